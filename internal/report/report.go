@@ -1,0 +1,120 @@
+// Package report is the outcome of a run, in the one shape that --json, the API and the status files share.
+// Its JSON only ever gains fields.
+package report
+
+import (
+	"slices"
+	"time"
+)
+
+// Report says what a run did, or what it would do.
+type Report struct {
+	Stack    string   `json:"stack,omitempty"`
+	VMs      []VM     `json:"vms"`
+	Files    []File   `json:"files,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	Error    *Error   `json:"error,omitempty"` // a failure that belongs to no single VM
+}
+
+// VM is one machine's row. A run fills Result, a plan fills Action, and a listing fills State.
+type VM struct {
+	Stack  string `json:"stack,omitempty"` // only where a report may span stacks
+	Name   string `json:"name"`
+	VMID   int    `json:"vmid,omitempty"`
+	Node   string `json:"node,omitempty"`
+	Result Result `json:"result,omitempty"`
+	Action Action `json:"action,omitempty"`
+
+	State    State     `json:"state,omitempty"`
+	Status   string    `json:"status,omitempty"` // running or stopped
+	Template string    `json:"template,omitempty"`
+	Expires  time.Time `json:"expires,omitzero"`
+
+	Seed         *Seed    `json:"seed,omitempty"`
+	Addresses    []string `json:"addresses,omitempty"`
+	Reason       string   `json:"reason,omitempty"`
+	Changes      []string `json:"changes,omitempty"`
+	RebootNeeded bool     `json:"reboot_needed,omitempty"`
+	Warnings     []string `json:"warnings,omitempty"`
+	Error        *Error   `json:"error,omitempty"`
+}
+
+// Seed is a VM's seed volume.
+type Seed struct {
+	VolID    string `json:"volid"`
+	SHA256   string `json:"sha256,omitempty"`
+	Verified string `json:"verified,omitempty"` // hash or size; absent when this run placed nothing
+}
+
+// File is a volume that a run pushed, removed or had to leave.
+type File struct {
+	Name string `json:"name,omitempty"` // the VM or the file that was pushed
+	Seed
+	Nodes  []string `json:"nodes,omitempty"`
+	Result Result   `json:"result,omitempty"`
+	Action Action   `json:"action,omitempty"`
+	Reason string   `json:"reason,omitempty"`
+	Error  *Error   `json:"error,omitempty"`
+}
+
+// Result is what became of a VM or a file.
+type Result string
+
+// The results.
+const (
+	Created   Result = "created"
+	Updated   Result = "updated"
+	Unchanged Result = "unchanged"
+	Removed   Result = "removed"
+	Drifted   Result = "drifted"
+	Extra     Result = "extra"
+	Skipped   Result = "skipped"
+	Failed    Result = "failed"
+)
+
+// Action is what a plan would do.
+type Action string
+
+// The actions. The last four change nothing.
+const (
+	Create     Action = "create"
+	Update     Action = "update"
+	Replace    Action = "replace"
+	Remove     Action = "remove"
+	Keep       Action = "unchanged"
+	KeepDrift  Action = "drifted"
+	KeepExtra  Action = "extra"
+	CannotPlan Action = "failed"
+)
+
+// Writes reports whether the action changes the cluster.
+func (a Action) Writes() bool { return a == Create || a == Update || a.Destroys() }
+
+// Destroys reports whether the action needs consent.
+func (a Action) Destroys() bool { return a == Replace || a == Remove }
+
+// State is how far a listed VM has come.
+type State string
+
+// The states.
+const (
+	Ready       State = "ready"
+	Incomplete  State = "incomplete"
+	Unreachable State = "unreachable"
+)
+
+// OK reports whether nothing failed or drifted.
+func (r Report) OK() bool {
+	return r.Error == nil &&
+		!slices.ContainsFunc(r.VMs, func(vm VM) bool { return vm.Error != nil }) &&
+		!slices.ContainsFunc(r.Files, func(f File) bool { return f.Error != nil })
+}
+
+// Refused reports whether the run stopped on wrong input, before it changed anything.
+func (r Report) Refused() bool { return r.Error != nil && r.Error.Code.isInput() }
+
+// HasChanges reports whether a plan would write.
+func (r Report) HasChanges() bool {
+	return slices.ContainsFunc(r.VMs, func(vm VM) bool { return vm.Action.Writes() }) ||
+		slices.ContainsFunc(r.Files, func(f File) bool { return f.Action.Writes() })
+}
