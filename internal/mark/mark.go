@@ -1,0 +1,139 @@
+// Package mark is how seedd knows its own VMs: a line in the description, with a name, tags and an id to find it by.
+// Everything here is a stored format.
+package mark
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	opening = "<!-- seedd "
+	closing = " -->"
+	version = "1"
+)
+
+// State is how far a VM has come.
+type State string
+
+// The states.
+const (
+	New   State = "new"   // cloned, but its first start is not confirmed
+	Ready State = "ready" // finished
+)
+
+// Mark is the first line of a VM's description.
+type Mark struct {
+	Stack    string
+	Name     string
+	VMID     int
+	State    State
+	Template string // as the manifest spelled it
+	Files    string // the digest of the seed's files
+	Seed     string // its volume id
+	Expires  time.Time
+
+	// The rest records what the manifest asked for, so that a later one can take it back.
+	TTL  time.Duration
+	Tags []string
+	Text string // finds the manifest's description among people's notes
+}
+
+// The reasons why a description has no usable mark.
+var (
+	ErrNone  = errors.New("no mark")
+	ErrNewer = errors.New("the mark was written by a newer seedd")
+)
+
+// Parse splits a description into its mark and the text below. With ErrNewer, the mark's identity is still filled in.
+func Parse(description string) (m Mark, rest string, err error) {
+	line, rest, _ := strings.Cut(description, "\n")
+	body, opens := strings.CutPrefix(strings.TrimSpace(line), opening)
+	body, closes := strings.CutSuffix(body, closing)
+	if !opens || !closes {
+		return Mark{}, description, ErrNone
+	}
+	fields := map[string]string{}
+	for field := range strings.FieldsSeq(body) {
+		key, value, _ := strings.Cut(field, "=")
+		fields[key], _ = url.PathUnescape(value)
+	}
+	m = Mark{
+		Stack: fields["stack"], Name: fields["name"], State: State(fields["state"]),
+		Template: fields["template"], Files: fields["files"], Seed: fields["seed"], Text: fields["text"],
+		Tags: strings.FieldsFunc(fields["tags"], func(r rune) bool { return r == ',' }),
+	}
+	m.VMID, _ = strconv.Atoi(fields["vmid"])
+	m.Expires, _ = time.Parse(time.RFC3339, fields["expires"])
+	m.TTL, _ = time.ParseDuration(fields["ttl"])
+	switch {
+	case m.Stack == "" || m.Name == "" || m.VMID == 0 || fields["v"] == "":
+		return Mark{}, description, ErrNone
+	case fields["v"] != version:
+		return m, rest, ErrNewer
+	case m.State != New && m.State != Ready:
+		return Mark{}, description, ErrNone
+	}
+	return m, rest, nil
+}
+
+func (m Mark) String() string {
+	var expires, ttl string
+	if !m.Expires.IsZero() {
+		expires = m.Expires.UTC().Format(time.RFC3339)
+	}
+	if m.TTL != 0 {
+		ttl = m.TTL.String()
+	}
+	line := opening + "v=" + version
+	for _, field := range [][2]string{
+		{"stack", m.Stack}, {"name", m.Name}, {"vmid", strconv.Itoa(m.VMID)}, {"state", string(m.State)},
+		{"template", m.Template}, {"files", m.Files}, {"seed", m.Seed}, {"expires", expires},
+		{"ttl", ttl}, {"tags", strings.Join(m.Tags, ",")}, {"text", m.Text},
+	} {
+		if field[1] != "" {
+			line += " " + field[0] + "=" + escape(field[1])
+		}
+	}
+	return line + closing
+}
+
+// escape keeps a value from ending its field or the comment.
+func escape(value string) string {
+	var b strings.Builder
+	for _, c := range []byte(value) {
+		if c <= ' ' || c > '~' || strings.IndexByte("%<>", c) >= 0 {
+			fmt.Fprintf(&b, "%%%02X", c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return b.String()
+}
+
+// Above returns the description that has m as its first line.
+func (m Mark) Above(rest string) string {
+	return strings.TrimRight(m.String()+"\n"+rest, " \t\r\n")
+}
+
+// Expired reports whether the VM's time to live has passed.
+func (m Mark) Expired(now time.Time) bool { return !m.Expires.IsZero() && !now.Before(m.Expires) }
+
+// WithTTL returns the mark with another time to live, counted from the VM's creation,
+// or from now if it had none and so that moment is not on record.
+func (m Mark) WithTTL(ttl time.Duration, now time.Time) Mark {
+	switch {
+	case ttl == 0:
+		m.Expires = time.Time{}
+	case m.Expires.IsZero() || m.TTL == 0:
+		m.Expires = now.Add(ttl).UTC().Truncate(time.Second)
+	default:
+		m.Expires = m.Expires.Add(ttl - m.TTL)
+	}
+	m.TTL = ttl
+	return m
+}

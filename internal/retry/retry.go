@@ -1,0 +1,84 @@
+// Package retry decides, by the class of an error, whether and when to try again.
+package retry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"seedd/pve"
+)
+
+// Faults that come and go get this many attempts, which span about two minutes.
+const attempts = 16
+
+type again struct{ error }
+
+func (a again) Unwrap() error { return a.error }
+
+// Again marks an error that another attempt may cure, although its kind does not say so.
+func Again(err error) error { return again{err} }
+
+// Crowded reports whether the error came from too much work at once.
+func Crowded(err error) bool {
+	kind := pve.KindOf(err)
+	return kind == pve.Busy || kind == pve.Overloaded
+}
+
+// Do calls attempt until it succeeds or fails for good. Waiting for a lock goes on for as long as ctx lasts.
+// Each attempt must look at the state before it repeats a write. notify, if set, hears of each retry.
+func Do(ctx context.Context, notify func(error), attempt func() error) error {
+	delays := newBackOff(50*time.Millisecond, 15*time.Second)
+	for failures := 0; ; {
+		err := attempt()
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		_, marked := errors.AsType[again](err)
+		switch kind := pve.KindOf(err); {
+		case kind == pve.Busy || kind == pve.Locked:
+		case marked || kind.Passes():
+			if failures++; failures == attempts {
+				return err
+			}
+		default:
+			return err
+		}
+		if notify != nil {
+			notify(err)
+		}
+		if ended := pause(ctx, delays); ended != nil {
+			return fmt.Errorf("%w, after: %s", ended, err.Error())
+		}
+	}
+}
+
+// Until calls check, at growing intervals of up to longest, until it reports true or fails.
+func Until(ctx context.Context, longest time.Duration, check func() (bool, error)) error {
+	delays := newBackOff(50*time.Millisecond, longest)
+	for {
+		if done, err := check(); done || err != nil {
+			return err
+		}
+		if err := pause(ctx, delays); err != nil {
+			return err
+		}
+	}
+}
+
+func newBackOff(first, longest time.Duration) backoff.BackOff {
+	return backoff.NewExponentialBackOff(backoff.WithInitialInterval(first), backoff.WithMultiplier(2),
+		backoff.WithMaxInterval(longest), backoff.WithMaxElapsedTime(0))
+}
+
+func pause(ctx context.Context, delays backoff.BackOff) error {
+	select {
+	case <-time.After(delays.NextBackOff()):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

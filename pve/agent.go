@@ -1,0 +1,74 @@
+package pve
+
+import (
+	"context"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// Each of these calls occupies one of the node's three workers for up to 3 s while the agent does not answer.
+
+// PingAgent succeeds once the guest agent answers.
+func (c *Client) PingAgent(ctx context.Context, vm VMRef) error {
+	return c.call(ctx, request{method: http.MethodPost, path: vm.path("agent", "ping")}, nil)
+}
+
+// GuestAddress is an address as the guest reports it.
+type GuestAddress struct {
+	MAC  string // lower case
+	Addr netip.Addr
+}
+
+// GuestAddresses asks the agent for the addresses of every interface.
+func (c *Client) GuestAddresses(ctx context.Context, vm VMRef) ([]GuestAddress, error) {
+	reply, err := get[struct {
+		Result []struct {
+			MAC       string `json:"hardware-address"`
+			Addresses []struct {
+				Address string `json:"ip-address"`
+			} `json:"ip-addresses"`
+		} `json:"result"`
+	}](ctx, c, vm.path("agent", "network-get-interfaces"), nil)
+	var addresses []GuestAddress
+	for _, nic := range reply.Result {
+		for _, entry := range nic.Addresses {
+			if addr, err := netip.ParseAddr(entry.Address); err == nil {
+				addresses = append(addresses, GuestAddress{MAC: strings.ToLower(nic.MAC), Addr: addr})
+			}
+		}
+	}
+	return addresses, err
+}
+
+// Exec starts a program in the guest and returns its process id. The arguments must hold no
+// spaces, because releases before 8.0 take the command as one string.
+func (c *Client) Exec(ctx context.Context, vm VMRef, version Version, command ...string) (int, error) {
+	if !version.AtLeast(8, 0) {
+		command = []string{strings.Join(command, " ")}
+	}
+	var reply struct {
+		PID number `json:"pid"`
+	}
+	err := c.call(ctx, request{method: http.MethodPost, path: vm.path("agent", "exec"), params: url.Values{"command": command}}, &reply)
+	return int(reply.PID), err
+}
+
+// Process is the state of a program in the guest.
+type Process struct {
+	Exited   bool
+	ExitCode int
+	Output   string
+}
+
+// ExecStatus reads a program's state. The agent forgets the program once it has reported its end.
+func (c *Client) ExecStatus(ctx context.Context, vm VMRef, pid int) (Process, error) {
+	reply, err := get[struct {
+		Exited   number `json:"exited"`
+		ExitCode number `json:"exitcode"`
+		Output   text   `json:"out-data"`
+	}](ctx, c, vm.path("agent", "exec-status"), url.Values{"pid": {strconv.Itoa(pid)}})
+	return Process{Exited: reply.Exited != 0, ExitCode: int(reply.ExitCode), Output: string(reply.Output)}, err
+}

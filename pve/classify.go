@@ -1,0 +1,203 @@
+package pve
+
+import (
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Statuses of the hop from the contacted node to the node or daemon that does the work.
+const (
+	hopNotConnected = 595
+	hopLast         = 599
+)
+
+const longestMessage = 600
+
+// kindOfText is the one place that gives Proxmox's texts a meaning. The first match wins.
+func kindOfText(text string) Kind {
+	has := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+	}
+	switch {
+	case has("no quorum"):
+		return NoQuorum
+	case has("VM is locked", "can't lock file '/var/lock/qemu-server/"):
+		return Locked
+	case has("got lock request timeout", "can't lock file '/var/lock/pve-manager/"):
+		return Busy
+	case has("No space left", "Disk quota exceeded", "out of space", "insufficient free space", "Insufficient free space"):
+		return Full
+	case has("file change by other user"):
+		return Stale
+	case has("checksum mismatch"):
+		return Mismatch
+	case has("config file already exists"), has("atomic file") && has("File exists"), has("VM ") && strings.HasSuffix(text, " already exists") && !has("failed"):
+		return VMExists
+	case has("unable to find configuration file for VM"), has("Configuration file") && has("does not exist"):
+		return NoVM
+	case has("already running", "is running - destroy failed", "can't migrate running VM"):
+		return VMRunning
+	case has("protection mode enabled"):
+		return VMProtected
+	case has("No QEMU guest agent configured"):
+		return NoAgent
+	case has("guest agent is not running"), has("guest-") && has("got timeout"):
+		return AgentDown
+	case has("Agent error"):
+		return AgentRefused
+	case has("VM ") && has("not running"):
+		return VMStopped
+	case has("volume_size_info on", "has size zero", "Invalid host name"), has("volume ") && has("does not exist"):
+		return NoVolume
+	case has("locked command timed out", "failed: got timeout"):
+		return Overloaded
+	case has("got no worker upid", ".active.lock", "import failed", "temporary file", "upload failed", "interrupt",
+		"is not online", "unable to activate storage", "can't activate storage", "mkdir failed"):
+		return Flaky
+	case has("Permission check failed", "only root can"):
+		return Forbidden
+	}
+	return Other
+}
+
+// replyError reads a reply whose status is not 200.
+func replyError(req request, resp *http.Response, body []byte) *Error {
+	e := &Error{Call: req.String(), Status: resp.StatusCode, Message: replyText(resp, body), Outcome: NotRun}
+	switch status := resp.StatusCode; {
+	case status == http.StatusUnauthorized:
+		e.Kind = Unauthorized
+	case status == http.StatusForbidden:
+		e.Kind = Forbidden
+	case status == http.StatusBadRequest:
+		if e.Kind = kindOfText(e.Message); e.Kind == Other {
+			e.Kind = Invalid
+		}
+	case status == http.StatusInternalServerError:
+		e.Kind, e.Outcome = handlerFailure(e.Message)
+	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
+		e.Kind = Flaky
+	case status == http.StatusNotFound, status < http.StatusBadRequest:
+		e.Kind = NotProxmox
+	case status >= hopNotConnected && status <= hopLast:
+		e.Kind, e.Outcome = hopFailure(status, e.Message)
+	case status == http.StatusNotImplemented:
+		e.Kind = kindOfText(e.Message)
+	case status > http.StatusNotImplemented:
+		e.Kind, e.Outcome = Dropped, Unknown
+	}
+	// A config write that is refused midway has staged its earlier keys.
+	if req.method == http.MethodPut && e.Outcome == NotRun && (e.Status == http.StatusBadRequest || e.Status == http.StatusForbidden) {
+		e.Outcome = Failed
+	}
+	if req.repeatable() {
+		e.Outcome = NotRun
+	}
+	return e
+}
+
+func handlerFailure(text string) (Kind, Outcome) {
+	switch {
+	case text == "", text == http.StatusText(http.StatusInternalServerError):
+		return Unexplained, Unknown
+	case strings.Contains(text, ".active.lock"):
+		// The task list is locked after the worker was released.
+		return Flaky, Unknown
+	case strings.Contains(text, "got no worker upid"):
+		return Flaky, NotRun
+	}
+	return kindOfText(text), Failed
+}
+
+func hopFailure(status int, text string) (Kind, Outcome) {
+	switch {
+	case strings.Contains(text, "certificate"):
+		return InnerTLS, NotRun
+	case status == hopNotConnected:
+		return NodeDown, NotRun
+	}
+	return NodeDown, Unknown
+}
+
+// replyText finds the message: in the body since 8.4, and otherwise in the status line alone.
+func replyText(resp *http.Response, body []byte) string {
+	var reply struct {
+		Message string            `json:"message"`
+		Errors  map[string]string `json:"errors"`
+	}
+	text := strings.TrimPrefix(resp.Status, strconv.Itoa(resp.StatusCode))
+	if json.Unmarshal(body, &reply) != nil {
+		if plain := strings.TrimSpace(string(body)); plain != "" && !strings.Contains(plain, "<") {
+			text = plain
+		}
+	} else if reply.Message != "" {
+		text = reply.Message
+	}
+	for _, param := range slices.Sorted(maps.Keys(reply.Errors)) {
+		text += fmt.Sprintf(" %s: %s", param, reply.Errors[param])
+	}
+	return oneLine(text)
+}
+
+func oneLine(text string) string {
+	text = strings.Join(strings.Fields(text), " ")
+	if len(text) > longestMessage {
+		text = strings.ToValidUTF8(text[:longestMessage], "") + "..."
+	}
+	return text
+}
+
+// transportError reads a failure that brought no reply.
+func transportError(req request, to *endpoint, err error) error {
+	if source, ok := errors.AsType[sourceError](err); ok {
+		return source
+	}
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	e := &Error{Call: req.String(), Kind: Dropped, Message: fmt.Sprintf("no reply from %s: %v", to.url.Host, err)}
+	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
+		e.Kind, e.Message = Unreachable, fmt.Sprintf("cannot connect to %s: %v", to.url.Host, op.Err)
+	}
+	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		e.Kind, e.Message = Untrusted, fmt.Sprintf("the certificate of %s is not trusted: %v", to.url.Host, bad.Err)
+		e.Fingerprint = fingerprint(bad.UnverifiedCertificates[0])
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
+		e.Kind, e.Message = NotProxmox, to.url.Host+" does not speak HTTPS"
+	}
+	if e.Kind != Dropped || req.repeatable() {
+		e.Outcome = NotRun
+	}
+	return e
+}
+
+// died reports whether an exit status means that the worker left no verdict.
+func died(status string) bool {
+	for _, prefix := range []string{"unexpected status", "unable to read tail", "unable to open file", "unable to extract last line", "unable to get last line"} {
+		if strings.HasPrefix(status, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+func taskError(upid UPID, status string, log []string) *Error {
+	e := &Error{Call: upid.describe(), Message: oneLine(status), Kind: kindOfText(status), Outcome: Failed, Log: log}
+	switch {
+	case died(status):
+		e.Kind, e.Outcome = Flaky, Unknown
+	case strings.HasPrefix(status, "migration aborted"):
+		// A migration gives its cause only in the log.
+		e.Kind = kindOfText(strings.Join(log, "\n"))
+	}
+	return e
+}

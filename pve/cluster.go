@@ -1,0 +1,178 @@
+package pve
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Version is a Proxmox VE release.
+type Version struct{ Major, Minor int }
+
+// AtLeast reports whether v is the given release or a later one.
+func (v Version) AtLeast(major, minor int) bool {
+	return v.Major > major || v.Major == major && v.Minor >= minor
+}
+
+func (v Version) String() string { return strconv.Itoa(v.Major) + "." + strconv.Itoa(v.Minor) }
+
+// Version returns the release of the contacted node.
+func (c *Client) Version(ctx context.Context) (Version, error) {
+	reply, err := get[struct {
+		Release string `json:"release"`
+	}](ctx, c, "/version", nil)
+	major, minor, _ := strings.Cut(reply.Release, ".")
+	var v Version
+	v.Major, _ = strconv.Atoi(major)
+	v.Minor, _ = strconv.Atoi(minor)
+	return v, err
+}
+
+// Quorate reports whether the cluster can be written to. It needs Sys.Audit on /.
+// Its reply also tells which node is the contacted one.
+func (c *Client) Quorate(ctx context.Context) (bool, error) {
+	rows, err := get[[]struct {
+		Type    string `json:"type"`
+		Name    string `json:"name"`
+		Local   number `json:"local"`
+		Quorate number `json:"quorate"`
+	}](ctx, c, "/cluster/status", nil)
+	quorate := true // a node on its own has no cluster row
+	for _, row := range rows {
+		if row.Type == "cluster" {
+			quorate = row.Quorate != 0
+		} else if row.Local != 0 {
+			c.endpoints.identify(nil, row.Name)
+		}
+	}
+	return quorate, err
+}
+
+// Node is a member of the cluster.
+type Node struct {
+	Name       string
+	Online     bool
+	FreeMemory int64 // zero without Sys.Audit on the node
+}
+
+// Guest is a VM or a container, as a list shows it.
+type Guest struct {
+	VMRef
+	Name      string
+	Container bool
+	Template  bool
+	Running   bool
+	Lock      string
+	Tags      []string
+	Pool      string // only in Resources, and only with Pool.Audit
+}
+
+// Resources is the cluster-wide index, as far as the caller may see it. Where each guest is, its lock
+// and its tags are current. Its name, Running and Template lag, and may be those of the id's last holder.
+type Resources struct {
+	Nodes  []Node // by name
+	Guests []Guest
+	Pools  []string
+}
+
+type resourceRow struct {
+	Type     string `json:"type"`
+	Node     string `json:"node"`
+	VMID     number `json:"vmid"`
+	Name     text   `json:"name"`
+	Status   string `json:"status"`
+	Template number `json:"template"`
+	Lock     string `json:"lock"`
+	Tags     text   `json:"tags"`
+	Pool     text   `json:"pool"`
+	Mem      number `json:"mem"`
+	MaxMem   number `json:"maxmem"`
+}
+
+func (r resourceRow) guest(node string) Guest {
+	return Guest{
+		VMRef: VMRef{Node: node, VMID: int(r.VMID)},
+		Name:  string(r.Name), Container: r.Type == "lxc", Template: r.Template != 0, Running: r.Status == "running",
+		Lock: r.Lock, Tags: splitTags(string(r.Tags)), Pool: string(r.Pool),
+	}
+}
+
+// Resources reads the cluster-wide index.
+func (c *Client) Resources(ctx context.Context) (Resources, error) {
+	rows, err := getShared[[]resourceRow](ctx, c, "/cluster/resources", nil)
+	var all Resources
+	for _, row := range rows {
+		switch row.Type {
+		case "node":
+			// A node that has not reported yet is "unknown", and may well answer.
+			all.Nodes = append(all.Nodes, Node{Name: row.Node, Online: row.Status != "offline", FreeMemory: int64(row.MaxMem - row.Mem)})
+		case "qemu", "lxc":
+			all.Guests = append(all.Guests, row.guest(row.Node))
+		case "pool":
+			all.Pools = append(all.Pools, string(row.Pool))
+		}
+	}
+	slices.SortFunc(all.Nodes, func(a, b Node) int { return cmp.Compare(a.Name, b.Name) })
+	return all, err
+}
+
+// VMs lists a node's VMs as they are now.
+func (c *Client) VMs(ctx context.Context, node string) ([]Guest, error) {
+	for attempt := 1; ; attempt++ {
+		rows, err := getShared[[]resourceRow](ctx, c, apiPath("nodes", node, "qemu"), nil)
+		// The whole list fails when a VM vanishes during the scan.
+		if KindOf(err) == NoVM && attempt < readAttempts {
+			continue
+		}
+		guests := make([]Guest, len(rows))
+		for i, row := range rows {
+			guests[i] = row.guest(node)
+		}
+		return guests, err
+	}
+}
+
+// VMIDFree reports whether no guest has the id, even one that the caller may not see.
+func (c *Client) VMIDFree(ctx context.Context, vmid int) (bool, error) {
+	_, err := get[number](ctx, c, "/cluster/nextid", url.Values{"vmid": {strconv.Itoa(vmid)}})
+	if KindOf(err) == VMExists {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Bridges lists the bridges and virtual networks on a node that the caller may use.
+func (c *Client) Bridges(ctx context.Context, node string) ([]string, error) {
+	rows, err := get[[]struct {
+		Name string `json:"iface"`
+	}](ctx, c, apiPath("nodes", node, "network"), url.Values{"type": {"any_bridge"}})
+	bridges := make([]string, len(rows))
+	for i, row := range rows {
+		bridges[i] = row.Name
+	}
+	slices.Sort(bridges)
+	return bridges, err
+}
+
+// Privileges maps each granted privilege to whether it also holds below the path.
+type Privileges map[string]bool
+
+// Permissions returns the caller's privileges on a path. With "" it returns those on every path that has a rule.
+func (c *Client) Permissions(ctx context.Context, path string) (map[string]Privileges, error) {
+	params := url.Values{}
+	if path != "" {
+		params.Set("path", path)
+	}
+	reply, err := get[map[string]map[string]number](ctx, c, "/access/permissions", params)
+	byPath := map[string]Privileges{}
+	for path, granted := range reply {
+		byPath[path] = Privileges{}
+		for privilege, propagates := range granted {
+			byPath[path][privilege] = propagates != 0
+		}
+	}
+	return byPath, err
+}

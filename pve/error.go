@@ -1,0 +1,95 @@
+package pve
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Error is a failed call or a failed task.
+type Error struct {
+	Call    string // "POST /nodes/pve1/qemu/9000/clone", or "task qmclone on pve1"
+	Status  int    // HTTP status; zero for a task, or when no reply came
+	Message string
+	Kind    Kind
+	Outcome Outcome
+
+	Log         []string // the tail of a failed task's log
+	Fingerprint string   // of an untrusted certificate
+}
+
+func (e *Error) Error() string {
+	text := e.Call + ": " + e.Message
+	if e.Status != 0 {
+		text = fmt.Sprintf("%s: %d %s", e.Call, e.Status, e.Message)
+	}
+	if len(e.Log) > 0 {
+		text += " (log: " + strings.Join(e.Log, " | ") + ")"
+	}
+	return text
+}
+
+// Outcome says whether a failed write took effect.
+type Outcome int
+
+// The outcomes.
+const (
+	Unknown Outcome = iota // it may have run, may be running, or may run later: look before repeating
+	NotRun                 // it was refused, or never arrived
+	Failed                 // it ran and has ended; a config write may have left keys pending
+)
+
+// Kind is the cause of a failure, as far as a caller can act on it.
+type Kind int
+
+// The kinds.
+const (
+	Other Kind = iota
+
+	Unreachable // no connection to the endpoint
+	Dropped     // the connection, or a proxy on the way, failed before the reply
+	NodeDown    // the contacted node could not pass the request on
+	Flaky       // a fault that comes and goes, such as a worker that did not start
+	Overloaded  // a storage command ran into its time limit
+	Busy        // the lock of a storage, or of the cluster's user file, was not free in time
+	Unexplained // a 500 whose text a proxy removed
+	NoQuorum
+
+	Untrusted    // the endpoint's certificate
+	InnerTLS     // one node does not trust another
+	NotProxmox   // something else answers at the endpoint
+	Unauthorized // wrong credentials
+	Forbidden    // a missing privilege
+	Invalid      // a parameter
+
+	Locked // the VM has a config lock, or another task holds its file lock
+	Stale  // the config no longer has the digest that was sent
+	NoVM
+	VMExists
+	VMRunning
+	VMStopped
+	VMProtected
+	NoVolume
+	Mismatch // a file does not have the checksum that was sent
+	Full
+	NoAgent   // the VM's config does not enable the guest agent
+	AgentDown // the agent does not answer
+	AgentRefused
+)
+
+// Passes reports whether the same call may well succeed a little later.
+func (k Kind) Passes() bool { return k >= Unreachable && k <= NoQuorum }
+
+// KindOf returns the kind of the Error in err's chain, or Other.
+func KindOf(err error) Kind {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Kind
+	}
+	return Other
+}
+
+// MayHaveRun reports whether err leaves it open that the write took effect, or still will.
+func MayHaveRun(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Outcome == Unknown
+}

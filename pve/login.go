@@ -1,0 +1,98 @@
+package pve
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// ticketRenewal is half of a ticket's life.
+const ticketRenewal = time.Hour
+
+// login holds a token's fixed header, or fetches tickets for a password.
+type login struct {
+	user     string
+	password string
+	current  atomic.Pointer[credentials]
+	turn     chan struct{} // one login at a time
+}
+
+type credentials struct {
+	header  http.Header
+	renewAt time.Time // zero for a token
+}
+
+func newLogin(cfg Config) (*login, error) {
+	if cfg.Token == "" {
+		if !strings.Contains(cfg.Username, "@") {
+			return nil, errors.New("the user name needs its realm, as in root@pam or ci@pve")
+		}
+		return &login{user: cfg.Username, password: cfg.Password, turn: make(chan struct{}, 1)}, nil
+	}
+	token := strings.TrimPrefix(cfg.Token, "PVEAPIToken=")
+	id, secret, _ := strings.Cut(token, "=")
+	if secret == "" || !strings.Contains(id, "@") || !strings.Contains(id, "!") || strings.ContainsAny(token, " \t\r\n") {
+		return nil, errors.New("the API token is malformed: write it as user@realm!name=secret, in single quotes so that the shell keeps the !")
+	}
+	l := &login{user: id}
+	l.current.Store(&credentials{header: http.Header{"Authorization": {"PVEAPIToken=" + token}}})
+	return l, nil
+}
+
+// User returns who the client acts as: user@realm, or user@realm!name for a token.
+func (c *Client) User() string { return c.login.user }
+
+func (l *login) valid() *credentials {
+	if c := l.current.Load(); c != nil && (c.renewAt.IsZero() || time.Now().Before(c.renewAt)) {
+		return c
+	}
+	return nil
+}
+
+func (l *login) credentials(ctx context.Context, client *Client) (*credentials, error) {
+	if c := l.valid(); c != nil {
+		return c, nil
+	}
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if c := l.valid(); c != nil {
+		return c, nil
+	}
+	var reply struct {
+		Ticket  string `json:"ticket"`
+		CSRF    string `json:"CSRFPreventionToken"`
+		NeedTFA number `json:"NeedTFA"`
+	}
+	req := request{
+		method: http.MethodPost, path: "/access/ticket", anonymous: true,
+		params: url.Values{"username": {l.user}, "password": {l.password}},
+	}
+	if err := client.read(ctx, req, &reply); err != nil {
+		return nil, err
+	}
+	if reply.NeedTFA != 0 {
+		return nil, &Error{Call: req.String(), Kind: Unauthorized, Outcome: NotRun, Message: l.user + " needs a second factor, so only an API token will do"}
+	}
+	c := &credentials{header: http.Header{}, renewAt: time.Now().Add(ticketRenewal)}
+	c.header.Set("Cookie", "PVEAuthCookie="+url.QueryEscape(reply.Ticket))
+	c.header.Set("CSRFPreventionToken", reply.CSRF)
+	l.current.Store(c)
+	return c, nil
+}
+
+// forget drops a refused ticket, and reports whether logging in again could help.
+func (l *login) forget(refused *credentials) bool {
+	if refused.renewAt.IsZero() {
+		return false
+	}
+	l.current.CompareAndSwap(refused, nil)
+	return true
+}

@@ -1,0 +1,131 @@
+package pve
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Storage is a storage as one node sees it.
+type Storage struct {
+	Name    string
+	Type    string
+	Content []string
+	Shared  bool // on some types this is only a claim: see SurelyShared
+	Active  bool // enabled on this node, and reachable
+}
+
+// Holds reports whether the storage takes this content, such as "iso" or "images".
+func (s Storage) Holds(content string) bool { return slices.Contains(s.Content, content) }
+
+// SurelyShared reports whether the storage is shared by its nature, and not only by an administrator's word.
+func (s Storage) SurelyShared() bool {
+	return s.Shared && !slices.Contains([]string{"dir", "btrfs", "lvm"}, s.Type)
+}
+
+// Storages lists the storages of a node that the caller may see, by name.
+func (c *Client) Storages(ctx context.Context, node string) ([]Storage, error) {
+	rows, err := getShared[[]struct {
+		Name    string `json:"storage"`
+		Type    string `json:"type"`
+		Content string `json:"content"`
+		Shared  number `json:"shared"`
+		Active  number `json:"active"`
+	}](ctx, c, apiPath("nodes", node, "storage"), nil)
+	storages := make([]Storage, len(rows))
+	for i, row := range rows {
+		storages[i] = Storage{Name: row.Name, Type: row.Type, Content: splitList(row.Content, ","), Shared: row.Shared != 0, Active: row.Active != 0}
+	}
+	slices.SortFunc(storages, func(a, b Storage) int { return cmp.Compare(a.Name, b.Name) })
+	return storages, err
+}
+
+// Volume is a file or a disk on a storage.
+type Volume struct {
+	ID      string // storage:iso/name.iso
+	Size    int64
+	Changed time.Time
+}
+
+// ISOVolume returns the volume id of an ISO.
+func ISOVolume(storage, name string) string { return storage + ":iso/" + name }
+
+// StorageOf returns the storage in a volume id, or "" for a path, "none" or "cdrom".
+func StorageOf(volid string) string {
+	storage, _, ok := strings.Cut(volid, ":")
+	if !ok || strings.HasPrefix(volid, "/") {
+		return ""
+	}
+	return storage
+}
+
+// ISOName returns the file name in an ISO's volume id, or "" for any other volume.
+func ISOName(volid string) string {
+	_, name, _ := strings.Cut(volid, ":iso/")
+	return name
+}
+
+type volumeRow struct {
+	ID    string `json:"volid"`
+	Size  number `json:"size"`
+	CTime number `json:"ctime"`
+}
+
+func volumes(rows []volumeRow) []Volume {
+	list := make([]Volume, len(rows))
+	for i, row := range rows {
+		list[i] = Volume{ID: row.ID, Size: int64(row.Size), Changed: time.Unix(int64(row.CTime), 0)}
+	}
+	return list
+}
+
+// ISOs lists a storage's ISOs with their exact sizes. The list may lack a file that is there, and shows
+// one from the first byte of its copy: confirm an absence with VolumeSize.
+func (c *Client) ISOs(ctx context.Context, node, storage string) ([]Volume, error) {
+	rows, err := getShared[[]volumeRow](ctx, c, apiPath("nodes", node, "storage", storage, "content"), url.Values{"content": {"iso"}})
+	return volumes(rows), err
+}
+
+// Disks lists the disks on a storage that carry a VMID.
+func (c *Client) Disks(ctx context.Context, node, storage string, vmid int) ([]Volume, error) {
+	rows, err := get[[]volumeRow](ctx, c, apiPath("nodes", node, "storage", storage, "content"),
+		url.Values{"content": {"images"}, "vmid": {strconv.Itoa(vmid)}})
+	return volumes(rows), err
+}
+
+func volumePath(node, volid string) string {
+	return apiPath("nodes", node, "storage", StorageOf(volid), "content", volid)
+}
+
+// VolumeSize returns a volume's size, rounded up to 512 bytes, or zero if it is missing or empty.
+func (c *Client) VolumeSize(ctx context.Context, node, volid string) (int64, error) {
+	info, err := get[volumeRow](ctx, c, volumePath(node, volid), nil)
+	if kind := KindOf(err); kind == NoVolume || kind == Unexplained {
+		return 0, nil
+	}
+	return int64(info.Size), err
+}
+
+// DeleteVolume starts removing a volume. A missing ISO is no error, and nothing checks whether a VM uses it.
+func (c *Client) DeleteVolume(ctx context.Context, node, volid string) (UPID, error) {
+	return c.startTask(ctx, http.MethodDelete, volumePath(node, volid), nil)
+}
+
+// CheckHash has the node hash a stored ISO, and fails with Mismatch, NoVolume or, without the
+// privilege, Forbidden. It changes nothing: download-url compares an existing file with the
+// checksum before it fetches anything, and a URL without a host can fetch nothing.
+func (c *Client) CheckHash(ctx context.Context, node, volid, sha256 string) error {
+	upid, err := c.startTask(ctx, http.MethodPost, apiPath("nodes", node, "storage", StorageOf(volid), "download-url"), url.Values{
+		"url": {"http://"}, "content": {"iso"}, "filename": {ISOName(volid)},
+		"checksum-algorithm": {"sha256"}, "checksum": {sha256},
+	})
+	if err == nil {
+		_, err = c.Wait(ctx, upid)
+	}
+	return err
+}

@@ -1,0 +1,95 @@
+package pve
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+)
+
+// VMRef addresses a VM. Both parts can go stale: VMs move, and ids are reused.
+type VMRef struct {
+	Node string
+	VMID int
+}
+
+func (vm VMRef) path(rest ...any) string {
+	return apiPath(append([]any{"nodes", vm.Node, "qemu", vm.VMID}, rest...)...)
+}
+
+// CloneOptions describes the VM that a clone makes. Empty fields are left to Proxmox.
+type CloneOptions struct {
+	VMID        int
+	Name        string
+	Description string
+	Node        string // another node needs every volume on shared storage
+	Pool        string
+	Full        bool
+	Storage     string // only with Full
+}
+
+// Clone starts copying a template. The id is not reserved: of several clones to one id, exactly one succeeds.
+func (c *Client) Clone(ctx context.Context, template VMRef, opts CloneOptions) (UPID, error) {
+	return c.startTask(ctx, http.MethodPost, template.path("clone"), nonEmpty(map[string]string{
+		"newid": strconv.Itoa(opts.VMID), "name": opts.Name, "description": opts.Description,
+		"target": opts.Node, "pool": opts.Pool, "full": flag(opts.Full), "storage": opts.Storage,
+	}))
+}
+
+// Migrate starts moving a stopped VM, and its local disks to storage if that is given.
+func (c *Client) Migrate(ctx context.Context, vm VMRef, node, storage string) (UPID, error) {
+	return c.startTask(ctx, http.MethodPost, vm.path("migrate"), nonEmpty(map[string]string{"target": node, "targetstorage": storage}))
+}
+
+// Resize starts growing a disk to an absolute size, so it is safe to repeat. Before 8.0 it needs no task.
+func (c *Client) Resize(ctx context.Context, vm VMRef, slot string, bytes int64, digest string) (UPID, error) {
+	return c.startTask(ctx, http.MethodPut, vm.path("resize"), nonEmpty(map[string]string{"disk": slot, "size": FormatSize(bytes), "digest": digest}))
+}
+
+// Start starts a VM. For one that HA manages, the task only files the request.
+func (c *Client) Start(ctx context.Context, vm VMRef) (UPID, error) {
+	return c.startTask(ctx, http.MethodPost, vm.path("status", "start"), nil)
+}
+
+// Stop powers a VM off, overruling a pending shutdown if asked to (since 8.2).
+// For one that HA manages, the task only files the request.
+func (c *Client) Stop(ctx context.Context, vm VMRef, overruleShutdown bool) (UPID, error) {
+	params := url.Values{}
+	if overruleShutdown {
+		params.Set("overrule-shutdown", "1")
+	}
+	return c.startTask(ctx, http.MethodPost, vm.path("status", "stop"), params)
+}
+
+// Destroy starts removing a stopped VM with the disks that its config names, and its HA, backup and
+// replication entries. It can end well and still leave disks: see TaskLog.LeakedVolumes.
+func (c *Client) Destroy(ctx context.Context, vm VMRef) (UPID, error) {
+	return c.startTask(ctx, http.MethodDelete, vm.path(), url.Values{"purge": {"1"}})
+}
+
+// VMStatus is a VM's live state.
+type VMStatus struct {
+	Running   bool
+	HAManaged bool
+}
+
+// Status asks the VM's node for its state.
+func (c *Client) Status(ctx context.Context, vm VMRef) (VMStatus, error) {
+	reply, err := get[struct {
+		Status string `json:"status"`
+		HA     struct {
+			Managed number `json:"managed"`
+		} `json:"ha"`
+	}](ctx, c, vm.path("status", "current"), nil)
+	return VMStatus{Running: reply.Status == "running", HAManaged: reply.HA.Managed != 0}, err
+}
+
+func nonEmpty(params map[string]string) url.Values {
+	values := url.Values{}
+	for key, value := range params {
+		if value != "" {
+			values.Set(key, value)
+		}
+	}
+	return values
+}

@@ -1,0 +1,188 @@
+// Package upload puts one file onto one Proxmox storage, and proves by read-back that it is there.
+//
+// Files must be named by their content. Then every writer of a name writes the same bytes, so placing is
+// safe to repeat and safe from several processes at once, and a bad copy is repaired by overwriting it.
+package upload
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"seedd/internal/gate"
+	"seedd/internal/retry"
+	"seedd/pve"
+)
+
+// Placer places files. One Placer a process keeps it to one writer a name.
+type Placer struct {
+	client *pve.Client
+	gates  gate.Set
+	noHash sync.Map // of the locations where the hash check was forbidden
+}
+
+// New returns a Placer that works through client.
+func New(client *pve.Client) *Placer { return &Placer{client: client} }
+
+// Target is where a file is needed.
+type Target struct {
+	Node    string // the node that will read it
+	Storage string
+	Shared  bool
+	// InUse says that a VM has the file attached. It was verified then, so its size is enough to leave it alone.
+	InUse bool
+	// Retrying, if set, hears of each failure that will be tried again.
+	Retrying func(error)
+}
+
+// Verification is how a stored file was read back.
+type Verification string
+
+// The verifications.
+const (
+	ByHash Verification = "hash"
+	BySize Verification = "size" // the token may not have the node hash files
+)
+
+// Result describes a placed file.
+type Result struct {
+	VolID    string
+	Verified Verification
+	Uploaded bool
+	// NotShared says that the storage claims to be shared, but the node did not see another node's copy.
+	NotShared bool
+}
+
+// ErrUnverified means that the file never read back right, however often it was uploaded.
+var ErrUnverified = errors.New("the stored file does not match what was uploaded")
+
+// badCopies is how many uploads may end well and yet read back wrong, before the storage is blamed.
+const badCopies = 6
+
+// Place makes sure that the target's node can read the file, uploading it only if need be.
+func (p *Placer) Place(ctx context.Context, file pve.File, to Target) (Result, error) {
+	job := &placement{Placer: p, file: file, to: to, trusted: to.InUse}
+	job.VolID = pve.ISOVolume(to.Storage, file.Name)
+	writer := gate.Only(job.VolID + " on " + to.Node)
+	if to.Shared {
+		writer = gate.Only(job.VolID)
+	}
+	err := retry.Do(ctx, to.Retrying, func() error {
+		pass, err := p.gates.Enter(ctx, gate.Request{Keys: []gate.Key{writer, gate.Transfers(to.Node)}})
+		if err != nil {
+			return err
+		}
+		defer pass.Leave(false)
+		return job.attempt(ctx)
+	})
+	if err != nil {
+		return Result{}, fmt.Errorf("placing %s on %s: %w", job.VolID, to.Node, err)
+	}
+	return job.Result, nil
+}
+
+// placement is the state of one Place call across its attempts.
+type placement struct {
+	*Placer
+	Result
+	file pve.File
+	to   Target
+
+	attempts int
+	bad      int
+	trusted  bool // an upload of these bytes, guarded by their checksum, is known to have ended well
+	direct   bool // upload to the target's own node, because it did not see another node's copy
+}
+
+func (j *placement) attempt(ctx context.Context) error {
+	j.attempts++
+	size, err := j.client.VolumeSize(ctx, j.to.Node, j.VolID)
+	if err != nil {
+		return err
+	}
+	if size > 0 || j.attempts > 1 {
+		// A copy or a delete that is still running would undo whatever is read now.
+		if err := j.awaitWriters(ctx); err != nil {
+			return err
+		}
+		if state, err := j.readBack(ctx); err != nil || state == intact {
+			return err
+		}
+	}
+
+	via := j.uploadNode()
+	if err := j.send(ctx, via); err != nil {
+		return err
+	}
+	state, err := j.readBack(ctx)
+	if err != nil || state == intact {
+		return err
+	}
+	if state == absent && via != j.to.Node {
+		j.direct = true
+		size, _ := j.client.VolumeSize(ctx, via, j.VolID)
+		j.NotShared = size > 0
+	}
+	if j.bad++; j.bad == badCopies {
+		return ErrUnverified
+	}
+	return retry.Again(ErrUnverified)
+}
+
+// uploadNode prefers the contacted node for shared storage, which spares the cluster a copy over SSH.
+func (j *placement) uploadNode() string {
+	if !j.to.Shared || j.direct {
+		return j.to.Node
+	}
+	return cmp.Or(j.client.ContactedNode(), j.to.Node)
+}
+
+func (j *placement) send(ctx context.Context, node string) error {
+	j.trusted = false
+	upid, err := j.client.Upload(ctx, node, j.to.Storage, j.file)
+	if err == nil {
+		_, err = j.client.Wait(ctx, upid)
+	}
+	switch kind := pve.KindOf(err); {
+	case err == nil:
+		j.trusted, j.Uploaded = true, true
+	case kind == pve.Mismatch:
+		// It was damaged on the way, and the target was not touched.
+		return retry.Again(err)
+	case kind == pve.Other && node != j.to.Node:
+		// The storage may be restricted to other nodes than the contacted one.
+		j.direct = true
+		return retry.Again(err)
+	}
+	return err
+}
+
+// awaitWriters waits for the uploads, and the deletes on this storage, that are running now.
+// An upload runs on whichever node took the request, and its task does not name the file.
+func (j *placement) awaitWriters(ctx context.Context) error {
+	cluster, err := j.client.Resources(ctx)
+	if err != nil {
+		return err
+	}
+	for _, node := range cluster.Nodes {
+		if !node.Online {
+			continue
+		}
+		running, err := j.client.RunningTasks(ctx, node.Name)
+		if err != nil && node.Name == j.to.Node {
+			return err
+		}
+		for _, upid := range slices.DeleteFunc(running, j.harmless) {
+			// How another's task ends does not matter, only that it has.
+			_, _ = j.client.Wait(ctx, upid)
+		}
+	}
+	return ctx.Err()
+}
+
+func (j *placement) harmless(upid pve.UPID) bool {
+	return upid.Type() != pve.TaskUpload && (upid.Type() != pve.TaskDeleteFile || upid.ID() != j.to.Storage)
+}
