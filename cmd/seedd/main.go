@@ -30,6 +30,10 @@ Exit status: 0 done; 1 failed or drifted, wholly or in part; 2 the input is wron
 		SilenceErrors: true,
 	}
 	root.AddCommand(
+		newCheck(),
+		newRender(),
+		newBuild(),
+		newSchema(),
 		newVersion(),
 	)
 	return root

@@ -66,7 +66,7 @@ func Stack(vms []VM) diag.List {
 		for _, file := range vm.Files {
 			v := s.judge(file, goReader)
 			for _, finding := range v.findings {
-				s.report(file.locate(finding))
+				s.report(file.Locate(finding))
 			}
 			if size <= MaxSeedBytes && size+v.size > MaxSeedBytes {
 				s.report(tooLarge(file))
@@ -165,8 +165,8 @@ func (s *stack) report(finding diag.Finding) {
 	}
 }
 
-// locate moves a finding from its place in f's content to its place in f's source.
-func (f File) locate(finding diag.Finding) diag.Finding {
+// Locate moves a finding from its place in f's content to its place in f's source.
+func (f File) Locate(finding diag.Finding) diag.Finding {
 	inner := finding.Position
 	finding.Position = f.At
 	finding.File = cmp.Or(f.At.File, string(f.Kind))
@@ -187,7 +187,7 @@ func (f File) locate(finding diag.Finding) diag.Finding {
 }
 
 func tooLarge(file File) diag.Finding {
-	return file.locate(diag.Finding{
+	return file.Locate(diag.Finding{
 		Severity: diag.Error,
 		Message: fmt.Sprintf("with this %s, the VM's seed files hold more than %d MiB (gzip counts unpacked)",
 			file.Kind, MaxSeedBytes>>20),

@@ -100,7 +100,7 @@ func (w *wiring) claim(by holder, file File, address claim) {
 }
 
 func (w *wiring) record(file File, finding diag.Finding, vm, detail string) {
-	finding = file.locate(finding)
+	finding = file.Locate(finding)
 	if fault := w.byPlace[finding]; fault != nil {
 		fault.others++
 		return

@@ -1,0 +1,126 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"seedd/internal/diag"
+)
+
+// size is how many VMs the entry stands for.
+func (e *entry) size() int {
+	if e.count == nil {
+		return 1
+	}
+	return *e.count
+}
+
+// expand turns entries into VMs, still without their files.
+func (l *loader) expand(doc *document) *Stack {
+	stack := &Stack{Name: doc.stack}
+	total, addresses := 0, 0
+	for _, e := range doc.entries {
+		total += e.size()
+		for _, nic := range e.NICs {
+			addresses += e.size() * (1 + len(nic.Addresses))
+		}
+		if total > maxVMs || addresses > maxAddresses {
+			l.fail(e.At("count"), fmt.Sprintf("the stack has more than %d VMs, or more than %d NICs and addresses", maxVMs, maxAddresses), "split it")
+			l.dataInDoubt = true
+			return stack
+		}
+	}
+	stack.VMs = make([]VM, 0, total)
+	for _, e := range doc.entries {
+		first := len(stack.VMs)
+		stack.VMs = l.appendMembers(stack.VMs, doc.stack, e)
+		e.members = stack.VMs[first:]
+	}
+	l.checkNames(doc)
+	return stack
+}
+
+func (l *loader) appendMembers(vms []VM, stack string, e *entry) []VM {
+	e.Group = e.Name
+	e.Start = e.start == nil || *e.start
+	e.OnChange = cmp.Or(e.OnChange, Refuse)
+	e.VMIDRange = cmp.Or(e.VMIDRange, Range{firstDerivedVMID, lastDerivedVMID})
+	if e.Wait == "" || !e.Start {
+		e.Wait = WaitNone
+	}
+	if !e.owns("after") && slices.Contains(e.After, e.Name) { // defaults that name a group do not bind that group
+		e.After = slices.DeleteFunc(slices.Clone(e.After), func(group string) bool { return group == e.Name })
+	}
+	nics := e.NICs
+	for i := range e.size() {
+		vm := e.VM
+		if e.count != nil {
+			vm.Name = fmt.Sprintf("%s-%d", e.Name, i+1)
+		}
+		if vm.VMID != 0 {
+			vm.VMID += i
+		}
+		if i > 0 {
+			nics = l.countUp(e, nics)
+		}
+		vm.NICs = slices.Clone(nics)
+		for n := range vm.NICs {
+			vm.NICs[n].MAC = cmp.Or(vm.NICs[n].MAC, deriveMAC(stack, vm.Name, n))
+		}
+		vms = append(vms, vm)
+	}
+	return vms
+}
+
+// countUp returns the NICs of a group's next VM.
+func (l *loader) countUp(e *entry, nics []NIC) []NIC {
+	nics = slices.Clone(nics)
+	for n := range nics {
+		nics[n].Addresses = slices.Clone(nics[n].Addresses)
+		for i, address := range nics[n].Addresses {
+			next := netip.PrefixFrom(address.Addr().Next(), address.Bits())
+			if !address.Contains(next.Addr()) || !isHost(next) {
+				l.fail(e.At("nics"), fmt.Sprintf("%d addresses from %s do not fit in its subnet", e.size(), e.NICs[n].Addresses[i]),
+					"start lower, or lower the count")
+				l.dataInDoubt = true
+				continue
+			}
+			nics[n].Addresses[i] = next
+		}
+	}
+	return nics
+}
+
+// checkNames refuses a name that two entries claim, as a group or for a VM.
+func (l *loader) checkNames(doc *document) {
+	claimed := map[string]*entry{}
+	for _, e := range doc.entries {
+		if e.Name == "" {
+			continue
+		}
+		claims := []string{e.Name}
+		for _, vm := range e.members {
+			claims = append(claims, vm.Name)
+		}
+		if last := claims[len(claims)-1]; !ValidName(last) {
+			l.fail(e.At("name"), fmt.Sprintf("the name %q is longer than 63 characters", last), "shorten the name")
+		}
+		for _, name := range claims {
+			if other := claimed[name]; other != nil && other != e {
+				l.fail(e.At("name"), fmt.Sprintf("the name %q is already used%s", name, onLine(other.At("name"))), "rename one of them")
+				l.dataInDoubt = true
+				break
+			}
+			claimed[name] = e
+		}
+	}
+}
+
+func onLine(at diag.Position) string {
+	if at.Line == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" on line %d", at.Line)
+}

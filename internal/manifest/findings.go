@@ -1,0 +1,71 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"seedd/internal/diag"
+)
+
+// findings collects faults, each once however many VMs inherit it.
+type findings struct {
+	strict  bool
+	list    diag.List
+	seen    map[diag.Finding]bool
+	errors  int // repeats and those left out included
+	omitted diag.Severity
+}
+
+func (f *findings) add(finding diag.Finding) {
+	if f.strict {
+		finding.Severity = diag.Error
+	}
+	if finding.Severity == diag.Error {
+		f.errors++
+	}
+	switch {
+	case f.seen[finding]:
+	case len(f.list) < maxFindings, f.errors == 1 && finding.Severity == diag.Error:
+		f.seen[finding] = true
+		f.list = append(f.list, finding)
+	case f.omitted != diag.Error:
+		f.omitted = finding.Severity
+	}
+}
+
+func (f *findings) fail(at diag.Position, message, hint string) {
+	f.add(diag.Finding{Position: at, Severity: diag.Error, Message: message, Hint: hint})
+}
+
+func (f *findings) warn(at diag.Position, message, hint string) {
+	f.add(diag.Finding{Position: at, Severity: diag.Warning, Message: message, Hint: hint})
+}
+
+// flooded reports that no further finding would be shown, so that looking for more is wasted.
+func (f *findings) flooded() bool { return f.omitted == diag.Error }
+
+// sorted returns the findings in reading order, the manifest's first.
+func (f *findings) sorted(manifest string) diag.List {
+	file := func(finding diag.Finding) string {
+		if finding.File == manifest {
+			return ""
+		}
+		return finding.File
+	}
+	slices.SortStableFunc(f.list, func(a, b diag.Finding) int {
+		return cmp.Or(cmp.Compare(file(a), file(b)), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	})
+	if f.omitted == "" {
+		return f.list
+	}
+	return append(f.list, diag.Finding{Severity: f.omitted, Message: fmt.Sprintf("only the first %d findings are shown", maxFindings)})
+}
+
+// didYouMean returns a hint that names the known word closest to a mistyped one, or else otherwise.
+func didYouMean(word string, known []string, otherwise string) string {
+	if closest := diag.Closest(word, known); closest != "" {
+		return fmt.Sprintf("did you mean %q?", closest)
+	}
+	return otherwise
+}

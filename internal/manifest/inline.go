@@ -1,0 +1,124 @@
+package manifest
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"seedd/internal/diag"
+	"seedd/internal/yamldoc"
+	"seedd/templates"
+)
+
+// Inline returns a manifest that needs no options, files or outside vars, and gives the same seeds. Its keys stand
+// on the lines where src has them, so findings in it still lead to the right place. Inline does not render: call
+// Load to learn of every fault.
+func Inline(src []byte, opts Options) ([]byte, error) {
+	l := newLoader(opts)
+	doc := l.read(src, vmKeys())
+	if l.errors > 0 {
+		return nil, l.sorted(l.File)
+	}
+	in := inliner{loader: l, overridden: map[string]bool{}, encoded: map[*source]*yaml.Node{}}
+	text := write(in.document(doc))
+	if len(text) > MaxSize {
+		l.fail(diag.Position{File: l.File}, "with its files and vars inlined, the manifest is larger than "+mebibytes(MaxSize),
+			"split the stack, or gzip large user-data")
+		return nil, l.sorted(l.File)
+	}
+	return text, nil
+}
+
+type inliner struct {
+	*loader
+	overridden map[string]bool
+	encoded    map[*source]*yaml.Node
+}
+
+func (in inliner) document(doc *document) *yaml.Node {
+	// The vars from outside go to the top level, and each layer that they beat loses those keys.
+	var outside []*yaml.Node
+	for i := len(doc.overrideNodes) - 2; i >= 0; i -= 2 {
+		if name := doc.overrideNodes[i].Value; !in.overridden[name] {
+			in.overridden[name] = true
+			outside = append(outside, textNode(name), doc.overrideNodes[i+1])
+		}
+	}
+	root, topVars := mapping(textNode("stack"), textNode(doc.stack)), mapping()
+	for pair := range slices.Chunk(doc.root.Content, 2) {
+		switch name, node := pair[0], pair[1]; {
+		case yamldoc.IsNull(node):
+		case name.Value == "vars":
+			topVars = in.vars(node)
+		case name.Value == "defaults":
+			root.Content = append(root.Content, name, in.entry(node))
+		case name.Value == "vms":
+			list := &yaml.Node{Kind: yaml.SequenceNode, Line: node.Line}
+			for _, item := range node.Content {
+				list.Content = append(list.Content, in.entry(item))
+			}
+			root.Content = append(root.Content, name, list)
+		}
+	}
+	// They come last, where the lines that they have in other files disturb nothing.
+	root.Content = append(root.Content, textNode("vars"), mapping(append(topVars.Content, outside...)...))
+	return root
+}
+
+func (in inliner) entry(node *yaml.Node) *yaml.Node {
+	out := mapping()
+	out.Line = node.Line
+	var replaced []string
+	for pair := range slices.Chunk(node.Content, 2) {
+		name, content := pair[0], pair[1]
+		base, isFile := strings.CutSuffix(name.Value, fileSuffix)
+		switch {
+		case yamldoc.IsNull(content):
+		case name.Value == "vars":
+			content = in.vars(content)
+		case isFile:
+			file := seedFile(slices.Index(seedKeys[:], base))
+			content = in.file(in.sources[sourceID{file: file, path: in.resolve(content.Value)}])
+			name = &yaml.Node{Kind: yaml.ScalarNode, Value: base + base64Suffix, Line: name.Line}
+			replaced = append(replaced, name.Value)
+		}
+		out.Content = append(out.Content, name, content)
+	}
+	// A null beside the key that took its name would now be a repeat.
+	return without(out, func(name string, content *yaml.Node) bool {
+		return yamldoc.IsNull(content) && slices.Contains(replaced, name)
+	})
+}
+
+func (in inliner) vars(node *yaml.Node) *yaml.Node {
+	return without(node, func(name string, _ *yaml.Node) bool { return in.overridden[name] })
+}
+
+// file returns a file's content as base64. One that is a template only by its name gains the header.
+func (in inliner) file(s *source) *yaml.Node {
+	if in.encoded[s] == nil {
+		content := s.raw
+		if s.isTemplate && !templates.IsTemplate("", content) {
+			content = append([]byte(templates.Header+"\n"), content...)
+		}
+		in.encoded[s] = textNode(base64.StdEncoding.EncodeToString(content))
+	}
+	return in.encoded[s]
+}
+
+func mapping(content ...*yaml.Node) *yaml.Node {
+	return &yaml.Node{Kind: yaml.MappingNode, Content: content}
+}
+
+func without(node *yaml.Node, drop func(name string, content *yaml.Node) bool) *yaml.Node {
+	out := mapping()
+	out.Line = node.Line
+	for pair := range slices.Chunk(node.Content, 2) {
+		if !drop(pair[0].Value, pair[1]) {
+			out.Content = append(out.Content, pair...)
+		}
+	}
+	return out
+}

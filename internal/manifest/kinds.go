@@ -1,0 +1,190 @@
+package manifest
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// kind is a type of value: how the loader reads it, and how the JSON Schema describes it.
+// After a fault, read returns the zero value.
+type kind[T any] struct {
+	schema schema
+	read   func(value) T
+}
+
+// scalar makes a kind of a function that reads text.
+func scalar[T any](s schema, read func(v value, text string) T) kind[T] {
+	return kind[T]{s, func(v value) (result T) {
+		if text, ok := v.text(); ok {
+			result = read(v, text)
+		}
+		return result
+	}}
+}
+
+// optional tells a value that is zero from none.
+func optional[T any](k kind[T]) kind[*T] {
+	return kind[*T]{k.schema, func(v value) *T { return new(k.read(v)) }}
+}
+
+// listOf reads a list, or one item in its place. It drops repeats and faulty items.
+func listOf[T comparable](item kind[T]) kind[[]T] {
+	return kind[[]T]{oneOrMany(item.schema), func(v value) []T {
+		var list []T
+		seen := map[T]bool{*new(T): true}
+		for _, each := range v.items(maxItems) {
+			if got := item.read(each); !seen[got] {
+				list, seen[got] = append(list, got), true
+			}
+		}
+		return list
+	}}
+}
+
+// submatch matches the whole of text. Patterns are compiled on first use, since most manifests need few.
+func (l *loader) submatch(pattern, text string) []string {
+	const longest = 255
+	if len(text) > longest {
+		return nil
+	}
+	if l.patterns[pattern] == nil {
+		l.patterns[pattern] = regexp.MustCompile(pattern)
+	}
+	return l.patterns[pattern].FindStringSubmatch(text)
+}
+
+func matching(f format) kind[string] {
+	return scalar(schema{Type: []string{"string", "number"}, Pattern: f.pattern}, func(v value, text string) string {
+		if v.l.submatch(f.pattern, text) == nil {
+			v.reject(f.what, f.hint)
+			return ""
+		}
+		return text
+	})
+}
+
+func oneOf[T ~string](choices ...T) kind[T] {
+	var words []string
+	for _, choice := range choices {
+		words = append(words, string(choice))
+	}
+	return scalar(schema{Enum: words}, func(v value, text string) T {
+		if i := slices.Index(words, strings.ToLower(text)); i >= 0 {
+			return choices[i]
+		}
+		v.reject("one of "+strings.Join(words, ", "), didYouMean(text, words, ""))
+		return ""
+	})
+}
+
+func integer(least, most int) kind[int] {
+	s := schema{Type: []string{"integer", "string"}, Pattern: `^[0-9]+$`, Minimum: &least, Maximum: &most}
+	return scalar(s, func(v value, text string) int {
+		// Some JSON writers give every number a fraction.
+		n, err := strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(text), ".0"))
+		if err != nil || n < least || n > most {
+			v.reject(fmt.Sprintf("a whole number from %d to %d", least, most), "")
+			return 0
+		}
+		return n
+	})
+}
+
+func truth(text string) (value, ok bool) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		return true, true
+	case "false", "no", "off":
+		return false, true
+	}
+	return false, false
+}
+
+func boolean() kind[bool] {
+	return scalar(schema{Type: []string{"boolean", "string", "integer"}, Examples: []any{true, false}}, func(v value, text string) bool {
+		is, ok := truth(text)
+		if !ok && text != "0" && text != "1" {
+			v.reject("true or false", "")
+		}
+		return is || text == "1"
+	})
+}
+
+const sizePattern = `^([0-9]+(?:\.[0-9]+)?) ?(?:([MmGgTt])(?:[Ii]?[Bb]|[Ii])?)?$`
+
+// readSize returns MiB, rounded up. Units are binary however they are spelled, as in Proxmox.
+func readSize(v value, text string) (mib int, hasUnit, ok bool) {
+	const most = 1 << 30
+	if parts := v.l.submatch(sizePattern, text); parts != nil {
+		number, _ := strconv.ParseFloat(parts[1], 64)
+		size := math.Ceil(math.Ldexp(number, 10*strings.Index("MGT", strings.ToUpper(parts[2]))))
+		if size >= 1 && size <= most {
+			return int(size), parts[2] != "", true
+		}
+	}
+	v.reject("a size", "write a number and M, G or T, such as 8G")
+	return 0, false, false
+}
+
+func memorySize() kind[int] {
+	const least = 16 // Proxmox's own
+	return scalar(schema{Type: []string{"string", "integer"}, Pattern: sizePattern}, func(v value, text string) int {
+		mib, _, ok := readSize(v, text)
+		if ok && mib < least {
+			v.fail(fmt.Sprintf("a bare number counts MiB; did you mean %dG?", mib), "must be at least %d MiB", least)
+		}
+		return mib
+	})
+}
+
+func diskSize() kind[int64] {
+	return scalar(schema{Type: []string{"string"}, Pattern: sizePattern}, func(v value, text string) int64 {
+		mib, hasUnit, ok := readSize(v, text)
+		if ok && !hasUnit {
+			v.fail(fmt.Sprintf("did you mean %sG?", strings.TrimSpace(text)), "needs a unit")
+		}
+		return int64(mib) << 20
+	})
+}
+
+// lifetime reads Go's durations, with days in front.
+func lifetime() kind[time.Duration] {
+	const pattern = `^(?:([0-9]{1,4}(?:\.[0-9]+)?)d)?((?:[0-9]{1,6}(?:\.[0-9]+)?[hms]){0,3})$`
+	return scalar(schema{Type: []string{"string"}, Pattern: pattern}, func(v value, text string) (total time.Duration) {
+		if parts := v.l.submatch(pattern, text); parts != nil {
+			days, _ := time.ParseDuration(parts[1] + "h")
+			rest, _ := time.ParseDuration(parts[2])
+			total = 24*days + rest
+		}
+		if total < time.Second {
+			v.reject("a duration of a second or more", "write it with d, h, m or s, such as 90m or 7d")
+		}
+		return total
+	})
+}
+
+// Proxmox's bounds, and the range that seedd derives ids in unless told otherwise.
+const (
+	firstVMID, lastVMID               = 100, 999_999_999
+	firstDerivedVMID, lastDerivedVMID = 100_000, 999_999
+)
+
+func vmidRange() kind[Range] {
+	const pattern = `^([0-9]{1,9}) ?- ?([0-9]{1,9})$`
+	return scalar(schema{Type: []string{"string"}, Pattern: pattern}, func(v value, text string) (r Range) {
+		if parts := v.l.submatch(pattern, text); parts != nil {
+			r.First, _ = strconv.Atoi(parts[1])
+			r.Last, _ = strconv.Atoi(parts[2])
+		}
+		if r.First < firstVMID || r.Last < r.First {
+			v.reject(fmt.Sprintf("a rising range within %d-%d", firstVMID, lastVMID), "write it like 2000-2999")
+			return Range{}
+		}
+		return r
+	})
+}

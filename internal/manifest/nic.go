@@ -1,0 +1,140 @@
+package manifest
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"seedd/templates"
+)
+
+const maxNICs = 32 // net0 to net31
+
+func nicKeys() []key[NIC] {
+	return []key[NIC]{
+		field("bridge", "The bridge to connect to.", matching(bridgeFormat), func(n *NIC) *string { return &n.Bridge }),
+		field("vlan", "The VLAN tag.", integer(1, 4094), func(n *NIC) *int { return &n.VLAN }),
+		field("mtu", "The MTU of a virtio NIC; 1 takes the bridge's.", integer(1, 65520), func(n *NIC) *int { return &n.MTU }),
+		field("mac", "The MAC address. Default: derived from stack, name and position.", macAddress(), func(n *NIC) *string { return &n.MAC }),
+		{
+			name: "address", doc: "An address in CIDR form, a list of them, dhcp or none. Default: dhcp.",
+			schema: oneOrMany(schema{Type: []string{"string"}, Examples: []any{"dhcp", "none", "192.0.2.10/24"}}), set: setAddresses,
+		},
+		field("gateway", "The IPv4 default gateway.", ipAddress("an IPv4 address", netip.Addr.Is4), func(n *NIC) *netip.Addr { return &n.Gateway }),
+		field("gateway6", "The IPv6 default gateway.", ipAddress("an IPv6 address", netip.Addr.Is6), func(n *NIC) *netip.Addr { return &n.Gateway6 }),
+		field("dns", "Name servers.", listOf(ipAddress("an IP address", netip.Addr.IsValid)), func(n *NIC) *[]netip.Addr { return &n.DNS }),
+		field("search", "DNS search domains.", listOf(matching(domainFormat)), func(n *NIC) *[]string { return &n.Search }),
+	}
+}
+
+func nicList() kind[[]NIC] {
+	return kind[[]NIC]{oneOrMany(schema{Ref: nicRef}), func(v value) (nics []NIC) {
+		for _, item := range v.items(maxNICs) {
+			nic := NIC{DHCP: true}
+			if item.key = "each entry of nics"; item.isMap() {
+				at := decode(item, v.l.nicKeys, &nic)
+				if gateway := nic.Gateway; gateway.IsValid() && len(nic.Addresses) > 0 && !inSubnet(nic.Addresses, gateway) {
+					v.l.warn(at["gateway"], fmt.Sprintf("gateway %s is outside the NIC's subnets, so it is taken to be on the link", gateway),
+						"check the gateway and the prefix length")
+				}
+			}
+			nics = append(nics, nic)
+		}
+		return nics
+	}}
+}
+
+// inSubnet also accepts a lone /32, whose gateway is meant to be outside it.
+func inSubnet(addresses []netip.Prefix, gateway netip.Addr) bool {
+	return slices.ContainsFunc(addresses, func(p netip.Prefix) bool { return p.Contains(gateway) || p.IsSingleIP() })
+}
+
+func macAddress() kind[string] {
+	return scalar(schema{Type: []string{"string"}}, func(v value, text string) string {
+		mac, err := net.ParseMAC(text)
+		switch {
+		case err != nil || len(mac) != 6 || slices.Max(mac) == 0:
+			v.reject("a MAC address", "write it like 02:00:5e:10:00:01")
+		case mac[0]&1 != 0:
+			v.reject("a unicast address", "make the first pair of digits even")
+		default:
+			return mac.String()
+		}
+		return ""
+	})
+}
+
+// deriveMAC is a stored format. The first byte says "locally administered", and its leading zero keeps YAML 1.1
+// from reading the address as a number.
+func deriveMAC(stack, name string, index int) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "mac/%s/%s/%d", stack, name, index))
+	return append(net.HardwareAddr{0x02}, sum[:5]...).String()
+}
+
+func ipAddress(what string, fits func(netip.Addr) bool) kind[netip.Addr] {
+	return scalar(schema{Type: []string{"string"}}, func(v value, text string) netip.Addr {
+		address, err := netip.ParseAddr(text)
+		if err != nil || address.Zone() != "" || !fits(address) || address.IsUnspecified() || address.IsMulticast() {
+			v.reject(what, "write one address without a prefix length; gateway is for IPv4 and gateway6 for IPv6")
+			return netip.Addr{}
+		}
+		return address
+	})
+}
+
+func setAddresses(nic *NIC, v value) {
+	if v.isNull() {
+		return
+	}
+	nic.DHCP = false
+	for _, item := range v.items(maxItems) {
+		text, ok := item.text()
+		address, err := netip.ParsePrefix(text)
+		switch word := strings.ToLower(text); {
+		case !ok, word == "none" && v.node.Kind == yaml.ScalarNode:
+		case word == "dhcp":
+			nic.DHCP = true
+		case err != nil:
+			item.reject("dhcp, none or an address with its prefix length", "write it like 192.0.2.10/24 or 2001:db8::10/64")
+		case !isHost(address):
+			item.reject("a host's address", "choose one inside the subnet, neither its first nor its last")
+		default:
+			nic.Addresses = append(nic.Addresses, address)
+		}
+	}
+}
+
+// isHost is false of what no NIC can have, such as an IPv4 subnet's own address and its broadcast address.
+func isHost(p netip.Prefix) bool {
+	address := p.Addr()
+	if !p.IsValid() || address.IsUnspecified() || address.IsMulticast() || address.Is4In6() {
+		return false
+	}
+	return address.Is6() || p.Bits() >= 31 || p.Contains(address.Prev()) && p.Contains(address.Next())
+}
+
+func (n NIC) templateData() templates.NIC {
+	data := templates.NIC{
+		MAC: n.MAC, Bridge: n.Bridge, VLAN: n.VLAN, MTU: n.MTU, DHCP: n.DHCP,
+		Addresses: texts(n.Addresses), DNS: texts(n.DNS), Search: n.Search,
+	}
+	if n.Gateway.IsValid() {
+		data.Gateway = n.Gateway.String()
+	}
+	if n.Gateway6.IsValid() {
+		data.Gateway6 = n.Gateway6.String()
+	}
+	return data
+}
+
+func texts[T fmt.Stringer](values []T) (list []string) {
+	for _, v := range values {
+		list = append(list, v.String())
+	}
+	return list
+}

@@ -1,0 +1,201 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"seedd/internal/diag"
+	"seedd/internal/lint"
+	"seedd/internal/textfile"
+	"seedd/templates"
+)
+
+// seedFile is one of a seed's four files.
+type seedFile int
+
+const (
+	userData seedFile = iota
+	metaData
+	networkConfig
+	vendorData
+)
+
+var seedKeys = [...]string{userData: "user_data", metaData: "meta_data", networkConfig: "network_config", vendorData: "vendor_data"}
+
+const fileSuffix, base64Suffix = "_file", "_base64"
+
+func (f seedFile) kind() lint.Kind {
+	return [...]lint.Kind{lint.UserData, lint.MetaData, lint.NetworkConfig, lint.VendorData}[f]
+}
+
+func (f seedFile) in(files *templates.Files) *[]byte {
+	return [...]*[]byte{&files.UserData, &files.MetaData, &files.NetworkConfig, &files.VendorData}[f]
+}
+
+// sourceID tells sources apart: by path if they are files, and else by where they stand in the manifest.
+type sourceID struct {
+	file seedFile
+	path string
+	node *yaml.Node
+}
+
+// source is the user's text for a seed file, read once however many VMs use it.
+type source struct {
+	sourceID
+	place      lint.File // where it stands; without content
+	raw        []byte
+	isTemplate bool
+
+	prepared bool
+	template *templates.Template
+	content  []byte // if it is not a template; nil after a fault
+	reported diag.List
+}
+
+func sourceKeys() (keys []key[entry]) {
+	text := schema{Type: []string{"string"}}
+	for i, name := range seedKeys {
+		file := seedFile(i)
+		form := func(suffix, doc string, read func(value, seedFile) *source) key[entry] {
+			return key[entry]{name: name + suffix, doc: fmt.Sprintf(doc, file.kind()), schema: text, set: func(e *entry, v value) {
+				setSource(e, v, file, read)
+			}}
+		}
+		keys = append(keys,
+			form("", "The seed's %s, as text.", inlineSource),
+			form(fileSuffix, "The file that holds the seed's %s, relative to the manifest.", fileSource),
+			form(base64Suffix, "The seed's %s, in base64.", base64Source))
+	}
+	return keys
+}
+
+// setSource lets each of a file's three keys replace or unset an inherited other.
+func setSource(e *entry, v value, file seedFile, read func(value, seedFile) *source) {
+	isSecond := e.sourcesFrom[file] == v.parent
+	switch {
+	case v.isNull() && isSecond:
+	case v.isNull():
+		e.sources[file] = nil
+	case isSecond:
+		v.fail("keep one of "+seedKeys[file]+", its _file and its _base64, or set the others to null", "gives %s a second time", file.kind())
+	default:
+		e.sources[file], e.sourcesFrom[file] = read(v, file), v.parent
+	}
+}
+
+// source returns the one source with this id, calling read if it is new. read reports its own faults.
+func (l *loader) source(id sourceID, v value, read func() (raw []byte, ok bool)) *source {
+	if known := l.sources[id]; known != nil {
+		return known
+	}
+	raw, ok := read()
+	s := &source{sourceID: id, place: l.placeOf(id, v), raw: raw, prepared: !ok}
+	if text, err := textfile.Decode(raw); err == nil && templates.IsTemplate(id.path, text) {
+		s.raw, s.isTemplate = text, true
+	}
+	l.sources[id] = s
+	return s
+}
+
+func inlineSource(v value, file seedFile) *source {
+	return v.l.source(sourceID{file: file, node: v.node}, v, func() ([]byte, bool) {
+		if v.node.Kind != yaml.ScalarNode {
+			v.fail(fmt.Sprintf("write %s: | and indent the file below it", v.key), "must be text, not a list or a map")
+			return nil, false
+		}
+		text, ok := v.text()
+		if !strings.ContainsAny(text, "\n#:") && slices.Contains([]string{".yaml", ".yml", ".tmpl", ".json", ".sh", ".cfg"}, filepath.Ext(text)) {
+			v.fail("did you mean "+v.key+fileSuffix+"?", "takes a file's content, but this looks like a file's name")
+			return nil, false
+		}
+		return []byte(text), ok
+	})
+}
+
+func base64Source(v value, file seedFile) *source {
+	return v.l.source(sourceID{file: file, node: v.node}, v, func() ([]byte, bool) {
+		text, ok := v.text()
+		raw, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.Join(strings.Fields(text), ""), "="))
+		if err != nil {
+			v.fail("encode the file with base64, or give plain text as "+seedKeys[file], "is not base64")
+		}
+		return raw, ok && err == nil
+	})
+}
+
+func fileSource(v value, file seedFile) *source {
+	name, ok := v.text()
+	switch {
+	case !ok:
+	case v.l.ReadFile == nil:
+		v.fail("give the content as "+seedKeys[file]+", or let the seedd command inline it with --server", "is not allowed here")
+	case name == "" || strings.Contains(name, "\n"):
+		v.fail("to give the content itself, use "+seedKeys[file], "must be a file's name")
+	default:
+		path := v.l.resolve(name)
+		return v.l.source(sourceID{file: file, path: path}, v, func() ([]byte, bool) { return v.l.readFile(v, path) })
+	}
+	return &source{prepared: true}
+}
+
+func (l *loader) resolve(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(filepath.Dir(l.File), name)
+}
+
+func (l *loader) readFile(v value, path string) ([]byte, bool) {
+	if raw, known := l.files[path]; known || l.bytesRead > maxRead {
+		return raw, known
+	}
+	raw, err := l.ReadFile(path)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	switch l.bytesRead += len(raw); {
+	case err != nil && l.File == Flags:
+		l.fail(v.at(), fmt.Sprintf("cannot read %.300q: %v", path, err), "")
+	case err != nil:
+		l.fail(v.at(), fmt.Sprintf("cannot read %.300q: %v", path, err), "a file's name is relative to the manifest")
+	case len(raw) > MaxSeedSize:
+		l.fail(v.at(), fmt.Sprintf("%q is larger than %s", path, mebibytes(MaxSeedSize)), tooLargeHint)
+	case l.bytesRead > maxRead:
+		l.fail(v.at(), "the manifest's files are larger than "+mebibytes(maxRead)+" in all", tooLargeHint)
+	default:
+		l.files[path] = raw
+		return raw, true
+	}
+	return nil, false
+}
+
+const tooLargeHint = "let the guest download bulky data"
+
+// placeOf says where a source's first character stands in the user's files.
+func (l *loader) placeOf(id sourceID, v value) lint.File {
+	place := lint.File{Kind: id.file.kind(), At: diag.Position{File: id.path}}
+	switch {
+	case id.path != "":
+	case v.node.Style&yaml.LiteralStyle != 0 && !strings.HasSuffix(v.key, base64Suffix):
+		if l.lines == nil {
+			l.lines = bytes.Split(l.text, []byte("\n"))
+		}
+		place.At = diag.Position{File: l.File, Line: v.node.Line + 1}
+		content := strings.TrimLeft(v.node.Value, "\n")
+		first, _, _ := strings.Cut(content, "\n")
+		if line := v.node.Line + len(v.node.Value) - len(content); line < len(l.lines) {
+			place.At.Column = max(len(l.lines[line])-len(first), 0) + 1
+		}
+	default:
+		place.At, place.Encoded = v.at(), true
+	}
+	return place
+}

@@ -1,0 +1,37 @@
+package manifest
+
+import (
+	"slices"
+	"strings"
+
+	"seedd/internal/lint"
+)
+
+// sshKeys reads a list of public keys, or the text of an authorized_keys file.
+func sshKeys() kind[[]string] {
+	return kind[[]string]{oneOrMany(schema{Type: []string{"string"}}), func(v value) (keys []string) {
+		for _, item := range v.items(maxItems) {
+			text, _ := item.text()
+			if strings.Contains(text, "PRIVATE KEY") {
+				item.fail("give the public key, from the file that ends in .pub", "holds a private key")
+				continue
+			}
+			for line := range strings.Lines(text) {
+				key := strings.TrimSpace(line)
+				if key == "" || key[0] == '#' || slices.Contains(keys, key) {
+					continue
+				}
+				if err := lint.SSHKey(key); err != nil && !v.l.NoLint {
+					cause, fix, _ := strings.Cut(err.Error(), "; ")
+					v.l.fail(item.at(), "ssh_keys: "+cause, fix)
+					break
+				}
+				if keys = append(keys, key); len(keys) > maxItems {
+					v.fail("shorten the list", "has more than %d keys", maxItems)
+					return nil
+				}
+			}
+		}
+		return keys
+	}}
+}
