@@ -1,0 +1,122 @@
+package pvesim
+
+import (
+	"net/netip"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+// agentPatience is how long a call keeps its worker when the agent is silent.
+const agentPatience = 3 * time.Second
+
+type agentResult struct {
+	Result any `json:"result"`
+}
+
+func viaAgent(handle func(*call, *vm) (any, error)) func(*call) (any, error) {
+	return func(r *call) (any, error) {
+		v, err := r.localVM(r.vmid())
+		switch {
+		case err != nil:
+			return nil, err
+		case v.config["agent"] == "":
+			return nil, die("No QEMU guest agent configured")
+		case v.boot == nil:
+			return nil, die("VM %d is not running", v.id)
+		case !v.config.hasAgent() || !v.boot.agentAnswers():
+			return nil, firstError(r.sleep(agentPatience), die("QEMU guest agent is not running"))
+		}
+		return handle(r, v)
+	}
+}
+
+func (r *call) agentPing(*vm) (any, error) { return agentResult{struct{}{}}, nil }
+
+type guestInterface struct {
+	Name      string         `json:"name"`
+	MAC       string         `json:"hardware-address"`
+	Addresses []guestAddress `json:"ip-addresses"`
+}
+
+type guestAddress struct {
+	Address string `json:"ip-address"`
+	Type    string `json:"ip-address-type"`
+	Prefix  int    `json:"prefix"`
+}
+
+func newGuestInterface(name, mac string, cidrs ...string) guestInterface {
+	nic := guestInterface{Name: name, MAC: strings.ToLower(mac)}
+	for _, cidr := range cidrs {
+		prefix, _ := netip.ParsePrefix(cidr) // The scenario was checked.
+		kind := "ipv6"
+		if prefix.Addr().Is4() {
+			kind = "ipv4"
+		}
+		nic.Addresses = append(nic.Addresses, guestAddress{prefix.Addr().String(), kind, prefix.Bits()})
+	}
+	return nic
+}
+
+func (r *call) agentInterfaces(v *vm) (any, error) {
+	nics := []guestInterface{newGuestInterface("lo", "00:00:00:00:00:00", "127.0.0.1/8", "::1/128")}
+	if value := v.config["net0"]; value != "" {
+		addresses := slices.Concat(v.boot.addresses(v.id), []string{"fe80::1/64"})
+		nics = append(nics, newGuestInterface("eth0", parseNIC(value)["macaddr"], addresses...))
+	}
+	return agentResult{nics}, nil
+}
+
+// agentExec knows one program: cloud-init status.
+func (r *call) agentExec(v *vm) (any, error) {
+	c := command{args: r.params["command"], ends: time.Now()}
+	if r.version == V7 && len(c.args) == 1 && c.args[0] != "" {
+		c.args = splitList(c.args[0])
+	}
+	if path.Base(c.args[0]) != "cloud-init" || !slices.Contains(c.args, "status") || v.boot.CloudInit.Missing {
+		return nil, die("Agent error: Guest agent command failed, error was 'Failed to execute child process “%s” (No such file or directory)'", c.args[0])
+	}
+	if ends := v.boot.cloudInitEnds(); slices.Contains(c.args, "--wait") && ends.After(c.ends) {
+		c.ends = ends
+	}
+	if v.boot.commands == nil {
+		v.boot.commands = map[int]command{}
+	}
+	pid := r.nextPID()
+	v.boot.commands[pid] = c
+	return struct {
+		PID int `json:"pid"`
+	}{pid}, nil
+}
+
+// agentExecStatus gives a finished command's result once, as the real agent does.
+func (r *call) agentExecStatus(v *vm) (any, error) {
+	pid := r.params.number("pid", 0)
+	c, known := v.boot.commands[pid]
+	if !known {
+		return nil, die("Agent error: Invalid parameter 'pid'")
+	}
+	var status struct {
+		Exited   int    `json:"exited"`
+		ExitCode *int   `json:"exitcode,omitempty"`
+		Output   string `json:"out-data,omitempty"`
+	}
+	if !time.Now().Before(c.ends) {
+		output, code := v.boot.cloudInitStatus(c)
+		status.Exited, status.ExitCode, status.Output = 1, &code, output
+		delete(v.boot.commands, pid)
+	}
+	return status, nil
+}
+
+func (r *call) agentFileRead(v *vm) (any, error) {
+	content, ok := v.boot.readFile(r.params.get("file"))
+	if !ok {
+		return nil, die("Agent error: failed to open file '%s' (mode: 'r'): No such file or directory", r.params.get("file"))
+	}
+	return struct {
+		Content string `json:"content"`
+		Bytes   int    `json:"bytes-read"`
+	}{content, len(content)}, nil
+}

@@ -1,0 +1,102 @@
+package pvesim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+)
+
+// cloneDrive gives the new VM its own volume for a slot. Only the allocation is under the storage lock.
+func (c *cloning) cloneDrive(p *proc, slot string, locked time.Duration) (drive, error) {
+	d := parseDrive(c.config[slot])
+	linked, kind := c.links(slot, d), "full"
+	if linked {
+		kind = "linked"
+	}
+	p.logf("create %s clone of drive %s (%s)", kind, slot, d.file)
+	from, size := p.findVolume(d.file, p.node), cloudInitSize
+	if from != nil {
+		size = from.size
+	} else if !d.isCloudInit() {
+		return d, die("volume '%s' does not exist", d.file)
+	}
+	sh, err := p.activate(cmp.Or(c.params.get("storage"), d.storage()), p.node)
+	if err != nil {
+		return d, err
+	}
+	if err := p.holdLock(sh.storage.lockKey(p.node), locked); err != nil {
+		return d, err
+	}
+	if p.suffers(DiskFull) || sh.used >= sh.storage.Capacity {
+		return d, die("unable to create image: No space left on device")
+	}
+	if leaf := fmt.Sprintf("vm-%d-cloudinit", c.newID); d.isCloudInit() && cmp.Or(sh.disks[leaf], sh.disks[leaf+".qcow2"]) != nil {
+		return d, die("disk image '%s' already exists", leaf)
+	}
+	to := sh.newDisk("vm", c.newID, d.isCloudInit(), size)
+	if linked {
+		to.linkTo(from)
+	}
+	c.made = append(c.made, to.id())
+	p.logAllocation(to)
+	if !linked && d.isDisk() {
+		err = c.copyDisk(p, from, to)
+	}
+	return d.on(to), err
+}
+
+func (v *volume) linkTo(base *volume) {
+	v.base = base
+	if v.shelf.storage.namesBase {
+		v.name = base.name + "/" + v.name
+	}
+}
+
+func (p *proc) logAllocation(v *volume) {
+	if v.shelf.storage.files {
+		layout, backing := "cluster_size=65536 extended_l2=off preallocation=metadata", ""
+		if v.base != nil {
+			p.logf("clone %s: images, %s, %d to %[2]s (base=../%[1]s)", v.base.name, path.Base(v.name), v.owner)
+			layout, backing = "cluster_size=65536 extended_l2=off", " backing_file=../"+v.base.name+" backing_fmt=qcow2"
+		}
+		if v.base != nil && p.version >= V9 {
+			layout = "cluster_size=131072 extended_l2=on preallocation=metadata"
+		}
+		p.logf("Formatting '%s', fmt=qcow2 %s compression_type=zlib size=%d%s lazy_refcounts=off refcount_bits=16",
+			v.path(), layout, int64(v.size), backing)
+	}
+	if v.base == nil && p.version >= V9 {
+		p.logf("allocated target volume '%s'", v.id())
+	}
+}
+
+// copyDisk takes this disk's share of the full clone's time, or longer if the bandwidth is limited.
+func (c *cloning) copyDisk(p *proc, from, to *volume) error {
+	var total Size
+	for _, slot := range c.slots {
+		if d := parseDrive(c.config[slot]); d.isDisk() {
+			total += d.size()
+		}
+	}
+	took := time.Duration(float64(p.vary(p.latency.FullClone)) * float64(from.size) / float64(max(total, from.size, 1)))
+	limit := ""
+	if kibs := c.params.number("bwlimit", 0); kibs > 0 {
+		took, limit = max(took, time.Duration(from.used()/1024)*time.Second/time.Duration(kibs)), fmt.Sprintf("-r %dK ", kibs)
+	}
+	const steps = 16
+	report := func(step int) {
+		p.logf("transferred %s of %s (%.2f%%)", (from.size * Size(step) / steps).rounded(), from.size.rounded(), 100*float64(step)/steps)
+	}
+	report(0)
+	for step := 1; step <= steps; step++ {
+		if errors.Is(p.sleep(took/steps), errInterrupted) {
+			return die("copy failed: command '/usr/bin/qemu-img convert -p -n %s-f %s -O %s %s zeroinit:%s' failed: interrupted by signal",
+				limit, from.format(), to.format(), from.path(), to.path())
+		}
+		report(step)
+	}
+	report(steps)
+	return nil
+}

@@ -1,0 +1,142 @@
+package pvesim
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Guest is how the system inside a VM behaves. It does not read its seed. The zero Guest is up at once, has an
+// agent and one address made from its VMID, and has finished cloud-init without errors.
+type Guest struct {
+	// Name is a shell pattern for the VM's name when it starts. Empty matches all.
+	Name string `yaml:"name"`
+	// Boot passes before the agent answers, and AddressAfter then before the first NIC has its addresses.
+	Boot         time.Duration `yaml:"boot"`
+	AddressAfter time.Duration `yaml:"address_after"`
+	// Addresses are in CIDR form. The loopback and link-local ones are always there.
+	Addresses       []string `yaml:"addresses"`
+	NoAddress       bool     `yaml:"no_address"`
+	NoAgent         bool     `yaml:"no_agent"`
+	IgnoresShutdown bool     `yaml:"ignores_shutdown"`
+	// Files can be read through the agent.
+	Files     map[string]string `yaml:"files"`
+	CloudInit CloudInit         `yaml:"cloud_init"`
+}
+
+// CloudInit is what `cloud-init status` reports in a guest.
+type CloudInit struct {
+	// Takes is how long it runs after the boot.
+	Takes time.Duration `yaml:"takes"`
+	// Errors make the status "error" and the exit code 1. Warnings alone make the exit code 2.
+	Errors   []string `yaml:"errors"`
+	Warnings []string `yaml:"warnings"`
+	// Status, if set, replaces "done" or "error", for instance with "disabled".
+	Status string `yaml:"status"`
+	// Missing means that the command is not installed.
+	Missing bool `yaml:"missing"`
+}
+
+// boot is one run of a VM.
+type boot struct {
+	Guest
+	began    time.Time
+	pid      int
+	commands map[int]command
+}
+
+// command is a program started through the agent.
+type command struct {
+	args []string
+	ends time.Time
+}
+
+func (w *world) guestFor(v *vm) Guest {
+	for _, g := range w.scenario.Guests {
+		if matches, _ := path.Match(cmp.Or(g.Name, "*"), v.config["name"]); matches {
+			return g
+		}
+	}
+	return Guest{}
+}
+
+func (b *boot) agentAnswers() bool { return !b.NoAgent && time.Since(b.began) >= b.Boot }
+
+func (b *boot) cloudInitEnds() time.Time { return b.began.Add(b.Boot + b.CloudInit.Takes) }
+
+func (b *boot) addresses(id int) []string {
+	switch {
+	case b.NoAddress || time.Since(b.began) < b.Boot+b.AddressAfter:
+		return nil
+	case len(b.Addresses) > 0:
+		return b.Addresses
+	}
+	return []string{fmt.Sprintf("10.%d.%d.%d/8", byte(id>>16), byte(id>>8), byte(id))}
+}
+
+// cloudInitStatus returns the output and the exit code of a `cloud-init status` that ended at the given time.
+func (b *boot) cloudInitStatus(c command) (string, int) {
+	ci := b.CloudInit
+	status, extended, code := "done", "", 0
+	switch {
+	case c.ends.Before(b.cloudInitEnds()):
+		status, ci = "running", CloudInit{}
+	case len(ci.Errors) > 0:
+		status, extended, code = "error", "error - done", 1
+	case len(ci.Warnings) > 0:
+		extended, code = "degraded done", 2
+	}
+	status = cmp.Or(ci.Status, status)
+	recoverable := map[string][]string{}
+	if len(ci.Warnings) > 0 {
+		recoverable["WARNING"] = ci.Warnings
+	}
+	if line := strings.Join(c.args, " "); strings.Contains(line, "--format json") || strings.Contains(line, "--format=json") {
+		return jsonText(struct {
+			Status      string              `json:"status"`
+			Extended    string              `json:"extended_status"`
+			Datasource  string              `json:"datasource"`
+			Errors      []string            `json:"errors"`
+			Recoverable map[string][]string `json:"recoverable_errors"`
+		}{status, cmp.Or(extended, status), "nocloud", append([]string{}, ci.Errors...), recoverable}), code
+	}
+	text := "status: " + status + "\n"
+	if slices.Contains(c.args, "--long") {
+		text += "extended_status: " + cmp.Or(extended, status) + "\n" + longList("errors", "", "[]", ci.Errors) +
+			longList("recoverable_errors", "WARNING:\n", "{}", ci.Warnings)
+	}
+	return text, code
+}
+
+func longList(title, heading, empty string, items []string) string {
+	if len(items) == 0 {
+		return title + ": " + empty + "\n"
+	}
+	return title + ":\n" + heading + "\t- " + strings.Join(items, "\n\t- ") + "\n"
+}
+
+func jsonText(value any) string {
+	text, _ := json.MarshalIndent(value, "", "  ") // Strings and lists of them always encode.
+	return string(text) + "\n"
+}
+
+func (b *boot) readFile(name string) (string, bool) {
+	if content, ok := b.Files[name]; ok || b.CloudInit.Missing || time.Now().Before(b.cloudInitEnds()) {
+		return content, ok
+	}
+	type result struct {
+		Datasource string   `json:"datasource"`
+		Errors     []string `json:"errors"`
+	}
+	switch name {
+	case "/run/cloud-init/result.json", "/var/lib/cloud/data/result.json":
+		return jsonText(map[string]result{"v1": {"DataSourceNoCloud [seed=/dev/sr0]", append([]string{}, b.CloudInit.Errors...)}}), true
+	case "/var/lib/cloud/instance/boot-finished":
+		return b.cloudInitEnds().UTC().Format(time.RFC1123Z) + "\n", true
+	}
+	return "", false
+}

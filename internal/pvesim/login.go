@@ -1,0 +1,93 @@
+package pvesim
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const ticketLife = 2 * time.Hour
+
+type ticket struct {
+	user, csrf string
+	issued     time.Time
+}
+
+// checkLogin finds out who calls. An upload's privilege is checked here too, before its body is read.
+func (r *call) checkLogin(req *http.Request) (reply, bool) {
+	if r.route.endsIn("ticket") {
+		return reply{}, false
+	}
+	r.enter()
+	defer r.leave()
+	who, reason := r.identify(req)
+	if reason != "" {
+		return bareReply(http.StatusUnauthorized, reason), true
+	}
+	r.who = who
+	var denied *apiError
+	if r.route.endsIn("upload") && errors.As(r.route.allow(r), &denied) {
+		return bareReply(denied.status, denied.message), true
+	}
+	return reply{}, false
+}
+
+func (r *call) identify(req *http.Request) (who, refusal string) {
+	failed := "Authentication failed!"
+	if cookie, err := req.Cookie("PVEAuthCookie"); err == nil {
+		t, valid := r.validTicket(strings.ReplaceAll(cookie.Value, "+", "%2B"))
+		switch {
+		case !valid && r.version == V7:
+			return "", "permission denied - invalid PVE ticket"
+		case !valid:
+			return "", failed
+		case r.method != get && !r.route.endsIn("upload") && req.Header.Get("CSRFPreventionToken") != t.csrf:
+			return "", "Permission denied - invalid csrf token"
+		}
+		return t.user, ""
+	}
+	given, isToken := strings.CutPrefix(req.Header.Get("Authorization"), "PVEAPIToken=")
+	if !isToken {
+		return "", "No ticket"
+	}
+	id, secret, _ := strings.Cut(given, "=")
+	if t, known := r.access.tokens[id]; known && t.Secret == secret {
+		return id, ""
+	}
+	if r.version == V7 {
+		failed = "invalid token value!"
+	}
+	return "", failed
+}
+
+func (w *world) validTicket(escaped string) (ticket, bool) {
+	t, known := w.access.tickets[unescape(escaped)]
+	return t, known && time.Since(t.issued) < ticketLife
+}
+
+// login takes a password, or a valid ticket in its place.
+func (r *call) login() (any, error) {
+	name, password := r.params.get("username"), r.params.get("password")
+	if r.params.has("realm") && !strings.Contains(name, "@") {
+		name += "@" + r.params.get("realm")
+	}
+	user := r.access.users[name]
+	old, renewing := r.validTicket(password)
+	renewing = renewing && old.user == name
+	if !renewing && (user.Password == "" || user.Password != password) {
+		return nil, firstError(r.sleep(refusalDelay), &apiError{status: http.StatusUnauthorized, message: "authentication failure"})
+	}
+	stamp := fmt.Sprintf("%08X", time.Now().Unix())
+	answer := struct {
+		Username string `json:"username"`
+		Ticket   string `json:"ticket"`
+		CSRF     string `json:"CSRFPreventionToken"`
+		NeedTFA  int    `json:"NeedTFA,omitempty"`
+	}{name, "PVE:" + name + ":" + stamp + "::" + r.randomHex(), stamp + ":" + r.randomHex(), flag(user.TFA)}
+	if !user.TFA {
+		r.access.tickets[answer.Ticket] = ticket{user: name, csrf: answer.CSRF, issued: time.Now()}
+	}
+	return answer, nil
+}

@@ -1,0 +1,145 @@
+package pvesim
+
+import (
+	"cmp"
+	"strings"
+	"time"
+)
+
+// migration moves a VM to another node, with those of its disks that are not shared.
+type migration struct {
+	params params
+	target *node
+}
+
+func (r *call) migrate() (any, error) {
+	if r.params.get("target") == r.node.Name {
+		return nil, badParam("target", "target is local node.")
+	}
+	target, err := r.clusterNode(r.params.get("target"))
+	if err = firstError(r.needQuorum(), err); err != nil {
+		return nil, err
+	}
+	v, err := r.writableVM(r.params)
+	if err != nil {
+		return nil, err
+	}
+	if v.boot != nil && !r.params.on("online") {
+		return nil, die("can't migrate running VM without --online")
+	}
+	m := migration{params: r.params, target: target}
+	if err := m.checkStorages(r.proc, v); err != nil {
+		return nil, err
+	}
+	return r.power("qmigrate", "hamigrate", func(p *proc) error {
+		return p.changeVM(r.params, func(v *vm) error { return m.run(p, v) })
+	})
+}
+
+// storageFor applies targetstorage, which is a storage, or pairs of the form from:to, or 1 for no change.
+func (m migration) storageFor(from string) string {
+	fallback := from
+	for _, entry := range splitList(m.params.get("targetstorage")) {
+		if source, to, paired := strings.Cut(entry, ":"); paired && source == from {
+			return to
+		} else if !paired && entry != "1" {
+			fallback = entry
+		}
+	}
+	return fallback
+}
+
+func (m migration) checkStorages(p *proc, v *vm) error {
+	for _, id := range v.summary().volumes {
+		d := parseDrive(id)
+		from, err := p.findStorage(d.storage())
+		if err != nil {
+			return err
+		}
+		name := from.Name
+		if !from.Shared && !d.isISO() {
+			name = m.storageFor(name)
+		}
+		to, err := p.enabledStorage(name, m.target)
+		if err == nil && m.params.has("targetstorage") && !from.Shared && !d.isISO() {
+			err = firstError(p.need(vmACLPath(v.id), "VM.Config.Disk"), p.need("/storage/"+name, "Datastore.AllocateSpace"), to.checkHoldsImages())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m migration) run(p *proc, v *vm) error {
+	logf := func(format string, args ...any) { p.logf(time.Now().Format(time.DateTime)+" "+format, args...) }
+	if m.target.Down {
+		logf("ERROR: migration aborted: Can't connect to destination address using public key")
+		return die("migration aborted")
+	}
+	logf("starting migration of VM %d to node '%s' (%s)", v.id, m.target.Name, m.target.address())
+	local, obstacles := m.scan(p, v)
+	if len(obstacles) > 0 {
+		for _, obstacle := range obstacles {
+			logf("%s", obstacle)
+		}
+		logf("ERROR: Problem found while scanning volumes - can't migrate VM - check log")
+		return die("migration aborted")
+	}
+	v.config["lock"] = "migrate"
+	took := p.latency.Migrate
+	if len(local) == 0 {
+		took /= 10
+	}
+	err := p.sleep(p.vary(took))
+	delete(v.config, "lock")
+	if err != nil {
+		return die("migration aborted")
+	}
+	for _, disk := range local {
+		to, _ := p.findStorage(m.storageFor(disk.shelf.storage.Name))
+		p.moveDisk(v, disk, cmp.Or(to, disk.shelf.storage).shelves[m.target])
+	}
+	v.node = m.target
+	p.recordVM(VMMoved, v)
+	logf("migration finished successfully")
+	return nil
+}
+
+// scan returns the disks that must travel, and what forbids the move.
+func (m migration) scan(p *proc, v *vm) (local []*volume, obstacles []string) {
+	for _, id := range v.summary().volumes {
+		d, disk := parseDrive(id), p.findVolume(id, p.node)
+		switch s, err := p.findStorage(d.storage()); {
+		case err != nil || s.Shared:
+		case d.isISO():
+			obstacles = append(obstacles, "can't migrate local disk '"+id+"': local cdrom image")
+		case disk == nil:
+		case disk.base != nil && s.namesBase:
+			obstacles = append(obstacles, "can't migrate local disk '"+id+"': can't migrate '"+id+"' as it's a clone of '"+disk.base.name+"'")
+		case v.boot != nil && d.isDisk() && !m.params.on("with-local-disks"):
+			obstacles = append(obstacles, "can't migrate local disk '"+id+"': can't live migrate attached local disks without with-local-disks option")
+		default:
+			local = append(local, disk)
+		}
+	}
+	return local, obstacles
+}
+
+func (p *proc) moveDisk(v *vm, disk *volume, to *shelf) {
+	p.unlink(disk)
+	moved := to.newDisk("vm", v.id, parseDrive(disk.id()).isCloudInit(), disk.size)
+	configs := []config{v.config, v.pending}
+	for _, s := range v.snapshots {
+		configs = append(configs, s.config)
+	}
+	for _, c := range configs {
+		for key, value := range c {
+			if d := parseDrive(value); d.file == disk.id() {
+				d.file = moved.id()
+				c[key] = d.String()
+			}
+		}
+	}
+	v.save()
+}

@@ -1,0 +1,163 @@
+package pvesim
+
+import (
+	"slices"
+	"strconv"
+	"time"
+)
+
+func (r *call) startVM() (any, error) {
+	return r.power("qmstart", "hastart", func(p *proc) error { return p.startLocked(r.params) })
+}
+
+func (r *call) stopVM() (any, error) {
+	var overruled []string
+	for _, t := range r.node.active {
+		if r.params.on("overrule-shutdown") && t.kind == "qmshutdown" && t.id == r.params.get("vmid") &&
+			(r.owns(t.proc.who) || r.may("/nodes/"+r.node.Name, "Sys.Modify")) {
+			t.proc.interrupt()
+			overruled = append(overruled, t.upid)
+		}
+	}
+	return r.power("qmstop", "hastop", func(p *proc) error {
+		for _, upid := range overruled {
+			p.logf("overruled qmshutdown tasks: %s", upid)
+			if err := p.pause(time.Second, p.tasks[upid].done); err != nil {
+				return err
+			}
+		}
+		return p.stopLocked(r.params, func(*vm) error { return nil })
+	})
+}
+
+func (r *call) shutdownVM() (any, error) {
+	return r.power("qmshutdown", "hastop", func(p *proc) error {
+		return p.stopLocked(r.params, func(v *vm) error { return p.askToShutDown(v, r.params) })
+	})
+}
+
+// power forks the work, unless the VM is HA-managed: then the task only files a request, and the work comes later.
+func (r *call) power(kind, haKind string, work func(*proc) error) (any, error) {
+	v := r.vms[r.vmid()]
+	if v == nil || !v.ha {
+		return r.forkForVM(kind, work)
+	}
+	return r.forkForVM(haKind, func(p *proc) error {
+		p.logf("Requesting HA %s for VM %d", haKind[len("ha"):], v.id)
+		manager := p.newProc(v.node, rootUser)
+		manager.work(func() {
+			if manager.sleep(p.vary(p.latency.HA)) == nil && p.vms[v.id] == v && v.ha {
+				p.newTask(v.node, rootUser, kind, strconv.Itoa(v.id)).run(nil, work)
+			}
+		})
+		return nil
+	})
+}
+
+func (p *proc) startLocked(given params) error {
+	if err := p.needQuorum(); err != nil {
+		return err
+	}
+	return p.changeVM(given, p.coldStart)
+}
+
+func (p *proc) coldStart(v *vm) error {
+	switch {
+	case v.summary().template:
+		return die("you can't start a vm if it's a template")
+	case v.boot != nil:
+		return die("VM %d already running", v.id)
+	}
+	half := p.vary(p.latency.Start) / 2
+	p.applyPending(v)
+	if err := p.sleep(half); err != nil {
+		return err
+	}
+	if err := p.checkDevices(v); err != nil {
+		return err
+	}
+	if v.config["bios"] == "ovmf" && v.config["efidisk0"] == "" {
+		p.warnf("no efidisk configured! Using temporary efivars disk.")
+	}
+	p.powerOn(v)
+	return p.sleep(half)
+}
+
+func (p *proc) checkDevices(v *vm) error {
+	for _, d := range v.config.drives() {
+		if !d.hasVolume() {
+			continue
+		}
+		sh, err := p.activate(d.storage(), p.node)
+		if err != nil {
+			return err
+		}
+		if sh.find(d.volumeName()) == nil && !d.isCloudInit() {
+			return die("volume '%s' does not exist", d.file)
+		}
+	}
+	for key, value := range v.config {
+		if family(key) != "net" {
+			continue
+		}
+		if bridge := parseNIC(value)["bridge"]; bridge != "" && !slices.Contains(p.node.Bridges, bridge) {
+			p.logf("bridge '%s' does not exist", bridge)
+			return die("start failed: QEMU exited with code 1")
+		}
+	}
+	return nil
+}
+
+func (p *proc) powerOn(v *vm) {
+	v.boot = &boot{Guest: p.guestFor(v), began: time.Now(), pid: p.nextPID()}
+	p.recordVM(VMStarted, v)
+}
+
+func (p *proc) powerOff(v *vm) {
+	v.boot = nil
+	p.recordVM(VMStopped, v)
+}
+
+// stopLocked holds the VM's lock while it waits for prepare.
+func (p *proc) stopLocked(given params, prepare func(*vm) error) error {
+	id := given.number("vmid", 0)
+	return p.withVMLock(id, func() error {
+		v, err := p.locateVM(id)
+		if err != nil || v.boot == nil {
+			return err
+		}
+		if _, err := p.writableVM(given); err != nil {
+			return err
+		}
+		if err := prepare(v); err != nil {
+			return err
+		}
+		if err := p.sleep(p.vary(p.latency.Stop)); err != nil {
+			return err
+		}
+		p.powerOff(v)
+		p.applyPending(v)
+		return nil
+	})
+}
+
+func (p *proc) askToShutDown(v *vm, given params) error {
+	guest := v.boot
+	if v.config.hasAgent() && !guest.agentAnswers() {
+		protocol := "qmp"
+		if p.version >= V9 {
+			protocol = "qga"
+		}
+		if err := p.sleep(agentPatience); err != nil {
+			return err
+		}
+		p.logf("QEMU Guest Agent is not running - VM %d %s command 'guest-ping' failed - got timeout", v.id, protocol)
+	}
+	if !guest.IgnoresShutdown {
+		return nil
+	}
+	if err := p.sleep(time.Duration(given.number("timeout", 60)) * time.Second); err != nil || given.on("forceStop") {
+		return err
+	}
+	return die("VM quit/powerdown failed - got timeout")
+}

@@ -1,0 +1,261 @@
+package pvesim
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+type storage struct {
+	Storage
+	storageType
+	shelves map[*node]*shelf // the same one for every node, if truly shared
+}
+
+type storageType struct {
+	files        bool // keeps volumes as files, and so can hold ISOs
+	alwaysShared bool
+	linkedClones bool
+	// namesBase says that a linked clone's volume name begins with its base's.
+	namesBase bool
+}
+
+func typeOfStorage(name string) (storageType, bool) {
+	switch name {
+	case "dir", "btrfs":
+		return storageType{files: true, linkedClones: true, namesBase: true}, true
+	case "nfs", "cifs", "cephfs":
+		return storageType{files: true, alwaysShared: true, linkedClones: true, namesBase: true}, true
+	case "rbd":
+		return storageType{alwaysShared: true, linkedClones: true, namesBase: true}, true
+	case "zfspool":
+		return storageType{linkedClones: true, namesBase: true}, true
+	case "lvmthin":
+		return storageType{linkedClones: true}, true
+	}
+	return storageType{}, name == "lvm"
+}
+
+// shelf is a storage's content as one node sees it.
+type shelf struct {
+	storage *storage
+	node    string // empty if shared
+	isos    map[string]*volume
+	disks   map[string]*volume // by the last element of the name
+	// noISODir is set from the deletion of the last ISO until the storage is next activated.
+	noISODir     bool
+	used         Size
+	resizingTill time.Time
+}
+
+type volume struct {
+	shelf   *shelf
+	name    string // what follows the colon in its id
+	size    Size
+	changed time.Time
+	content *blob // an ISO's
+	owner   int   // a disk's VM
+	base    *volume
+}
+
+func (w *world) addStorage(spec Storage) error {
+	kind, known := typeOfStorage(spec.Type)
+	_, missing := w.findStorage(spec.Name)
+	switch {
+	case !known:
+		return fmt.Errorf("storage %q has the unknown type %q", spec.Name, spec.Type)
+	case missing == nil || storageID(spec.Name) != "":
+		return fmt.Errorf("storage name %q must be valid, and used once", spec.Name)
+	case !kind.files && slices.Contains(spec.Content, "iso"):
+		return fmt.Errorf("storage %q: the type %s cannot hold ISOs", spec.Name, spec.Type)
+	}
+	if err := each(spec.Nodes, func(name string) error { _, err := w.clusterNode(name); return err }); err != nil {
+		return err
+	}
+	spec.Shared = spec.Shared || spec.FalselyShared || kind.alwaysShared
+	spec.Capacity = cmp.Or(spec.Capacity, 100*tib)
+	if spec.Name == "local" {
+		spec.Path = cmp.Or(spec.Path, "/var/lib/vz")
+	}
+	spec.Path = cmp.Or(spec.Path, "/mnt/pve/"+spec.Name)
+	s := &storage{Storage: spec, storageType: kind, shelves: map[*node]*shelf{}}
+	for _, n := range w.nodes {
+		sh := &shelf{storage: s, node: n.Name, isos: map[string]*volume{}, disks: map[string]*volume{}}
+		if spec.Shared && !spec.FalselyShared {
+			sh = cmp.Or(s.shelves[w.nodes[0]], sh)
+			sh.node = ""
+		}
+		s.shelves[n] = sh
+	}
+	w.storages = append(w.storages, s)
+	return nil
+}
+
+func (w *world) findStorage(name string) (*storage, error) {
+	for _, s := range w.storages {
+		if s.Name == name {
+			return s, nil
+		}
+	}
+	return nil, die("storage '%s' does not exist", name)
+}
+
+func (s *storage) holds(content string) bool { return slices.Contains(s.Content, content) }
+
+func (s *storage) isOn(n *node) bool { return len(s.Nodes) == 0 || slices.Contains(s.Nodes, n.Name) }
+
+func (w *world) enabledStorage(name string, n *node) (*storage, error) {
+	s, err := w.findStorage(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.Disabled:
+		return nil, die("storage '%s' is disabled", name)
+	case !s.isOn(n):
+		return nil, die("storage '%s' is not available on node '%s'", name, n.Name)
+	}
+	return s, nil
+}
+
+// activate makes a storage ready on a node, which also brings back its ISO directory.
+func (w *world) activate(name string, n *node) (*shelf, error) {
+	s, err := w.enabledStorage(name, n)
+	if err != nil {
+		return nil, err
+	}
+	if s.Offline {
+		return nil, die("storage '%s' is not online", name)
+	}
+	s.shelves[n].noISODir = false
+	return s.shelves[n], nil
+}
+
+// findVolume returns the volume as a node sees it, or nil.
+func (w *world) findVolume(volid string, n *node) *volume {
+	name, rest, _ := strings.Cut(volid, ":")
+	s, err := w.findStorage(name)
+	if err != nil {
+		return nil
+	}
+	return s.shelves[n].find(rest)
+}
+
+func (sh *shelf) find(name string) *volume {
+	if file, isISO := strings.CutPrefix(name, "iso/"); isISO {
+		return sh.isos[file]
+	}
+	return sh.disks[path.Base(name)]
+}
+
+func (v *volume) id() string { return v.shelf.storage.Name + ":" + v.name }
+
+func (v *volume) isISO() bool { return v.owner == 0 }
+
+func (v *volume) isBase() bool { return !v.isISO() && strings.HasPrefix(path.Base(v.name), "base-") }
+
+func (v *volume) format() string {
+	if strings.HasSuffix(v.name, ".qcow2") {
+		return "qcow2"
+	}
+	return "raw"
+}
+
+// path returns where a volume of that name is, or would be.
+func (s *storage) path(name string) string {
+	switch {
+	case strings.HasPrefix(name, "iso/"):
+		return s.Path + "/template/" + name
+	case s.files:
+		return path.Join(s.Path, "images", path.Base(path.Dir(name)), path.Base(name))
+	}
+	return path.Join("/dev", s.Name, path.Base(name))
+}
+
+func (v *volume) path() string { return v.shelf.storage.path(v.name) }
+
+// openISO creates the file or empties it, keeping its identity as a copy onto it does.
+func (sh *shelf) openISO(file string) *volume {
+	if sh.isos[file] == nil {
+		sh.isos[file] = &volume{shelf: sh, name: "iso/" + file}
+	}
+	sh.isos[file].write(newBlob(nil))
+	return sh.isos[file]
+}
+
+func (v *volume) linked() bool { return v.shelf.find(v.name) == v }
+
+func (v *volume) write(content *blob) {
+	if v.linked() {
+		v.shelf.used += content.size - v.size
+	}
+	v.content, v.size, v.changed = content, content.size, time.Now()
+}
+
+// newDisk makes a VM's cloud-init volume, or its next free disk. The prefix is vm or base.
+func (sh *shelf) newDisk(prefix string, owner int, cloudInit bool, size Size) *volume {
+	dir, extension := "", ""
+	if sh.storage.files {
+		dir, extension = strconv.Itoa(owner)+"/", ".qcow2"
+	}
+	leaf := fmt.Sprintf("vm-%d-cloudinit%s", owner, extension)
+	for n := 0; !cloudInit && (n == 0 || sh.disks[leaf] != nil); n++ {
+		leaf = fmt.Sprintf("%s-%d-disk-%d%s", prefix, owner, n, extension)
+	}
+	v := &volume{shelf: sh, name: dir + leaf, owner: owner, size: size, changed: time.Now()}
+	sh.disks[leaf] = v
+	return v
+}
+
+// unlink removes a volume at once, and records who did.
+func (p *proc) unlink(v *volume) {
+	if !v.linked() {
+		return
+	}
+	if !v.isISO() {
+		delete(v.shelf.disks, path.Base(v.name))
+		p.recordVolume(DiskFreed, v)
+		return
+	}
+	delete(v.shelf.isos, path.Base(v.name))
+	v.shelf.used -= v.size
+	p.recordVolume(FileDeleted, v)
+}
+
+// free removes a volume, if it exists, under its storage's lock.
+func (p *proc) free(volid string) error {
+	name, rest, _ := strings.Cut(volid, ":")
+	sh, err := p.activate(name, p.node)
+	if err != nil {
+		return err
+	}
+	if err := p.holdLock(sh.storage.lockKey(p.node), p.vary(p.latency.Free)); err != nil {
+		return err
+	}
+	v := sh.find(rest)
+	switch {
+	case v == nil:
+		p.logf("disk image '%s' does not exist", sh.storage.path(rest))
+	case v.hasLinkedClones():
+		return die("base volume '%s' is still in use by linked clones", rest)
+	default:
+		p.unlink(v)
+		sh.noISODir = v.isISO() && len(sh.isos) == 0
+	}
+	return nil
+}
+
+func (v *volume) hasLinkedClones() bool {
+	if !v.isBase() || !v.shelf.storage.namesBase {
+		return false
+	}
+	for _, other := range v.shelf.disks {
+		if other.base == v {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,226 @@
+package pvesim
+
+import (
+	"strings"
+	"time"
+)
+
+// spool is an upload's temporary file on the node that took the request.
+type spool struct {
+	*blob
+	path string
+	gone bool
+	// dispatchedTwice is set when bytes came after the read that held the closing boundary.
+	dispatchedTwice bool
+}
+
+// storedName rewrites a file name as Proxmox silently does.
+func storedName(given string) (string, error) {
+	name := strings.Map(func(r rune) rune {
+		if r == '.' || r == '-' || ('0' <= r && r <= '9') || ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') {
+			return r
+		}
+		return '_'
+	}, given[strings.LastIndexAny(given, `/\`)+1:])
+	if !isISOFile(name) {
+		return "", badParam("filename", "wrong file extension")
+	}
+	return name, nil
+}
+
+// isoTarget returns where an upload or a download would put its file.
+func (r *call) isoTarget(n *node) (*shelf, string, error) {
+	s, err := r.enabledStorage(r.params.get("storage"), n)
+	if err != nil {
+		return nil, "", err
+	}
+	content := r.params.get("content")
+	name, nameErr := storedName(r.params.get("filename"))
+	switch {
+	case !s.files:
+		return nil, "", die("can't upload to storage type '%s'", s.Type)
+	case !s.holds(content):
+		return nil, "", die("storage '%s' does not support '%s' content", s.Name, content)
+	case content != "iso":
+		return nil, "", die("the simulator stores only iso content")
+	case nameErr != nil:
+		return nil, "", nameErr
+	case n.Down:
+		return nil, "", die("can't activate storage '%s' on node '%s': ssh: connect to host %s port 22: No route to host", s.Name, n.Name, n.address())
+	}
+	sh, err := r.activate(s.Name, n)
+	return sh, name, err
+}
+
+// upload is not forwarded: its task runs on the node that took the request, whichever node the path names.
+func (r *call) upload() (any, error) {
+	if r.spool == nil {
+		return nil, die("missing temporary file name")
+	}
+	r.spool.path = "/var/tmp/pveupload-" + r.randomHex()
+	target, err := r.addressedNode()
+	if err != nil {
+		return nil, err
+	}
+	sh, name, err := r.isoTarget(target)
+	if err != nil {
+		return nil, err
+	}
+	if r.spool.gone {
+		return nil, die("temporary file '%s' does not exist", r.spool.path)
+	}
+	if target != r.node {
+		const sshCalls = 2
+		if err := r.sleep(r.vary(sshCalls * r.latency.Request)); err != nil {
+			return nil, err
+		}
+	}
+	job := fileImport{spool: r.spool, params: r.params, target: target, shelf: sh, name: name}
+	upid, err := r.fork("imgcopy", "", job.run)
+	if r.spool.dispatchedTwice {
+		r.newTask(r.node, r.who, "imgcopy", "").run(nil, job.run)
+	}
+	return upid, err
+}
+
+type fileImport struct {
+	spool  *spool
+	params params
+	target *node
+	shelf  *shelf
+	name   string
+}
+
+func (j fileImport) run(p *proc) error {
+	tenth := p.vary(p.latency.Upload) / 10
+	p.logf("starting file import from: %s", j.spool.path)
+	err := j.verify(p, tenth)
+	if err == nil {
+		if err = j.copy(p, tenth); err != nil {
+			// The target goes even if it was a good file before, or is another task's work.
+			if v := j.shelf.isos[j.name]; v != nil {
+				p.unlink(v)
+			}
+			err = die("import failed: %v", err)
+		}
+	}
+	j.spool.gone = true
+	if err == nil {
+		p.logf("finished file import successfully")
+	}
+	return err
+}
+
+func (j fileImport) verify(p *proc, tenth time.Duration) error {
+	if err := p.sleep(2 * tenth); err != nil {
+		return err
+	}
+	if expected := j.params.get("checksum"); j.params.has("checksum") {
+		p.logf("calculating checksum...")
+		if j.spool.gone {
+			return die("unable to open '%s': No such file or directory", j.spool.path)
+		}
+		if err := j.spool.check(j.params.get("checksum-algorithm"), expected, ""); err != nil {
+			return err
+		}
+		p.logMore("OK, checksum verified")
+	}
+	if err := p.sleep(5 * tenth); err != nil {
+		return err
+	}
+	if j.spool.gone && p.version >= V8 {
+		return die("qemu-img: Could not open '%s': Could not open '%[1]s': No such file or directory", j.spool.path)
+	}
+	return p.sleep(2 * tenth)
+}
+
+func (b *blob) check(algorithm, expected, suffix string) error {
+	got, err := b.sum(algorithm)
+	if err == nil && !strings.EqualFold(got, expected) {
+		err = die("checksum mismatch: got '%s' != expect '%s'%s", got, expected, suffix)
+	}
+	return err
+}
+
+// copy writes straight onto the final name, under no lock. If the name is deleted meanwhile, it still succeeds.
+func (j fileImport) copy(p *proc, d time.Duration) error {
+	path := j.shelf.storage.path("iso/" + j.name)
+	p.logf("target node: %s", j.target.Name)
+	p.logf("target file: %s", path)
+	p.logf("file size is: %d", int64(j.spool.size))
+	if j.target == p.node {
+		p.logf("command: cp -- %s %s", j.spool.path, path)
+	} else {
+		p.logf("command: /usr/bin/scp -o BatchMode=yes -p -- %s [%s]:%s", j.spool.path, j.target.address(), path)
+	}
+	switch {
+	case j.spool.gone:
+		return die("cp: cannot stat '%s': No such file or directory", j.spool.path)
+	case j.shelf.noISODir:
+		return die("cp: cannot create regular file '%s': No such file or directory", path)
+	}
+	v := j.shelf.openISO(j.name)
+	if err := p.sleep(d); err != nil {
+		return err
+	}
+	if p.suffers(DiskFull) || j.shelf.used-v.size+j.spool.size > j.shelf.storage.Capacity {
+		return die("cp: error writing '%s': No space left on device", path)
+	}
+	content := j.spool.blob
+	if p.suffers(FlipBit) {
+		content = content.flipped()
+	}
+	if v.write(content); v.linked() {
+		p.recordVolume(FileWritten, v)
+	}
+	return nil
+}
+
+func (r *call) mayDownload() error {
+	if err := onStorage("Datastore.AllocateTemplate")(r); err != nil {
+		return err
+	}
+	if r.version == V7 {
+		return firstError(r.need("/", "Sys.Audit"), r.need("/", "Sys.Modify"))
+	}
+	if r.may("/nodes/"+r.params.get("node"), "Sys.AccessNetwork") || (r.may("/", "Sys.Audit") && r.may("/", "Sys.Modify")) {
+		return nil
+	}
+	return forbidden("")
+}
+
+// downloadURL hashes a file that exists. It never fetches anything: every host is unknown to the simulated nodes.
+func (r *call) downloadURL() (any, error) {
+	sh, name, err := r.isoTarget(r.node)
+	if err != nil {
+		return nil, err
+	}
+	url, path := r.params.get("url"), sh.storage.path("iso/"+name)
+	return r.fork("download", name, func(p *proc) error {
+		half := p.vary(p.latency.HashCheck) / 2
+		p.logf("downloading %s to %s", url, path)
+		if err := p.sleep(half); err != nil {
+			return err
+		}
+		v := sh.isos[name]
+		if err := p.sleep(half); err != nil {
+			return err
+		}
+		_, rest, _ := strings.Cut(url, "://")
+		switch {
+		case v == nil && rest == "":
+			return die("download failed: %s: Invalid host name.", url)
+		case v == nil:
+			return die("download failed: exit code 4")
+		case !r.params.has("checksum"):
+			return die("refusing to override existing file '%s'", path)
+		}
+		p.logf("calculating checksum of existing file...")
+		if err := v.content.check(r.params.get("checksum-algorithm"), r.params.get("checksum"), ", aborting"); err != nil {
+			return err
+		}
+		p.logMore("OK, got correct file already, no need to download")
+		p.recordVolume(FileHashed, v)
+		return nil
+	})
+}
