@@ -1,0 +1,141 @@
+package jobs
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"seedd/internal/database"
+)
+
+// Reasons why a job is not accepted.
+var (
+	ErrFull      = errors.New("the queue is full")
+	ErrKeyReused = errors.New("the idempotency key was already used for a different request")
+)
+
+// Request asks for a job.
+type Request struct {
+	Kind      Kind
+	Stack     string
+	Origin    string
+	RequestID string
+	Key       string // if set, the same request from the same origin returns the same job
+	Payload   []byte // a secret: only Config.Run sees it, and it is erased when the job ends
+}
+
+// Submit returns once the job is on disk.
+func (q *Queue) Submit(ctx context.Context, request Request) (Job, error) {
+	id, err := uuid.NewV7()
+	if err != nil {
+		return Job{}, err
+	}
+	var key, fingerprint sql.NullString
+	if request.Key != "" {
+		key, fingerprint = digest(request.Origin, request.Key), digest(string(request.Kind), request.Stack, string(request.Payload))
+	}
+	job := Job{
+		ID: id.String(), Kind: request.Kind, Stack: request.Stack, State: Queued,
+		Origin: request.Origin, RequestID: request.RequestID, Created: fromMillis(time.Now().UnixMilli()),
+	}
+	var earlier []Job
+	err = q.changeStack(ctx, job.Stack, func(ctx context.Context, tx *sql.Tx) (err error) {
+		if earlier, err = repeated(ctx, tx, key, fingerprint); err != nil || len(earlier) > 0 {
+			return err
+		}
+		return q.insert(ctx, tx, job, key, fingerprint, request.Payload)
+	})
+	switch {
+	case err != nil:
+		return Job{}, err
+	case len(earlier) > 0:
+		return earlier[0], nil
+	}
+	q.logFor(job).Info("job accepted", "origin", job.Origin)
+	return job, nil
+}
+
+// repeated returns the job, if any, that was accepted for this very request.
+func repeated(ctx context.Context, tx *sql.Tx, key, fingerprint sql.NullString) ([]Job, error) {
+	if !key.Valid {
+		return nil, nil
+	}
+	return database.Select(ctx, tx, scanJob,
+		`SELECT `+jobColumns+` FROM seedd_jobs WHERE repeat_key = $1 AND fingerprint = $2`, key, fingerprint)
+}
+
+func (q *Queue) insert(ctx context.Context, tx *sql.Tx, job Job, key, fingerprint sql.NullString, payload []byte) error {
+	inserted, err := database.Touch(ctx, tx, `
+		INSERT INTO seedd_jobs (id, kind, stack, state, origin, request_id, created, repeat_key, fingerprint)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (repeat_key) DO NOTHING`,
+		job.ID, job.Kind, job.Stack, job.State, job.Origin, job.RequestID, job.Created.UnixMilli(), key, fingerprint)
+	if err != nil {
+		return err
+	}
+	if !inserted {
+		return ErrKeyReused
+	}
+	var open int
+	if err := tx.QueryRowContext(ctx, `SELECT count(*) FROM seedd_jobs WHERE finished = 0`).Scan(&open); err != nil {
+		return err
+	}
+	if open > q.config.Limit {
+		return ErrFull
+	}
+	_, err = tx.ExecContext(ctx, `INSERT INTO seedd_payloads (job, payload) VALUES ($1, $2)`, job.ID, append([]byte{}, payload...))
+	return err
+}
+
+func digest(parts ...string) sql.NullString {
+	hash := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(hash, "%d:%s", len(part), part)
+	}
+	return sql.NullString{String: hex.EncodeToString(hash.Sum(nil)), Valid: true}
+}
+
+// ticket is all that River stores of a job.
+type ticket struct {
+	Job string `json:"job"`
+}
+
+func (ticket) Kind() string { return "seedd_ticket" }
+
+// changeStack changes a stack's jobs, and leaves the oldest open one with a ticket.
+func (q *Queue) changeStack(ctx context.Context, stack string, change database.Change) error {
+	return q.db.Write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		if err := q.db.Lock(ctx, tx, stack); err != nil {
+			return err
+		}
+		if err := change(ctx, tx); err != nil {
+			return err
+		}
+		return q.dispatch(ctx, tx, stack)
+	})
+}
+
+func (q *Queue) dispatch(ctx context.Context, tx *sql.Tx, stack string) error {
+	var id string
+	var held sql.NullInt64
+	err := tx.QueryRowContext(ctx,
+		`SELECT id, ticket FROM seedd_jobs WHERE stack = $1 AND finished = 0 ORDER BY seq LIMIT 1`, stack).Scan(&id, &held)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	}
+	if err != nil || held.Valid {
+		return err
+	}
+	issued, err := q.river.InsertTx(ctx, tx, ticket{Job: id}, nil)
+	if err != nil {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, `UPDATE seedd_jobs SET ticket = $1, lease = `+q.db.Now+` + $2 WHERE id = $3`,
+		issued.Job.ID, q.config.Lease.Milliseconds(), id)
+	return err
+}
