@@ -10,10 +10,11 @@ import (
 )
 
 const (
-	// maxWork bounds the time that one stack can take. A byte costs 1 and a YAML value nodeWork.
-	maxWork  = 256 << 20
-	nodeWork = 100
-	partWork = 5000
+	// maxWork bounds the time that one stack can take. Looking at a byte costs 1.
+	maxWork      = 256 << 20
+	yamlByteWork = 5
+	nodeWork     = 100
+	partWork     = 5000
 	// maxFindings is for each severity in one file.
 	maxFindings = 50
 )
@@ -37,7 +38,6 @@ type frame struct {
 	decodedAt int  // the file's line where the encoded text starts, or 0
 	indented  bool // the text's columns are not the file's
 	depth     int
-	jinja     bool // the text holds jinjaMark where the guest will put something else
 	merges    bool // the part's header says how to merge it
 }
 

@@ -3,12 +3,10 @@ package lint
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
-	"seedd/internal/diag"
 	"seedd/internal/yamldoc"
 )
 
@@ -20,17 +18,14 @@ func (c *checker) parse(text []byte) []*yaml.Node {
 		c.warn(lineOne, "this YAML has too many values to check, and was not checked", "encode bulky data as base64")
 		return nil
 	}
-	documents, faults := yamldoc.ParseAll("", text)
+	documents, faults := c.parseLikePython(text)
 	for _, fault := range faults {
-		if c.frame.jinja {
+		if i := bytes.Index(text, []byte(jinjaMark)); i >= 0 && lineAt(text, i).Line <= fault.Line {
 			// An expression may bring the very structure that is missing.
 			c.warn(fault.Position, fault.Message+"; unless Jinja mends that, the guest ignores the whole file", fault.Hint)
 		} else {
 			c.fail(fault.Position, fault.Message+"; the guest would get nothing from this file", fault.Hint)
 		}
-	}
-	if len(faults) > 0 {
-		c.spend(min(len(text), 500_000) * nodeWork)
 	}
 	for _, document := range documents {
 		if !c.spend(countNodes(document) * nodeWork) {
@@ -86,39 +81,6 @@ func linesAbove(count int) string {
 	return fmt.Sprintf("%d lines above", count)
 }
 
-// tabs reports a tab outside quotes, block text and comments. Go's parser takes it for a space; Python's gives up.
-func (c *checker) tabs(text []byte) {
-	const mark = "\ue000"
-	if bytes.IndexByte(text, '\t') < 0 {
-		return
-	}
-	// As a letter, such a tab breaks the syntax or lands in an unquoted value.
-	marked := strings.NewReplacer("\\\t", `\t`, "\t", mark).Replace(string(text))
-	documents, faults := yamldoc.ParseAll("", []byte(marked))
-	line := 0
-	if len(faults) > 0 {
-		line = faults[0].Line
-	} else if len(documents) > 0 {
-		if node := find(documents[0], func(n *yaml.Node) bool { return n.Style == 0 && strings.Contains(n.Value, mark) }); node != nil {
-			line = node.Line
-		}
-	}
-	if line > 0 {
-		c.fail(nearestTab(text, line), "cloud-init's YAML reader refuses a tab outside quotes and block text, "+wholeFileLost, "replace the tab with a space")
-	}
-}
-
-func nearestTab(text []byte, near int) diag.Position {
-	distance := func(line int) int { return max(line-near, near-line) }
-	best, number := 0, 0
-	for line := range bytes.Lines(text) {
-		if number++; bytes.IndexByte(line, '\t') >= 0 && (best == 0 || distance(number) < distance(best)) {
-			best = number
-		}
-	}
-	return diag.Position{Line: best}
-}
-
 func find(node *yaml.Node, matches func(*yaml.Node) bool) *yaml.Node {
 	if matches(node) {
 		return node
@@ -129,43 +91,6 @@ func find(node *yaml.Node, matches func(*yaml.Node) bool) *yaml.Node {
 		}
 	}
 	return nil
-}
-
-// unloadable reports what is valid YAML to Go, and too much for Python's safe loader.
-func (c *checker) unloadable(node *yaml.Node, isKey bool, anchors map[string]*yaml.Node) {
-	if node.Anchor != "" {
-		first := anchors[node.Anchor]
-		if first == node {
-			return
-		}
-		if anchors[node.Anchor] = node; first != nil {
-			c.fail(at(node), "an anchor of this name exists already, "+wholeFileLost, "give each anchor its own name")
-		}
-	}
-	switch plain := node.Kind == yaml.ScalarNode && node.Style == 0; {
-	case isKey && node.Kind != yaml.ScalarNode:
-		c.fail(at(node), "YAML reads these brackets as a key that is a map or a list, "+wholeFileLost,
-			"quote the value; if {{ }} should be filled in, make the file a template")
-		return
-	case node.Style&yaml.TaggedStyle != 0 && !isSafeTag(node.Tag):
-		c.fail(at(node), "cloud-init knows no such YAML tag, "+wholeFileLost, "quote a value that begins with !")
-	case plain && !isKey && (node.Value == "=" || node.Value == "<<"):
-		c.fail(at(node), "YAML 1.1 reserves a bare "+node.Value+", "+wholeFileLost, "quote it")
-	case plain && isImpossibleDate(node):
-		c.fail(at(node), "YAML 1.1 reads this as a date that does not exist, "+wholeFileLost, "quote it")
-	}
-	for i, below := range node.Content {
-		if node.Style&yaml.FlowStyle != 0 && below.Style == 0 && strings.Contains(below.Value, "?") {
-			c.fail(at(below), "cloud-init's YAML reader refuses an unquoted ? inside [ ] or { }, "+wholeFileLost, "quote the value")
-		}
-		c.unloadable(below, node.Kind == yaml.MappingNode && i%2 == 0, anchors)
-	}
-}
-
-func isSafeTag(tag string) bool {
-	name, standard := strings.CutPrefix(tag, "!!")
-	return tag == "!" || standard && slices.Contains(
-		[]string{"str", "int", "float", "bool", "null", "binary", "timestamp", "seq", "map", "set", "omap", "pairs"}, name)
 }
 
 // numberLike warns of values that no rule has judged, and that lose something on becoming numbers.

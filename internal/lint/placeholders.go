@@ -54,7 +54,7 @@ func (c *checker) jinja(text []byte) {
 		return
 	}
 	inner := c.frame.below(1)
-	inner.jinja, inner.indented = true, true
+	inner.indented = true
 	c.within(inner, func() {
 		hasStatements := bytes.Contains(body, []byte("{%")) || bytes.Contains(body, []byte("{#"))
 		if i := findAction(body, goAction()); i >= 0 && !hasStatements {
@@ -66,7 +66,9 @@ func (c *checker) jinja(text []byte) {
 		case form == unknown:
 			c.unrecognised(body)
 		case !hasStatements && (form == cloudConfig || form == script):
-			c.as(form, markExpressions(body))
+			if marked := markExpressions(body); !bytes.Contains(marked, []byte("{{")) {
+				c.as(form, marked)
+			}
 		}
 	})
 }

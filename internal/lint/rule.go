@@ -196,8 +196,8 @@ func mapOf(policy strangers, table keys) rule {
 func hasAnchor(node *yaml.Node) bool { return node.Anchor != "" }
 
 func (c *checker) stranger(policy strangers, name string, key *yaml.Node, known []string) {
-	const suggestionWork = 20 * nodeWork
-	if c.warnings > maxFindings && policy != failTypos || !c.spend(suggestionWork) {
+	const suggestionWork = 30 * nodeWork
+	if c.warnings > maxFindings && (policy != failTypos || c.errors > maxFindings) || !c.spend(suggestionWork) {
 		return
 	}
 	message := fmt.Sprintf("%s is unknown in %s, so the guest ignores it", keyName(key.Value), name)

@@ -36,7 +36,7 @@ func (c *checker) unpacked(text []byte) {
 // gunzip checks what packed holds, unless that takes the file beyond the limit, which Stack reports.
 func (c *checker) gunzip(packed []byte, check func(text []byte)) {
 	room := MaxSeedBytes - (c.verdict.size - len(packed))
-	if c.verdict.size > MaxSeedBytes {
+	if c.verdict.size > MaxSeedBytes || *c.work < 0 {
 		return
 	}
 	var text []byte
@@ -48,7 +48,7 @@ func (c *checker) gunzip(packed []byte, check func(text []byte)) {
 	// Python passes over zeros after the last member, as tar and dd leave them.
 	padded := len(text) > 0 && bytes.HasSuffix(packed, []byte{0, 0, 0, 0, 0}) && (errors.Is(err, gzip.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF))
 	switch {
-	case !c.spend(len(text)) || c.verdict.size > MaxSeedBytes:
+	case !c.spend(2*len(text)) || c.verdict.size > MaxSeedBytes:
 	case err != nil && !padded:
 		c.fail(lineOne, "this gzip data is damaged, so the guest ignores it", "compress the file again, and copy it as binary")
 	default:
@@ -141,8 +141,8 @@ func (c *checker) ignition(text []byte) {
 // json decodes text from start on. The decoder's own messages quote the input, so they are not passed on.
 func (c *checker) json(text []byte, start int, into any) bool {
 	err := json.Unmarshal(text[start:], into)
-	if err == nil || c.frame.jinja {
-		return err == nil
+	if err == nil {
+		return true
 	}
 	if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
 		start += max(int(syntax.Offset)-1, 0)

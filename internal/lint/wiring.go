@@ -15,12 +15,16 @@ const maxWiring = 200_000
 // wiring compares the VMs' network-configs with their NICs and with each other.
 type wiring struct {
 	seen    int
-	holders map[netip.Addr][]holder // the first on each network
+	holders map[spot]string // the first VM to claim each
 	faults  []*sharedFault
 	byPlace map[diag.Finding]*sharedFault
 }
 
-type holder struct{ vm, network string }
+// spot is an address on one network, or on any if the network is empty.
+type spot struct {
+	addr    netip.Addr
+	network string
+}
 
 // sharedFault is a fault in one place, which may strike many VMs. Its message has a %s for them.
 type sharedFault struct {
@@ -35,7 +39,7 @@ func (w *wiring) add(vm VM, file File, devices []device) {
 		return
 	}
 	if w.holders == nil {
-		w.holders, w.byPlace = map[netip.Addr][]holder{}, map[diag.Finding]*sharedFault{}
+		w.holders, w.byPlace = map[spot]string{}, map[diag.Finding]*sharedFault{}
 	}
 	nic := func(d device) int {
 		return slices.IndexFunc(vm.MACs, func(mac string) bool { return strings.EqualFold(mac, d.mac) })
@@ -55,7 +59,7 @@ func (w *wiring) add(vm VM, file File, devices []device) {
 			}
 		}
 		for _, address := range d.addresses {
-			w.claim(holder{vm.Name, network + "/" + d.vlan}, file, address)
+			w.claim(vm.Name, network+"/"+d.vlan, file, address)
 		}
 	}
 }
@@ -75,34 +79,39 @@ func (w *wiring) strangeMAC(vm VM, file File, d device, someMatch bool) {
 	}, vm.Name, detail)
 }
 
-func (w *wiring) claim(by holder, file File, address claim) {
+func (w *wiring) claim(vm, network string, file File, address claim) {
 	addr := address.prefix.Addr()
 	if !addr.IsGlobalUnicast() {
 		return
 	}
-	holders := w.holders[addr]
-	same := slices.IndexFunc(holders, func(h holder) bool { return h.network == by.network })
-	if same < 0 {
-		w.holders[addr] = append(holders, by)
-	}
-	if len(holders) == 0 {
-		return
+	here, anywhere := spot{addr, network}, spot{addr: addr}
+	other, sameNetwork := w.holders[here]
+	if !sameNetwork {
+		w.holders[here] = vm
+		var taken bool
+		if other, taken = w.holders[anywhere]; !taken {
+			w.holders[anywhere] = vm
+			return
+		}
 	}
 	// A lone address may be shared on purpose, and separate networks may repeat each other.
-	other, severity := holders[max(same, 0)], diag.Warning
-	if same >= 0 && other.vm != by.vm && !address.prefix.IsSingleIP() {
+	severity := diag.Warning
+	if sameNetwork && other != vm && !address.prefix.IsSingleIP() {
 		severity = diag.Error
 	}
 	w.record(file, diag.Finding{
 		Position: address.at, Severity: severity,
 		Message: "this address of %s is used twice in the stack, so traffic may reach the wrong machine",
-	}, by.vm, other.vm+" has it too; give each interface its own")
+	}, vm, other+" has it too; give each interface its own")
 }
 
 func (w *wiring) record(file File, finding diag.Finding, vm, detail string) {
 	finding = file.Locate(finding)
 	if fault := w.byPlace[finding]; fault != nil {
 		fault.others++
+		return
+	}
+	if len(w.faults) >= maxFindings && (finding.Severity == diag.Warning || w.faults[len(w.faults)-1].finding.Severity == diag.Error) {
 		return
 	}
 	w.byPlace[finding] = &sharedFault{finding: finding, first: vm, detail: detail}
