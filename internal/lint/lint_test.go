@@ -88,6 +88,7 @@ func TestRunawayStructuresAreStopped(t *testing.T) {
 		header + laughs: "7 error: aliases expand",
 		header + "a: " + strings.Repeat("[", 1000):                   "2 error: nested more than",
 		header + "packages: [" + strings.Repeat("a,", 300_000) + "]": "1 warning: not checked",
+		message(strings.Repeat("\n--==B==\n", 60_000)):               "0 warning: too much distinct seed text",
 		nested: "33 error: nested more than",
 	}.run(t, lint.UserData, "")
 }

@@ -159,7 +159,7 @@ func (c *checker) part(e entity, content []byte) {
 	default:
 		// A part handler may bring any type, so only a near miss is worth a word.
 		if meant := diag.Closest(mediaType, []string{"text/cloud-config", "text/x-shellscript", "text/cloud-boothook"}); meant != "" {
-			c.warn(diag.Position{Line: 1}, "cloud-init does not know this part's Content-Type, and ignores the part", "did you mean "+meant+"?")
+			c.warn(lineOne, "cloud-init does not know this part's Content-Type, and ignores the part", "did you mean "+meant+"?")
 		}
 	}
 }

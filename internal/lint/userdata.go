@@ -12,7 +12,6 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"seedd/internal/diag"
-	"seedd/internal/yamldoc"
 )
 
 // userData checks a whole user-data or vendor-data.
@@ -46,10 +45,10 @@ func (c *checker) gunzip(packed []byte, check func(text []byte)) {
 	}
 	c.verdict.size += max(len(text)-len(packed), 0)
 	// Python passes over zeros after the last member, as tar and dd leave them.
-	padded := len(text) > 0 && bytes.HasSuffix(packed, []byte{0, 0, 0, 0, 0}) && (errors.Is(err, gzip.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF))
+	padded := bytes.HasSuffix(packed, make([]byte, 5)) && (errors.Is(err, gzip.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF))
 	switch {
 	case !c.spend(2*len(text)) || c.verdict.size > MaxSeedBytes:
-	case err != nil && !padded:
+	case err != nil && (!padded || len(text) == 0):
 		c.fail(lineOne, "this gzip data is damaged, so the guest ignores it", "compress the file again, and copy it as binary")
 	default:
 		c.within(c.frame.decoded(1), func() { check(text) })
@@ -96,7 +95,7 @@ func (c *checker) script(text []byte) {
 		c.fail(lineOne, "the #! line holds a no-break space, so the guest finds no such interpreter", "replace it with an ordinary space")
 	}
 	if !utf8.Valid(text) {
-		c.warn(lineAt(text, bytes.IndexRune(text, utf8.RuneError)), "this byte is not UTF-8, and cloud-init fails to store such a script",
+		c.fail(lineAt(text, bytes.IndexRune(text, utf8.RuneError)), "this byte is not UTF-8, so cloud-init cannot store the script and never runs it",
 			"save the file as UTF-8, and encode binary data as base64")
 	} else if i := bytes.Index(text, []byte("\r\n")); i > len(first) {
 		c.warn(lineAt(text, i), "the script mixes line ends, and the shell takes this line's carriage return as text",
@@ -158,31 +157,35 @@ func (c *checker) archive(text []byte) {
 		return
 	}
 	for _, entry := range root.Content {
-		content, mediaType := entry, ""
+		content, mediaType := entry, child(entry, "type")
 		if entry.Kind == yaml.MappingNode {
 			content = child(entry, "content")
-			if given := child(entry, "type"); given != nil {
-				mediaType = given.Value
-			}
 		}
-		if yamldoc.IsNull(content) || content.Tag == "!!binary" || !c.want(str, "an archive's content", content, "cloud-init fails on it") {
-			continue
+		if typeOf(content) != null && content.Tag != "!!binary" && c.want(str, "an archive's content", content, moduleFails) {
+			c.archived(content, mediaType)
 		}
-		part := []byte(content.Value)
-		form, known := formByType(mediaType)
-		if mediaType == "" {
-			if form, known = cloudInitForm(part), true; form == unknown {
-				form = cloudConfig
-			}
-		}
-		inner := c.frame.decoded(content.Line)
-		if content.Style&yaml.LiteralStyle != 0 {
-			inner = c.frame.below(content.Line)
-			inner.indented = true
-		}
-		if known && c.spend(partWork+len(part)) {
-			c.within(inner, func() { c.as(form, part) })
-		}
+	}
+}
+
+func (c *checker) archived(content, mediaType *yaml.Node) {
+	text := []byte(content.Value)
+	form, known := cloudInitForm(text), true
+	switch {
+	case typeOf(mediaType) != null:
+		form, known = formByType(mediaType.Value)
+	case form == unknown && !bytes.Contains(text, []byte(":")):
+		c.warn(at(content), "this entry has no type or header and is no cloud-config, so the guest passes over it", "give it a type")
+		return
+	case form == unknown:
+		form = cloudConfig
+	}
+	inner := c.frame.decoded(content.Line)
+	if content.Style&yaml.LiteralStyle != 0 {
+		inner = c.frame.below(content.Line)
+		inner.indented = true
+	}
+	if known && c.spend(partWork+len(text)) {
+		c.within(inner, func() { c.as(form, text) })
 	}
 }
 

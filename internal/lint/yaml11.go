@@ -71,7 +71,7 @@ func typeOfPlain(text string) valueType {
 		return boolean
 	}
 	switch {
-	case len(text) > longestNumber || !strings.Contains("0123456789+-.", text[:1]):
+	case len(text) > longestNumber || !strings.ContainsAny(text[:1], "0123456789+-."):
 		return str
 	case integer11().MatchString(text):
 		return integer
