@@ -11,11 +11,6 @@ import (
 
 // Each of these calls occupies one of the node's three workers for up to 3 s while the agent does not answer.
 
-// PingAgent succeeds once the guest agent answers.
-func (c *Client) PingAgent(ctx context.Context, vm VMRef) error {
-	return c.call(ctx, request{method: http.MethodPost, path: vm.path("agent", "ping")}, nil)
-}
-
 // GuestAddress is an address as the guest reports it.
 type GuestAddress struct {
 	MAC  string // lower case
@@ -58,9 +53,10 @@ func (c *Client) Exec(ctx context.Context, vm VMRef, version Version, command ..
 
 // Process is the state of a program in the guest.
 type Process struct {
-	Exited   bool
-	ExitCode int
-	Output   string
+	Exited    bool
+	Signalled bool
+	ExitCode  int
+	Output    string
 }
 
 // ExecStatus reads a program's state. The agent forgets the program once it has reported its end.
@@ -68,7 +64,8 @@ func (c *Client) ExecStatus(ctx context.Context, vm VMRef, pid int) (Process, er
 	reply, err := get[struct {
 		Exited   number `json:"exited"`
 		ExitCode number `json:"exitcode"`
+		Signal   number `json:"signal"`
 		Output   text   `json:"out-data"`
 	}](ctx, c, vm.path("agent", "exec-status"), url.Values{"pid": {strconv.Itoa(pid)}})
-	return Process{Exited: reply.Exited != 0, ExitCode: int(reply.ExitCode), Output: string(reply.Output)}, err
+	return Process{Exited: reply.Exited != 0, Signalled: reply.Signal != 0, ExitCode: int(reply.ExitCode), Output: string(reply.Output)}, err
 }

@@ -93,3 +93,9 @@ func MayHaveRun(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.Outcome == Unknown
 }
+
+// Concerns reports whether Proxmox's message names the volume.
+func Concerns(err error, volid string) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && strings.Contains(e.Message, volid)
+}

@@ -80,10 +80,17 @@ func (l TaskLog) LeakedVolumes() []string {
 	return volumes
 }
 
-// ClonedTo reports whether a clone's log shows that it was making this VM.
-func (l TaskLog) ClonedTo(vmid int) bool {
-	names := regexp.MustCompile(strings.ReplaceAll(`with ID #$|\bvm-#-`, "#", strconv.Itoa(vmid)))
-	return slices.ContainsFunc(l, names.MatchString)
+// CloneTarget returns the id that a clone's log shows it to be making, or zero if the log does not tell.
+func (l TaskLog) CloneTarget() int {
+	target := regexp.MustCompile(`^creating a clone of .* with ID (\d+)|\bvm-(\d+)-(?:disk|cloudinit)`)
+	for _, line := range l {
+		// The line that announces a drive names the template's volume.
+		if match := target.FindStringSubmatch(line); match != nil && !strings.HasPrefix(line, "create ") {
+			vmid, _ := strconv.Atoi(match[1] + match[2])
+			return vmid
+		}
+	}
+	return 0
 }
 
 // Mentions reports whether the log names the volume, by the last part of its id.

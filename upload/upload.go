@@ -36,6 +36,8 @@ type Target struct {
 	InUse bool
 	// Retrying, if set, hears of each failure that will be tried again.
 	Retrying func(error)
+	// Progress, if set, hears how much of a large file has been sent. It is called from another goroutine.
+	Progress func(percent int)
 }
 
 // Verification is how a stored file was read back.
@@ -142,7 +144,7 @@ func (j *placement) uploadNode() string {
 
 func (j *placement) send(ctx context.Context, node string) error {
 	j.trusted = false
-	upid, err := j.client.Upload(ctx, node, j.to.Storage, j.file)
+	upid, err := j.client.Upload(ctx, node, j.to.Storage, withProgress(j.file, j.to.Progress))
 	if err == nil {
 		_, err = j.client.Wait(ctx, upid)
 	}

@@ -32,7 +32,9 @@ func Storage(node, storage string, shared bool) Key {
 }
 
 // UserFile mirrors the cluster-wide lock that every destroy, and every clone into a pool, takes.
-func UserFile() Key { return Key{name: "the cluster's pool and permission file", start: 4, widest: 8, adapts: true} }
+func UserFile() Key {
+	return Key{name: "the cluster's pool and permission file", start: 4, widest: 8, adapts: true}
+}
 
 // Workers leaves one of a node's three API workers free for everything else.
 func Workers(node string) Key { return Key{name: "a worker on " + node, start: 2, widest: 2} }

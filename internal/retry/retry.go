@@ -17,10 +17,13 @@ const attempts = 16
 
 type again struct{ error }
 
-func (a again) Unwrap() error { return a.error }
-
 // Again marks an error that another attempt may cure, although its kind does not say so.
 func Again(err error) error { return again{err} }
+
+type stop struct{ error }
+
+// Stop marks an error that ends the attempts, although its kind may pass.
+func Stop(err error) error { return stop{err} }
 
 // Crowded reports whether the error came from too much work at once.
 func Crowded(err error) bool {
@@ -34,12 +37,19 @@ func Do(ctx context.Context, notify func(error), attempt func() error) error {
 	delays := newBackOff(50*time.Millisecond, 15*time.Second)
 	for failures := 0; ; {
 		err := attempt()
+		if final, ok := errors.AsType[stop](err); ok {
+			return final.error
+		}
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
-		_, marked := errors.AsType[again](err)
+		forced, marked := errors.AsType[again](err)
+		if marked {
+			// The mark is for this loop alone, not for one around it.
+			err = forced.error
+		}
 		switch kind := pve.KindOf(err); {
-		case kind == pve.Busy || kind == pve.Locked:
+		case !marked && (kind == pve.Busy || kind == pve.Locked):
 		case marked || kind.Passes():
 			if failures++; failures == attempts {
 				return err

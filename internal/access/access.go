@@ -1,0 +1,128 @@
+// Package access knows which privileges a plan needs, asks the cluster whether the token has them,
+// and writes the commands that grant the rest.
+package access
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"seedd/internal/report"
+	"seedd/pve"
+)
+
+// Need is met by any of its privileges on any of its paths. The first of each is the one to grant.
+type Need struct {
+	Paths      []string
+	Privileges []string
+	Why        string
+}
+
+const (
+	allVMs    = "/vms"
+	zones     = "/sdn/zones/"
+	plainZone = zones + "localnetwork/"
+)
+
+// Missing asks, as the token and on the real paths, and returns the needs that are not met.
+// It tries each need's later paths only if the earlier ones fail, so a fleet under one rule costs one request.
+func Missing(ctx context.Context, client *pve.Client, needs []Need) ([]Need, error) {
+	granted := map[string]pve.Privileges{}
+	needs = slices.Clone(needs)
+	for round := 0; ; round++ {
+		paths := map[string]bool{}
+		for _, need := range needs {
+			if round < len(need.Paths) && granted[need.Paths[round]] == nil {
+				paths[need.Paths[round]] = true
+			}
+		}
+		if len(paths) == 0 && !slices.ContainsFunc(needs, func(n Need) bool { return round < len(n.Paths) }) {
+			return withoutVirtualNetworks(ctx, client, needs)
+		}
+		if err := ask(ctx, client, slices.Collect(maps.Keys(paths)), granted); err != nil {
+			return nil, err
+		}
+		needs = slices.DeleteFunc(needs, func(n Need) bool { return n.metBy(granted) })
+	}
+}
+
+func ask(ctx context.Context, client *pve.Client, paths []string, granted map[string]pve.Privileges) error {
+	var mu sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for _, path := range paths {
+		group.Go(func() error {
+			reply, err := client.Permissions(ctx, path)
+			mu.Lock()
+			defer mu.Unlock()
+			granted[path] = pve.Privileges{}
+			maps.Copy(granted[path], reply[path])
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+func (n Need) metBy(granted map[string]pve.Privileges) bool {
+	for _, path := range n.Paths {
+		for _, privilege := range n.Privileges {
+			if propagates, ok := granted[path][privilege]; ok && (propagates || path != allVMs) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// withoutVirtualNetworks drops the bridges that may be networks of an SDN zone on which the token has the grant.
+// A bridge's name does not tell its zone, and refusing a token that would work is the worse mistake.
+func withoutVirtualNetworks(ctx context.Context, client *pve.Client, needs []Need) ([]Need, error) {
+	isBridge := func(n Need) bool { return strings.HasPrefix(n.Paths[0], plainZone) }
+	if !slices.ContainsFunc(needs, isBridge) {
+		return needs, nil
+	}
+	rules, err := client.Permissions(ctx, "")
+	return slices.DeleteFunc(needs, func(n Need) bool {
+		for path, granted := range rules {
+			zone, network, _ := strings.Cut(strings.TrimPrefix(path, zones), "/")
+			_, uses := granted["SDN.Use"]
+			if isBridge(n) && uses && strings.HasPrefix(path, zones) && zone != "localnetwork" &&
+				(network == "" || strings.HasPrefix(n.Paths[0]+"/", plainZone+network+"/")) {
+				return true
+			}
+		}
+		return false
+	}), err
+}
+
+// ByPath returns the privileges to grant on each path.
+func ByPath(needs []Need) map[string][]string {
+	grants := map[string][]string{}
+	for _, need := range needs {
+		if path := need.Paths[0]; !slices.Contains(grants[path], need.Privileges[0]) {
+			grants[path] = append(grants[path], need.Privileges[0])
+			slices.Sort(grants[path])
+		}
+	}
+	return grants
+}
+
+// Refusal returns the error for a run that lacks privileges.
+func Refusal(user string, missing []Need) *report.Error {
+	const shown = 6
+	grants := ByPath(missing)
+	var parts []string
+	for _, path := range slices.Sorted(maps.Keys(grants)) {
+		parts = append(parts, strings.Join(grants[path], ", ")+" on "+path)
+	}
+	if len(parts) > shown {
+		parts = append(parts[:shown], fmt.Sprintf("more on %d other paths", len(parts)-shown))
+	}
+	return report.Errorf(report.MissingPrivilege, "%s lacks %s", user, strings.Join(parts, "; ")).
+		Fix("seedd doctor MANIFEST prints the pveum commands that grant them")
+}

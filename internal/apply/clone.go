@@ -1,0 +1,139 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"seedd/internal/event"
+	"seedd/internal/gate"
+	"seedd/internal/mark"
+	"seedd/internal/observe"
+	"seedd/internal/retry"
+	"seedd/internal/shape"
+	"seedd/pve"
+)
+
+// allocationTime is how long a full clone can wait for its storage's lock. One that shows no progress by then has it anyway.
+const allocationTime = 12 * time.Second
+
+// clone tries to make the VM at the worker's id. Whatever comes of it, the next look tells who has the id.
+func (b *builder) clone(ctx context.Context) error {
+	c, spec := b.step.Clone, b.goal.Spec
+	opts := pve.CloneOptions{
+		VMID: b.ref.VMID, Name: mark.StagingName(b.step.Stack, b.step.Name), Pool: spec.Pool, Full: c.Full, Storage: c.Storage,
+	}
+	if b.ref.Node = c.Template.Node; !c.Migrate && b.step.Node != c.Template.Node {
+		opts.Node = b.step.Node
+	}
+	keys := b.storageGates(c.Template.Node, c.Storages...)
+	if spec.Pool != "" {
+		keys = append(keys, gate.UserFile())
+	}
+
+	b.enter(event.Clone)
+	b.startSeed(ctx, b.step.Node, false)
+	b.lastClone = ""
+	err := b.through(ctx, gate.Request{Keys: keys}, func(ctx context.Context, pass *gate.Pass) (err error) {
+		// A seed that cannot be placed is a reason not to begin a VM.
+		if err := b.seed.failure(); err != nil {
+			return retry.Stop(err)
+		}
+		opts.Description = b.step.Description(opts.VMID, time.Now())
+		if b.lastClone, err = b.client.Clone(ctx, c.Template, opts); err != nil {
+			b.wrote = b.wrote || pve.MayHaveRun(err)
+			return err
+		}
+		return b.awaitClone(ctx, b.lastClone, pass)
+	})
+	switch {
+	case err == nil:
+		b.cloned, b.wrote = true, true
+		if opts.Node != "" {
+			b.ref.Node = opts.Node
+		}
+	case pve.KindOf(err) == pve.VMExists:
+		return nil
+	case pve.KindOf(err) == pve.NoVM:
+		return retry.Stop(fmt.Errorf("the template has moved or gone: %w", err))
+	case b.lastClone != "" && ctx.Err() == nil:
+		b.freeOrphans(ctx)
+	}
+	return err
+}
+
+func (b *builder) awaitClone(ctx context.Context, upid pve.UPID, pass *gate.Pass) error {
+	b.clones.Store(upid, b.ref.VMID)
+	defer b.clones.Delete(upid)
+	var progress func(int)
+	if b.step.Clone.Full {
+		// The lock covers only the allocation, so copies run side by side.
+		defer time.AfterFunc(allocationTime, func() { pass.Leave(false) }).Stop()
+		progress = func(percent int) {
+			pass.Leave(false)
+			b.emit(event.Event{Kind: event.Progress, Percent: percent})
+		}
+	}
+	warnings, err := b.client.Follow(ctx, upid, progress)
+	b.warn(warnings...)
+	b.wrote = b.wrote || ctx.Err() != nil
+	return err
+}
+
+// freeOrphans frees the disks that a failed clone could not clean up, because that needs the lock that it failed on.
+// Only those that its log names are surely its own: any other with that id is reported.
+func (b *builder) freeOrphans(ctx context.Context) {
+	node := b.step.Clone.Template.Node
+	var orphans []string
+	for _, storage := range b.step.Clone.Storages {
+		disks, _ := b.client.Disks(ctx, node, storage, b.ref.VMID)
+		for _, disk := range disks {
+			orphans = append(orphans, disk.ID)
+		}
+	}
+	if len(orphans) == 0 {
+		return
+	}
+	if free, _ := b.client.VMIDFree(ctx, b.ref.VMID); !free {
+		return
+	}
+	log, _ := b.client.Log(ctx, b.lastClone)
+	for _, volid := range orphans {
+		if log.Mentions(volid) {
+			b.freeDisk(ctx, node, volid)
+		} else {
+			b.warn(fmt.Sprintf("disk %s has this VM's id and belongs to no VM: if a failed clone left it, free it with: pvesm free %s", volid, volid))
+		}
+	}
+}
+
+func (b *builder) mustMigrate(vm *observe.VM) bool {
+	c := b.step.Clone
+	return c != nil && c.Migrate && vm.Node == c.Template.Node && vm.Mark.State == mark.New && vm.Staging() && !vm.Running
+}
+
+// migrate moves a fresh clone to its node, once it has nothing that would block the move.
+func (b *builder) migrate(ctx context.Context, vm *observe.VM) error {
+	b.enter(event.Migrate)
+	for _, change := range []pve.Change{shape.Release(vm), shape.Detach(vm)} {
+		if !change.Empty() {
+			return b.configure(ctx, vm.Config, change)
+		}
+	}
+	err := b.task(ctx, []gate.Key{gate.Migrations(vm.Node)}, func(ctx context.Context) (pve.UPID, error) {
+		if err := b.recheck(ctx); err != nil {
+			return "", err
+		}
+		return b.client.Migrate(ctx, b.ref, b.step.Node, b.step.Clone.MigrateStorage)
+	})
+	if err == nil {
+		b.ref.Node = b.step.Node
+		return nil
+	}
+	// A racing run that wants it on another node makes this fail, and then that run's choice stands.
+	if now, _ := b.look(ctx); now != nil && !b.mustMigrate(now) {
+		b.cloned = false
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,201 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"seedd/internal/event"
+	"seedd/internal/gate"
+	"seedd/internal/observe"
+	"seedd/internal/plan"
+	"seedd/internal/report"
+	"seedd/internal/retry"
+	"seedd/internal/shape"
+	"seedd/pve"
+)
+
+// remover is a worker that destroys a VM.
+type remover struct {
+	*worker
+	disks     []string   // the volumes that its config named
+	destroys  []pve.UPID // the tasks that were seen to start
+	uncertain bool       // a destroy's outcome was not seen
+}
+
+// remove destroys the VM and confirms that it is gone. Unless it is certain, a destroy may still be on its way to that id.
+func (w *worker) remove(ctx context.Context) (certain bool, err error) {
+	r := &remover{worker: w}
+	for range maxRounds {
+		gone := false
+		err := r.attempt(ctx, func() (err error) {
+			gone, err = r.advance(ctx)
+			return err
+		})
+		if err != nil {
+			return false, err
+		}
+		if gone {
+			r.freeLeaks(ctx)
+			return !r.uncertain, nil
+		}
+	}
+	return false, report.Errorf(report.ConfigMismatch, "VM %d keeps running or stays protected", w.ref.VMID).Fix("see what starts or protects it again")
+}
+
+func (r *remover) advance(ctx context.Context) (gone bool, err error) {
+	vm, err := r.look(ctx)
+	if errors.Is(err, observe.ErrGone) || errors.Is(err, errOther) || err == nil && !r.doomed(vm) {
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	if refusal := plan.Protected(vm, r.step.Spec); refusal != nil {
+		return false, refusal
+	}
+	if vm.Config.Current.On("protection") {
+		return false, r.configure(ctx, vm.Config, shape.Release(vm))
+	}
+	status, err := r.client.Status(ctx, r.ref)
+	if err != nil {
+		return false, err
+	}
+	if status.Running {
+		if err := r.stop(ctx, status.HAManaged); err != nil {
+			return false, err
+		}
+	}
+	return false, r.destroy(ctx, vm)
+}
+
+// doomed reports whether this is still the VM that was meant, and not a successor with the same identity.
+func (r *remover) doomed(vm *observe.VM) bool {
+	switch {
+	case !vm.Is(r.step.Stack, r.step.Name):
+		return false
+	case r.step.OnlyExpired:
+		return vm.Mark.Expired(time.Now())
+	case r.step.Action == report.Replace:
+		return observe.Differs(vm, r.step.Spec)
+	}
+	return true
+}
+
+// confirm reads the mark just before a stop or a destroy, neither of which takes a digest.
+func (r *remover) confirm(ctx context.Context) error {
+	config, err := r.client.Config(ctx, r.ref)
+	if pve.KindOf(err) == pve.Forbidden || err == nil && !r.doomed(observe.NewVM(r.ref, config)) {
+		return retry.Again(errors.New("the VM changed while it waited its turn"))
+	}
+	return err
+}
+
+func (r *remover) stop(ctx context.Context, haManaged bool) error {
+	r.enter(event.Stop)
+	err := r.task(ctx, []gate.Key{gate.Power(r.ref.Node)}, func(ctx context.Context) (pve.UPID, error) {
+		if err := r.confirm(ctx); err != nil {
+			return "", err
+		}
+		// A pending shutdown would hold the VM's lock, but HA refuses to overrule one.
+		return r.client.Stop(ctx, r.ref, !haManaged && r.cluster.Version.AtLeast(8, 2))
+	})
+	if err == nil && haManaged {
+		return r.awaitPower(ctx, false)
+	}
+	return err
+}
+
+func (r *remover) destroy(ctx context.Context, vm *observe.VM) error {
+	var storages []string
+	for _, drive := range slices.Concat(vm.Config.Current.Drives(), vm.Config.Next.Drives()) {
+		if drive.Owned() && !slices.Contains(r.disks, drive.Volume) {
+			r.disks = append(r.disks, drive.Volume)
+		}
+	}
+	for _, volid := range r.disks {
+		storages = append(storages, pve.StorageOf(volid))
+	}
+	r.enter(event.Destroy)
+	keys := append(r.storageGates(r.ref.Node, storages...), gate.UserFile())
+	err := r.through(ctx, gate.Request{Keys: keys, Finishing: r.step.Action == report.Replace}, func(ctx context.Context, _ *gate.Pass) error {
+		if err := r.confirm(ctx); err != nil {
+			return err
+		}
+		upid, err := r.client.Destroy(ctx, r.ref)
+		if err != nil {
+			r.uncertain = r.uncertain || pve.MayHaveRun(err)
+			return err
+		}
+		r.destroys = append(r.destroys, upid)
+		_, err = r.client.Wait(ctx, upid)
+		return err
+	})
+	r.wrote = r.wrote || r.uncertain || len(r.destroys) > 0
+	return err
+}
+
+// freeLeaks frees the disks that a destroy gave up on, which only its log tells.
+func (r *remover) freeLeaks(ctx context.Context) {
+	if r.uncertain {
+		lost, _ := r.client.RecentTasks(ctx, r.ref.Node, pve.TaskDestroy, r.ref.VMID)
+		for _, task := range lost {
+			r.destroys = append(r.destroys, task.UPID)
+		}
+	}
+	var leaked []string
+	for _, upid := range r.destroys {
+		log, err := r.client.Log(ctx, upid)
+		if err != nil {
+			r.warn(fmt.Sprintf("the destroy's log could not be read, so disks named vm-%d-* may be left: %v", r.ref.VMID, err))
+		}
+		leaked = append(leaked, log.LeakedVolumes()...)
+	}
+	for _, volid := range r.disks {
+		if slices.Contains(leaked, volid) {
+			r.freeDisk(ctx, r.ref.Node, volid)
+		}
+	}
+}
+
+// freeDisk frees a disk of a VM that is gone, or says how to.
+func (w *worker) freeDisk(ctx context.Context, node, volid string) {
+	err := w.deleteVolume(ctx, node, volid, func(ctx context.Context) error {
+		// A new holder of the id could have a disk of the same name.
+		free, err := w.client.VMIDFree(ctx, w.ref.VMID)
+		if err == nil && !free {
+			return errOther
+		}
+		return err
+	})
+	if err != nil {
+		w.warn(fmt.Sprintf("disk %s is left (%v): once no VM uses it, free it on %s with: pvesm free %s", volid, err, node, volid))
+	}
+}
+
+// DeleteVolume deletes a volume under its storage's gate, and awaits the task.
+func (r *Run) DeleteVolume(ctx context.Context, node, volid string) error {
+	return r.deleteVolume(ctx, node, volid, func(context.Context) error { return nil })
+}
+
+func (r *Run) deleteVolume(ctx context.Context, node, volid string, check func(context.Context) error) error {
+	return retry.Do(ctx, nil, func() error {
+		pass, err := r.gates.Enter(ctx, gate.Request{Keys: r.storageGates(node, pve.StorageOf(volid)), Finishing: true})
+		if err != nil {
+			return err
+		}
+		var upid pve.UPID
+		if err = check(ctx); err == nil {
+			upid, err = r.client.DeleteVolume(r.patient, node, volid)
+		}
+		if err == nil {
+			_, err = r.client.Wait(r.patient, upid)
+		}
+		pass.Leave(retry.Crowded(err))
+		if pve.KindOf(err) == pve.NoVolume {
+			return nil
+		}
+		return err
+	})
+}

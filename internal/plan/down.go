@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"seedd/internal/manifest"
+	"seedd/internal/mark"
+	"seedd/internal/observe"
+	"seedd/internal/report"
+	"seedd/internal/shape"
+)
+
+// Down plans the removal of the VMs that the specs name.
+func Down(stack string, specs []manifest.VM, cluster *observe.Cluster) *Plan {
+	m := findMembers(stack, specs, cluster)
+	p := &Plan{Stack: stack, Warnings: m.warnings()}
+	for i := range specs {
+		spec := &specs[i]
+		step := &Step{Name: spec.Name, Action: report.Keep, Reason: "it is already gone", Goal: shape.Goal{Stack: stack}}
+		home := cluster.Guests[observe.HomeID(stack, spec)]
+		switch found := m.byName[spec.Name]; {
+		case len(found) > 1:
+			step.fail(duplicate(found))
+		case len(found) == 1:
+			step = removal(found[0], spec)
+		case m.unreachable(spec.Name) != nil:
+			step.fail(m.unreachable(spec.Name))
+		case isStub(home):
+			// Whose it is shows once its lock is gone, and a lock that stays must be reported.
+			step.Action, step.Node, step.VMID = report.Remove, home.Node, home.VMID
+		}
+		if step.Action != report.Keep {
+			step.Reason = ""
+		}
+		p.Steps = append(p.Steps, step)
+	}
+	return p
+}
+
+// DownAll plans the removal of every VM of the stack.
+func DownAll(stack string, cluster *observe.Cluster) *Plan {
+	m := findMembers(stack, nil, cluster)
+	away := slices.Concat(slices.Collect(maps.Values(m.away)), m.unknown)
+	m.unknown = nil
+	p := &Plan{Stack: stack, Warnings: m.warnings()}
+	for _, name := range slices.Sorted(maps.Keys(m.byName)) {
+		for _, vm := range m.byName[name] {
+			p.Steps = append(p.Steps, removal(vm, nil))
+		}
+	}
+	for _, guest := range away {
+		step := &Step{Name: cmp.Or(guest.Name, strconv.Itoa(guest.VMID)), Node: guest.Node, VMID: guest.VMID}
+		step.fail(awayError(guest))
+		p.Steps = append(p.Steps, step)
+	}
+	for _, guest := range cluster.SortedGuests() {
+		if isStub(guest) {
+			p.Warnings = append(p.Warnings, "VM "+strconv.Itoa(guest.VMID)+" is a nameless stub, so its stack is not known. If no task is at work on it, "+
+				UnlockHint(guest.Node, guest.VMID, true))
+		}
+	}
+	return p
+}
+
+// Expired plans the removal of the stack's VMs, or with "" of any stack's, whose time to live has passed.
+func Expired(stack string, cluster *observe.Cluster, now time.Time) *Plan {
+	p := &Plan{Stack: stack}
+	for _, vm := range cluster.VMs {
+		if !vm.Marked || !vm.Mark.Expired(now) || stack != "" && vm.Mark.Stack != stack {
+			continue
+		}
+		step := removal(vm, nil)
+		step.OnlyExpired, step.Reason = true, "it expired at "+vm.Mark.Expires.Format(time.RFC3339)
+		if step.Err != nil {
+			step.Action, step.Reason, step.Err = report.Keep, step.Reason+", but "+step.Err.Message, nil
+		}
+		p.Steps = append(p.Steps, step)
+	}
+	return p
+}
+
+func removal(vm *observe.VM, spec *manifest.VM) *Step {
+	step := existing(vm, report.Remove)
+	step.Spec = spec
+	if vm.Newer {
+		step.fail(Newer(vm))
+	} else if err := protected(step); err != nil {
+		step.fail(err)
+	}
+	return step
+}
+
+func protected(step *Step) *report.Error { return Protected(step.Have, step.Spec) }
+
+// Protected returns the refusal to destroy a protected VM, unless the spec lifts the protection or the VM only inherited it.
+func Protected(vm *observe.VM, spec *manifest.VM) *report.Error {
+	lifted := spec != nil && spec.Protect != nil && !*spec.Protect
+	if lifted || vm.Mark.State == mark.New || !vm.Config.Current.On("protection") {
+		return nil
+	}
+	return report.Errorf(report.Protected, "VM %d is protected", vm.VMID).Fix("set protect: false for it in the manifest, and run this again")
+}
+
+// UnlockHint gives the command for a lock that only root can lift.
+func UnlockHint(node string, vmid int, destroy bool) string {
+	id := strconv.Itoa(vmid)
+	hint := "as root on " + node + ", run: qm unlock " + id
+	if destroy {
+		hint += " && qm destroy " + id + " --purge (disks named vm-" + id + "-* that it did not list yet must be freed with pvesm free)"
+	}
+	return hint
+}

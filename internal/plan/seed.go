@@ -1,0 +1,55 @@
+package plan
+
+import (
+	"bytes"
+	"io"
+	"strings"
+
+	"seedd/internal/observe"
+	"seedd/internal/seed"
+	"seedd/internal/shape"
+	"seedd/pve"
+)
+
+// SeedStorage returns the named storage. Without a name it is the one called seeds, or the only shared one for ISOs, or the node's own.
+func SeedStorage(node *observe.Node, name string) (pve.Storage, *shape.Conflict) {
+	const key = "seed_storage"
+	if name != "" {
+		return usable(node, key, name, "iso")
+	}
+	var shared, own []string
+	for _, s := range node.Storages {
+		switch {
+		case !s.Active || !s.Holds("iso"):
+		case s.Name == "seeds":
+			return s, nil
+		case s.Shared:
+			shared = append(shared, s.Name)
+		case s.Name == "local":
+			own = append([]string{s.Name}, own...)
+		default:
+			own = append(own, s.Name)
+		}
+	}
+	switch {
+	case len(shared) > 1:
+		return pve.Storage{}, conflictf(key, "name one in seed_storage", "several shared storages take ISOs: %s", strings.Join(shared, ", "))
+	case len(shared)+len(own) == 0:
+		return pve.Storage{}, conflictf(key, "give a storage the content type iso, and the token Datastore.Audit and Datastore.AllocateTemplate on it",
+			"the token sees no storage for ISOs on %s", node.Name)
+	}
+	return usable(node, key, append(shared, own...)[0], "iso")
+}
+
+// SeedFile describes the image that build makes. The bytes are built again for each upload,
+// which takes less than a millisecond and keeps a fleet's images out of memory.
+func SeedFile(build func() (seed.Image, error)) (pve.File, error) {
+	image, err := build()
+	return pve.File{
+		Name: image.Name, Size: int64(len(image.Bytes)), SHA256: image.SHA256,
+		Open: func() (io.ReadCloser, error) {
+			image, err := build()
+			return io.NopCloser(bytes.NewReader(image.Bytes)), err
+		},
+	}, err
+}

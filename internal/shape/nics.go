@@ -1,0 +1,67 @@
+package shape
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"seedd/pve"
+)
+
+func (b *builder) nics() *Conflict {
+	for i, nic := range b.Spec.NICs {
+		key := "net" + strconv.Itoa(i)
+		want := pve.ParseProperties(b.have[key])
+		if len(want) == 0 && nic.Bridge == "" {
+			return &Conflict{"nics", fmt.Sprintf("the template has no %s to take a bridge from", key), fmt.Sprintf("give NIC %d a bridge", i+1)}
+		}
+		// A finished guest keeps its MAC for as long as it keeps the seed that may name it.
+		if len(want) == 0 || b.isNew || b.vm.Mark.Files != b.Files {
+			want = withMAC(want, nic.MAC)
+		}
+		if nic.Bridge != "" {
+			want = want.With("bridge", nic.Bridge)
+		}
+		if nic.VLAN != 0 {
+			want = want.With("tag", strconv.Itoa(nic.VLAN))
+		}
+		if nic.MTU != 0 {
+			want = want.With("mtu", strconv.Itoa(nic.MTU))
+		}
+		if b.set(key, want.String(), sameProperties) {
+			b.note("%s: %s", key, want)
+		}
+	}
+	return nil
+}
+
+// macIndex finds the address, which Proxmox prints as the value of the NIC's model.
+func macIndex(nic pve.Properties) int {
+	return slices.IndexFunc(nic, func(p pve.Property) bool {
+		_, err := net.ParseMAC(p.Value)
+		return err == nil
+	})
+}
+
+func withMAC(nic pve.Properties, mac string) pve.Properties {
+	mac = strings.ToUpper(mac)
+	if i := macIndex(nic); i >= 0 {
+		return nic.With(nic[i].Key, mac)
+	}
+	model := cmp.Or(nic.Get(""), nic.Get("model"), "virtio")
+	return append(pve.Properties{{Key: model, Value: mac}}, nic.With("", "").With("model", "")...)
+}
+
+// MACs returns the addresses of a VM's NICs, in lower case.
+func MACs(options pve.Options) []string {
+	var macs []string
+	for key, value := range options {
+		if nic := pve.ParseProperties(value); pve.Bus(key) == "net" && macIndex(nic) >= 0 {
+			macs = append(macs, strings.ToLower(nic[macIndex(nic)].Value))
+		}
+	}
+	return macs
+}

@@ -1,0 +1,102 @@
+// Package sweep deletes seeds that nothing names. What it cannot prove unused, it keeps.
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"seedd/internal/explain"
+	"seedd/internal/observe"
+	"seedd/internal/report"
+	"seedd/pve"
+)
+
+// Scope says which files to consider, and whose references count.
+type Scope struct {
+	Files func(observe.Stored) bool
+	VMs   func(observe.Guest) bool
+	// Known are files to consider even if the listing leaves them out.
+	Known []observe.Stored
+}
+
+// Found is the outcome of a search.
+type Found struct {
+	Unused   []observe.Stored
+	Kept     []report.File // those that could not be proved unused
+	Warnings []string
+}
+
+// Find lists the files, and only then reads the VMs: so a file that is attached meanwhile is seen to be.
+func Find(ctx context.Context, client *pve.Client, shelves []observe.Shelf, scope Scope) (Found, error) {
+	var found Found
+	// A listing can drop an entry, and rarely drops the same one twice.
+	first, _ := observe.ListSeeds(ctx, client, shelves)
+	second, unlisted := observe.ListSeeds(ctx, client, shelves)
+	for _, err := range unlisted {
+		found.Warnings = append(found.Warnings, "seeds may be left: "+err.Error())
+	}
+	files := slices.DeleteFunc(slices.Concat(second, first), func(s observe.Stored) bool { return !scope.Files(s) })
+	files = append(files, scope.Known...)
+	slices.SortStableFunc(files, func(a, b observe.Stored) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Node, b.Node)) })
+	files = slices.CompactFunc(files, func(a, b observe.Stored) bool { return a.ID == b.ID && a.Node == b.Node })
+	if len(files) == 0 {
+		return found, ctx.Err()
+	}
+
+	cluster, err := observe.Survey(ctx, client)
+	if err == nil {
+		err = cluster.Read(ctx, client, scope.VMs)
+	}
+	if err != nil {
+		return found, err
+	}
+	named, err := cluster.Named(ctx, client)
+	if err != nil {
+		return found, err
+	}
+	found.Unused = slices.DeleteFunc(files, func(s observe.Stored) bool { return named[s.ID] })
+	if len(cluster.Unread) > 0 {
+		away := cluster.Unread[0]
+		found.Keep(fmt.Sprintf("VM %d may use it, and its node %s does not answer", away.VMID, away.Node))
+	}
+	return found, nil
+}
+
+// Keep gives up on the unused files, for a reason.
+func (f *Found) Keep(why string) {
+	for _, stored := range f.Unused {
+		row := Row(stored)
+		row.Result, row.Reason = report.Skipped, why
+		f.Kept = append(f.Kept, row)
+	}
+	f.Unused = nil
+}
+
+// Row returns a file's row, without a result.
+func Row(stored observe.Stored) report.File {
+	return report.File{Name: stored.Name.VM, Seed: report.Seed{VolID: stored.ID}, Nodes: []string{stored.Node}}
+}
+
+// Delete deletes the unused files with remove, and returns a row for each file that was found.
+func (f *Found) Delete(ctx context.Context, remove func(ctx context.Context, node, volid string) error) []report.File {
+	rows := make([]report.File, len(f.Unused))
+	var all sync.WaitGroup
+	for i, stored := range f.Unused {
+		all.Go(func() {
+			rows[i] = Row(stored)
+			switch err := remove(ctx, stored.Node, stored.ID); {
+			case err == nil:
+				rows[i].Result = report.Removed
+			case pve.KindOf(err) == pve.Forbidden:
+				rows[i].Result, rows[i].Reason = report.Skipped, "it stays, because deleting needs Datastore.Allocate on /storage/"+pve.StorageOf(stored.ID)
+			default:
+				rows[i].Result, rows[i].Error = report.Failed, explain.Error(err)
+			}
+		})
+	}
+	all.Wait()
+	return append(rows, f.Kept...)
+}
