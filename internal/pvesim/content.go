@@ -77,7 +77,7 @@ type diskFacts struct {
 
 // used is what a volume takes on disk: whole blocks for a file, and a small share for a thin disk.
 func (v *volume) used() Size {
-	const block, thinShare = 4096, 32
+	const block, thinShare = 4096, 16
 	if v.isISO() {
 		return (v.size + block - 1) / block * block
 	}

@@ -31,6 +31,7 @@ type nodeRow struct {
 	Status      string `json:"status"`
 	Level       string `json:"level"`
 	Fingerprint string `json:"ssl_fingerprint,omitempty"`
+	CgroupMode  int    `json:"cgroup-mode,omitempty"`
 	*nodeLoad
 }
 

@@ -186,13 +186,13 @@ func (w *world) scheduleLock(l Lock) error {
 	return err
 }
 
-func (w *world) holdFromOutside(l Lock) (release func(), err error) {
+func (w *world) holdFromOutside(l Lock) (func(), error) {
 	key, err := w.resolveLock(l)
 	if err != nil {
 		return nil, err
 	}
 	p := w.newProc(nil, Outsider)
-	release = p.kill
+	release := p.kill
 	hold := func() {
 		release = sync.OnceFunc(w.take(key, false))
 		if l.For > 0 {

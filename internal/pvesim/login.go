@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -81,13 +82,33 @@ func (r *call) login() (any, error) {
 	}
 	stamp := fmt.Sprintf("%08X", time.Now().Unix())
 	answer := struct {
-		Username string `json:"username"`
-		Ticket   string `json:"ticket"`
-		CSRF     string `json:"CSRFPreventionToken"`
-		NeedTFA  int    `json:"NeedTFA,omitempty"`
-	}{name, "PVE:" + name + ":" + stamp + "::" + r.randomHex(), stamp + ":" + r.randomHex(), flag(user.TFA)}
+		Username string                    `json:"username"`
+		Ticket   string                    `json:"ticket"`
+		CSRF     string                    `json:"CSRFPreventionToken"`
+		NeedTFA  int                       `json:"NeedTFA,omitempty"`
+		Cap      map[string]map[string]int `json:"cap"`
+	}{name, "PVE:" + name + ":" + stamp + "::" + r.randomHex(), stamp + ":" + r.randomHex(), flag(user.TFA), r.capabilities(name)}
 	if !user.TFA {
 		r.access.tickets[answer.Ticket] = ticket{user: name, csrf: answer.CSRF, issued: time.Now()}
 	}
 	return answer, nil
+}
+
+// capabilities sums up a user's privileges by area of the web interface. The simulator looks only at each area's root.
+func (w *world) capabilities(user string) map[string]map[string]int {
+	const permissions = "Permissions.Modify"
+	all := map[string]map[string]int{}
+	for area, prefixes := range map[string][]string{
+		"access": {"User.", "Group.", permissions}, "dc": {"Sys.Audit", "Sys.Modify", "SDN."}, "mapping": {"Mapping.", permissions},
+		"nodes": {"Sys.", permissions}, "sdn": {"SDN.", permissions}, "storage": {"Datastore.", permissions}, "vms": {"VM.", permissions},
+	} {
+		all[area] = map[string]int{}
+		held := w.rights(user, "/"+area).held
+		for _, name := range privilegeNames() {
+			if held&privilegeBit(name) != 0 && slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) }) {
+				all[area][name] = 1
+			}
+		}
+	}
+	return all
 }

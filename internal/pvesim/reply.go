@@ -78,8 +78,8 @@ type reply struct {
 
 // page is a list with the length that it had before it was cut.
 type page struct {
-	Data  any `json:"data"`
-	Total int `json:"total"`
+	data  any
+	total int
 }
 
 // outcome is what a handler returned.
@@ -91,13 +91,13 @@ type outcome struct {
 func (o outcome) reply(version Version) reply {
 	var body struct {
 		Data    any               `json:"data"`
-		Total   *int              `json:"total,omitempty"`
+		Total   int               `json:"total,omitempty"`
 		Message string            `json:"message,omitempty"`
 		Errors  map[string]string `json:"errors,omitempty"`
 	}
 	r := reply{status: http.StatusOK, reason: "OK", isJSON: true}
 	if list, ok := o.data.(page); ok {
-		body.Data, body.Total = list.Data, &list.Total
+		body.Data, body.Total = list.data, list.total
 	} else if o.err == nil {
 		body.Data = o.data
 	}

@@ -117,7 +117,9 @@ func (r *call) listResources() (any, error) {
 	}
 	for _, n := range r.nodes {
 		if kind == "" || kind == "node" {
-			rows = append(rows, r.nodeRow(n))
+			row := r.nodeRow(n)
+			row.CgroupMode = 2
+			rows = append(rows, row)
 		}
 	}
 	if kind == "" || kind == "storage" {
@@ -227,6 +229,17 @@ type liveRow struct {
 	Lock     string `json:"lock,omitempty"`
 	Tags     string `json:"tags,omitempty"`
 	PID      int    `json:"pid,omitempty"`
+	*pressure
+}
+
+// pressure is always zero, as is every other counter of a simulated guest.
+type pressure struct {
+	CPUFull    int `json:"pressurecpufull"`
+	CPUSome    int `json:"pressurecpusome"`
+	IOFull     int `json:"pressureiofull"`
+	IOSome     int `json:"pressureiosome"`
+	MemoryFull int `json:"pressurememoryfull"`
+	MemorySome int `json:"pressurememorysome"`
 }
 
 func (w *world) liveRow(v *vm) liveRow {
@@ -235,6 +248,9 @@ func (w *world) liveRow(v *vm) liveRow {
 		Lock: v.config["lock"], Tags: v.config["tags"]}
 	if v.boot != nil {
 		row.PID = v.boot.pid
+	}
+	if v.boot != nil && w.version >= V9 {
+		row.pressure = &pressure{}
 	}
 	return row
 }

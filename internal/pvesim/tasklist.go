@@ -19,7 +19,7 @@ type taskRow struct {
 	TokenID    string `json:"tokenid,omitempty"`
 	Status     string `json:"status"`
 	ExitStatus string `json:"exitstatus,omitempty"`
-	Saved      *int   `json:"saved,omitempty"`
+	Saved      string `json:"saved,omitempty"`
 }
 
 func (t *task) row() taskRow {
@@ -140,7 +140,7 @@ func (r *call) listTasks() (any, error) {
 	for _, t := range found[from:to] {
 		row := t.row()
 		if t.exit == "" {
-			row.Status, row.User, row.TokenID, row.Saved = "RUNNING", t.proc.who, "", new(0)
+			row.Status, row.User, row.TokenID, row.Saved = "RUNNING", t.proc.who, "", "0"
 		} else {
 			row.Status, row.EndTime = t.exit, t.ended.Unix()
 		}
