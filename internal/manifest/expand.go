@@ -28,7 +28,7 @@ func (l *loader) expand(doc *document) *Stack {
 		}
 		if total > maxVMs || addresses > maxAddresses {
 			l.fail(e.At("count"), fmt.Sprintf("the stack has more than %d VMs, or more than %d NICs and addresses", maxVMs, maxAddresses), "split it")
-			l.dataInDoubt = true
+			doc.entries = nil
 			return stack
 		}
 	}

@@ -28,6 +28,7 @@ func (l *loader) checkEntry(e *entry) {
 	}
 	if e.count != nil && slices.ContainsFunc(e.NICs, func(nic NIC) bool { return nic.MAC != "" }) {
 		l.fail(e.At("nics"), "mac cannot go with count: each VM needs its own", "remove it, and seedd derives one for each")
+		l.dataInDoubt = true
 	}
 	if e.VMID+e.size()-1 > lastVMID {
 		l.fail(e.At("vmid"), fmt.Sprintf("the group's VMIDs count up beyond %d", lastVMID), "start lower")
