@@ -47,14 +47,13 @@ func InstanceID(stack, name string, files Files) string {
 }
 
 func (r *Renderer) generate(ctx context.Context, name string, data Data) ([]byte, error) {
-	if r.builtin[name] == nil {
-		text, err := builtin.ReadFile("builtin/" + name + ".tmpl")
-		if err != nil {
-			return nil, err
-		}
-		if r.builtin[name], err = r.Parse(text); err != nil {
-			return nil, err
-		}
+	text, err := builtin.ReadFile("builtin/" + name + ".tmpl")
+	if err != nil {
+		return nil, err
 	}
-	return r.builtin[name].Render(ctx, data)
+	template, err := r.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return template.Render(ctx, data)
 }

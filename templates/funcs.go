@@ -162,6 +162,7 @@ func (m *meter) reserveEach(values []any) (longest int) {
 func (m *meter) printf(format string, values ...any) string {
 	const growth, complaint = 5, 32 // of a value under "% #x", and the length of fmt's note on a bad verb
 	longest := m.reserveEach(values)
+	m.work(stepsPerValue)
 	m.reserve(len(format))
 	for _, verb := range strings.Split(format, "%")[1:] {
 		flags := verb[:len(verb)-len(strings.TrimLeft(verb, "+-# .*[]0123456789"))]

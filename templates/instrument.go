@@ -19,7 +19,7 @@ const (
 func (m *meter) hooks() template.FuncMap {
 	return template.FuncMap{
 		hookEnter: func() string {
-			m.work(stepsPerValue)
+			m.work(2 * stepsPerValue)
 			if m.file.calls++; m.file.calls > maxCalls {
 				refuse("give the recursion an end", "templates call each other more than %d deep", maxCalls)
 			}
@@ -28,7 +28,7 @@ func (m *meter) hooks() template.FuncMap {
 		hookLeave:    func() string { m.file.calls--; return "" },
 		hookRange:    m.iterable,
 		hookPrint:    m.text,
-		hookOptional: func(from any, keys ...any) any { return m.lookUp(from, keys, true) },
+		hookOptional: func(from any, keys ...any) any { m.work(stepsPerValue); return m.lookUp(from, keys, true) },
 	}
 }
 
@@ -45,21 +45,25 @@ func (m *meter) iterable(value any) any {
 
 // instrument rewrites a parsed template, because text/template offers no limits of its own. Before everything that
 // does work it puts empty texts, which reach the meter as steps, and it routes values through the hooks.
-func instrument(root *parse.ListNode) error {
-	w := rewriter{step: &parse.TextNode{NodeType: parse.NodeText}}
+func (r *Renderer) instrument(root *parse.ListNode) error {
+	w := rewriter{funcs: r.funcs, step: &parse.TextNode{NodeType: parse.NodeText}}
 	w.list(root, 1)
-	if w.deepest > maxNesting || w.variables > maxVariables {
+	if w.deepest > maxNesting || w.mostLoops > maxLoops || w.variables > maxVariables {
 		return &Error{
-			Message: fmt.Sprintf("the template nests more than %d deep or declares more than %d variables", maxNesting, maxVariables),
-			Hint:    "split it up with define",
+			Message: fmt.Sprintf("the template nests more than %d blocks or %d loops, or declares more than %d variables",
+				maxNesting, maxLoops, maxVariables),
+			Hint: "split it up with define",
 		}
 	}
-	return nil
+	return r.meter.spend(stepsPerWord * w.words)
 }
 
 type rewriter struct {
-	step                      *parse.TextNode
-	depth, deepest, variables int
+	funcs            template.FuncMap
+	step             *parse.TextNode
+	depth, deepest   int
+	loops, mostLoops int
+	variables, words int
 }
 
 // descend reports whether there is room for another level, which the caller then leaves with w.depth--.
@@ -80,16 +84,19 @@ func (w *rewriter) list(body *parse.ListNode, steps int) {
 	for _, node := range body.Nodes {
 		switch node := node.(type) {
 		case *parse.ActionNode:
-			nodes = append(w.pay(nodes, w.pipe(node.Pipe)), node)
-			if len(node.Pipe.Decl) == 0 {
-				node.Pipe.Cmds = append(node.Pipe.Cmds, call(node.Pos, hookPrint))
+			steps := w.pipe(node.Pipe)
+			if len(node.Pipe.Decl) == 0 && !w.givesScalar(node.Pipe) {
+				node.Pipe.Cmds, steps = append(node.Pipe.Cmds, call(node.Pos, hookPrint)), steps+stepsPerCall
 			}
+			nodes = append(w.pay(nodes, steps), node)
 		case *parse.IfNode:
 			nodes = append(w.pay(nodes, w.branch(&node.BranchNode, 0)), node)
 		case *parse.WithNode:
 			nodes = append(w.pay(nodes, w.branch(&node.BranchNode, 0)), node)
 		case *parse.RangeNode:
-			nodes = append(w.pay(nodes, w.branch(&node.BranchNode, 2)+stepsPerValue), node)
+			w.loops, w.mostLoops = w.loops+1, max(w.mostLoops, w.loops+1)
+			nodes = append(w.pay(nodes, w.branch(&node.BranchNode, 2)+2*stepsPerValue), node)
+			w.loops--
 			node.Pipe.Cmds = append(node.Pipe.Cmds, call(node.Pos, hookRange))
 		case *parse.TemplateNode:
 			steps := w.pipe(node.Pipe) + len(node.Name)/bytesPerStep
@@ -102,6 +109,16 @@ func (w *rewriter) list(body *parse.ListNode, steps int) {
 	}
 	body.Nodes = nodes
 	w.depth--
+}
+
+// givesScalar reports whether a pipeline ends in a function whose result needs no check before it is printed.
+func (w *rewriter) givesScalar(pipe *parse.PipeNode) bool {
+	name, isCall := pipe.Cmds[len(pipe.Cmds)-1].Args[0].(*parse.IdentifierNode)
+	if !isCall || w.funcs[name.Ident] == nil {
+		return false
+	}
+	result := reflect.TypeOf(w.funcs[name.Ident]).Out(0).Kind()
+	return result == reflect.String || result == reflect.Int || result == reflect.Bool
 }
 
 func (w *rewriter) pay(nodes []parse.Node, steps int) []parse.Node {
@@ -140,6 +157,7 @@ func (w *rewriter) pipe(pipe *parse.PipeNode) int {
 }
 
 func (w *rewriter) argument(node parse.Node) int {
+	w.words++
 	switch node := node.(type) {
 	case *parse.PipeNode:
 		return w.pipe(node)

@@ -10,14 +10,16 @@ const (
 	maxSource    = 1 << 20
 	maxActions   = 10_000
 	maxNesting   = 100
+	maxLoops     = 10 // within each other
 	maxVariables = 200
 	maxCalls     = 32 // templates within templates
 
+	maxFileSteps  = 5_000_000
 	maxFileOutput = 16 << 20
 	maxFileBuilt  = 48 << 20 // text that functions make on the way
 
 	maxOutput = 64 << 20 // of one Renderer
-	maxSteps  = 30_000_000
+	maxSteps  = 20_000_000
 )
 
 // What work costs, in steps.
@@ -25,6 +27,10 @@ const (
 	stepsPerCall  = 4
 	stepsPerValue = 8
 	bytesPerStep  = 8
+
+	// Parsing is charged too, which bounds the memory that many templates hold together.
+	stepsPerTemplate = 2000
+	stepsPerWord     = 50
 )
 
 // meter is the writer that templates render into. It counts their work, and stops them at a limit.
@@ -35,9 +41,9 @@ type meter struct {
 
 // fileMeter is the part that starts afresh with each file.
 type fileMeter struct {
-	done         <-chan struct{}
-	output       []byte
-	built, calls int
+	done                <-chan struct{}
+	output              []byte
+	steps, built, calls int
 }
 
 func (m *meter) spent() bool { return m.steps > maxSteps || m.written > maxOutput }
@@ -48,7 +54,6 @@ func (m *meter) Write(text []byte) (int, error) {
 		return 0, err
 	}
 	if len(m.file.output)+len(text) > maxFileOutput {
-		m.written += len(text)
 		return 0, &Error{Message: fmt.Sprintf("the template writes more than %d MiB", maxFileOutput>>20), Hint: "check its loops"}
 	}
 	if m.written += len(text); m.written > maxOutput {
@@ -64,11 +69,11 @@ func (m *meter) Write(text []byte) (int, error) {
 func (m *meter) step(n int) error {
 	const pollEvery = 1 << 12
 	before := m.steps
-	if m.steps += n; m.steps > maxSteps {
-		return &Error{
-			Message: fmt.Sprintf("the stack's templates take more than %d million steps", maxSteps/1_000_000),
-			Hint:    "check their loops, or split the stack",
-		}
+	if err := m.spend(n); err != nil {
+		return err
+	}
+	if m.file.steps += n; m.file.steps > maxFileSteps {
+		return &Error{Message: fmt.Sprintf("the template takes more than %d million steps", maxFileSteps/1_000_000), Hint: "check its loops"}
 	}
 	if before/pollEvery != m.steps/pollEvery {
 		select {
@@ -80,11 +85,15 @@ func (m *meter) step(n int) error {
 	return nil
 }
 
-// chargeParse bounds the memory that the trees of many templates hold together.
-func (m *meter) chargeParse(size, actions int) error {
-	const stepsPerTemplate, stepsPerAction = 2000, 100
-	m.file.done = nil
-	return m.step(stepsPerTemplate + actions*stepsPerAction + size)
+// spend takes steps from the Renderer's budget.
+func (m *meter) spend(steps int) error {
+	if m.steps += steps; m.steps > maxSteps {
+		return &Error{
+			Message: fmt.Sprintf("the stack's templates take more than %d million steps", maxSteps/1_000_000),
+			Hint:    "check their loops, or split the stack",
+		}
+	}
+	return nil
 }
 
 // work charges a template function for its steps.
@@ -97,8 +106,7 @@ func (m *meter) work(steps int) {
 // reserve charges a template function for text that it is about to make.
 func (m *meter) reserve(size int) {
 	if m.file.built += size; size < 0 || m.file.built > maxFileBuilt {
-		m.steps += maxFileBuilt / bytesPerStep
 		refuse("check its loops", "the template's functions build more than %d MiB of text", maxFileBuilt>>20)
 	}
-	m.work(size / bytesPerStep)
+	m.work(size / (2 * bytesPerStep))
 }

@@ -36,15 +36,15 @@ func cutHeader(text []byte) (body []byte, found bool) {
 // Renderer parses templates that share one budget of steps and output, such as those of one stack.
 // Neither it nor its templates are safe for concurrent use.
 type Renderer struct {
-	meter   *meter
-	funcs   template.FuncMap
-	builtin map[string]*Template
+	meter  *meter
+	funcs  template.FuncMap
+	parsed map[string]*Template // by text
 }
 
 // NewRenderer returns a Renderer with a full budget.
 func NewRenderer() *Renderer {
 	m := &meter{}
-	return &Renderer{meter: m, funcs: m.funcs(), builtin: map[string]*Template{}}
+	return &Renderer{meter: m, funcs: m.funcs(), parsed: map[string]*Template{}}
 }
 
 // Spent reports whether the budget is used up, so that every further Render fails.
@@ -65,12 +65,15 @@ func (r *Renderer) Parse(text []byte) (*Template, error) {
 			Hint:    "move bulky data into a var, or into a file that is not a template",
 		}
 	}
+	if t := r.parsed[string(text)]; t != nil {
+		return t, nil
+	}
 	t := &Template{meter: r.meter}
 	body, hasHeader := cutHeader(text)
 	if hasHeader {
 		t.headerLines = 1
 	}
-	if err := r.meter.chargeParse(len(body), bytes.Count(body, []byte("{{"))); err != nil {
+	if err := r.meter.spend(stepsPerTemplate + len(body)); err != nil {
 		return nil, err
 	}
 	var err error
@@ -78,11 +81,12 @@ func (r *Renderer) Parse(text []byte) (*Template, error) {
 		return nil, t.explain(err)
 	}
 	for _, defined := range t.tree.Templates() {
-		if err := instrument(defined.Root); err != nil {
+		if err := r.instrument(defined.Root); err != nil {
 			return nil, err
 		}
 	}
 	t.tree.Funcs(r.meter.hooks())
+	r.parsed[string(text)] = t
 	return t, nil
 }
 

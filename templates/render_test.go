@@ -123,12 +123,14 @@ func TestRunawayTemplatesStop(t *testing.T) {
 	for _, test := range [][2]string{
 		{`{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`, "call each other"},
 		{large + `{{ range 99 }}{{ $x }}{{ end }}`, "writes more than 16 MiB"},
-		{large + `{{ range 999999999999 }}{{ if eq $x $x }}{{ end }}{{ end }}`, "million steps"},
+		{large + `{{ range 999999999999 }}{{ if eq $x $x }}{{ end }}{{ end }}`, "5 million steps"},
+		{large + `{{ range 75 }}{{ if eq $x $x }}{{ end }}{{ end }}{{ range 999999999999 }}{{ end }}`, "5 million steps"},
 		{strings.Replace(double, "%s", "print $x $x", 1), "build more than"},
 		{strings.Replace(double, "%s", `printf "%[1]s%[1]s" $x`, 1), "build more than"},
 		{strings.Replace(double, "%s", `replace "" $x $x`, 1), "build more than"},
 		{large + `{{ range 99 }}{{ $x = list $x $x }}{{ end }}`, "build more than"},
 		{strings.Repeat("{{ if 1 }}", 200) + strings.Repeat("{{ end }}", 200), "nests more than"},
+		{strings.Repeat("{{ range 1 }}", 11) + strings.Repeat("{{ end }}", 11), "10 loops"},
 		{strings.Repeat("{{ $x := 1 }}", 300), "variables"},
 		{strings.Repeat("{{1}}", 10_001), "actions"},
 		{strings.Repeat("x", 1<<20+1), "larger than 1 MiB"},
@@ -139,21 +141,15 @@ func TestRunawayTemplatesStop(t *testing.T) {
 	}
 }
 
-func TestALoopThatWritesNothingSpendsTheSharedBudget(t *testing.T) {
+func TestFilesShareOneBudget(t *testing.T) {
 	renderer := templates.NewRenderer()
-	costly, err := renderer.Parse([]byte(`{{ $x := printf "%0999999d" 1 }}{{ range 450 }}{{ if eq $x $x }}{{ end }}{{ end }}`))
-	if err != nil {
-		t.Fatal(err)
+	costly, err := renderer.Parse([]byte(`{{ $x := printf "%0999999d" 1 }}{{ range 70 }}{{ if eq $x $x }}{{ end }}{{ end }}`))
+	rendered := 0
+	for ; err == nil && rendered < 100; rendered++ {
+		_, err = costly.Render(t.Context(), sample())
 	}
-	empty, err := renderer.Parse([]byte(`{{ range 999999999999 }}{{ end }}`))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if _, err := costly.Render(t.Context(), sample()); err != nil || renderer.Spent() {
-		t.Fatalf("within the budget: %v", err)
-	}
-	if _, err := empty.Render(t.Context(), sample()); err == nil || !renderer.Spent() {
-		t.Fatalf("got %v, want the budget spent", err)
+	if rendered < 2 || !renderer.Spent() || !strings.Contains(err.Error(), "20 million steps") {
+		t.Errorf("after %d files: %v", rendered, err)
 	}
 }
 
@@ -179,7 +175,9 @@ func TestCancellingStopsALoop(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := template.Render(&endsLater{Context: ctx}, sample()); !errors.Is(err, context.Canceled) || renderer.Spent() {
-		t.Errorf("got %v, want it cancelled before the budget is spent", err)
+	for range 10 { // enough to spend the budget, if each ran to its own limit
+		if _, err := template.Render(&endsLater{Context: ctx}, sample()); !errors.Is(err, context.Canceled) || renderer.Spent() {
+			t.Fatalf("got %v, want it cancelled early", err)
+		}
 	}
 }

@@ -173,25 +173,14 @@ func (l *loader) failTemplate(s *source, err error, data *templates.Data) {
 	finding := diag.Finding{
 		Position: diag.Position{Line: fault.Line, Column: fault.Column}, Severity: diag.Error, Message: fault.Message, Hint: fault.Hint,
 	}
-	if !s.isNew(finding) {
-		return
-	}
+	s.template = nil
 	if data != nil {
 		finding.Message += ", for " + data.Name
 		known := slices.Concat(slices.Sorted(maps.Keys(data.Vars)), slices.Sorted(maps.Keys(data.Groups)),
 			[]string{"Name", "Index", "Count", "Stack", "Vars", "NICs", "Groups", "Names", "Addresses", "Address"})
-		if closest := diag.Closest(fault.Missing, known); fault.Missing != "" && closest != "" && closest != fault.Missing {
-			finding.Hint = fmt.Sprintf("did you mean %q?", closest)
+		if fault.Missing != "" && !slices.Contains(known, fault.Missing) {
+			finding.Hint = l.didYouMean(fault.Missing, known, fault.Hint)
 		}
 	}
 	l.add(s.place.Locate(finding))
-}
-
-// isNew reports whether this is the first VM to meet a fault of the source.
-func (s *source) isNew(finding diag.Finding) bool {
-	if slices.Contains(s.reported, finding) {
-		return false
-	}
-	s.reported = append(s.reported, finding)
-	return true
 }

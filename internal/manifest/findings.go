@@ -63,7 +63,11 @@ func (f *findings) sorted(manifest string) diag.List {
 }
 
 // didYouMean returns a hint that names the known word closest to a mistyped one, or else otherwise.
-func didYouMean(word string, known []string, otherwise string) string {
+func (f *findings) didYouMean(word string, known []string, otherwise string) string {
+	const maxComparisons = 20_000
+	if len(known)*len(f.list) > maxComparisons {
+		return otherwise
+	}
 	if closest := diag.Closest(word, known); closest != "" {
 		return fmt.Sprintf("did you mean %q?", closest)
 	}

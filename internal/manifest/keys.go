@@ -120,7 +120,7 @@ func names[T any](keys []key[T]) []string {
 }
 
 // unknownKeyHint guesses what was meant: another tool's word for a key here, a key of another level, or a typo.
-func unknownKeyHint(name string, known []string) string {
+func (l *loader) unknownKeyHint(name string, known []string) string {
 	synonym := map[string]string{
 		"cpu": "cores", "cpus": "cores", "vcpus": "cores", "ram": "memory", "mem": "memory", "disk_size": "disk",
 		"hostname": "name", "replicas": "count", "image": "template", "target_node": "nodes", "node_name": "nodes",
@@ -138,7 +138,7 @@ func unknownKeyHint(name string, known []string) string {
 	case find(documentKeys(), name) != nil:
 		return "it belongs at the top level: check its indentation"
 	case slices.Contains(known, "config"):
-		return didYouMean(name, known, "other Proxmox options go under config; docs/manifest.md lists the keys")
+		return l.didYouMean(name, known, "other Proxmox options go under config; docs/manifest.md lists the keys")
 	}
-	return didYouMean(name, known, "the keys here are "+strings.Join(known, ", "))
+	return l.didYouMean(name, known, "the keys here are "+strings.Join(known, ", "))
 }

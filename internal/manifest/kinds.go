@@ -77,7 +77,7 @@ func oneOf[T ~string](choices ...T) kind[T] {
 		if i := slices.Index(words, strings.ToLower(text)); i >= 0 {
 			return choices[i]
 		}
-		v.reject("one of "+strings.Join(words, ", "), didYouMean(text, words, ""))
+		v.reject("one of "+strings.Join(words, ", "), v.l.didYouMean(text, words, ""))
 		return ""
 	})
 }

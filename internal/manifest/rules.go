@@ -111,7 +111,7 @@ func (l *loader) checkOrder(doc *document) {
 			case next == nil && !unknown[name]:
 				unknown[name] = true
 				l.fail(e.At("after"), fmt.Sprintf("after names %q, which is not an entry of vms", name),
-					didYouMean(name, slices.Sorted(maps.Keys(groups)), "name a whole entry, not one VM of a group"))
+					l.didYouMean(name, slices.Sorted(maps.Keys(groups)), "name a whole entry, not one VM of a group"))
 			case next == nil:
 			case onPath[next]:
 				cycle := append(slices.Clone(path[slices.Index(path, name):]), name)

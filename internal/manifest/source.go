@@ -55,9 +55,8 @@ type source struct {
 	isTemplate bool
 
 	prepared bool
-	template *templates.Template
-	content  []byte // if it is not a template; nil after a fault
-	reported diag.List
+	template *templates.Template // nil after a fault
+	content  []byte              // if it is not a template; nil after a fault
 }
 
 func sourceKeys() (keys []key[entry]) {

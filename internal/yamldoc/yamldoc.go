@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
@@ -16,7 +18,8 @@ import (
 // Limits on one text. They bound the parser's memory and the time of any walk over the tree.
 const (
 	maxDepth       = 64
-	maxPunctuation = 250_000
+	maxPunctuation = 160_000
+	maxDocuments   = 1000
 	maxNodes       = 1_000_000 // with aliases expanded
 	maxBytes       = 64 << 20  // of scalars, with aliases expanded
 )
@@ -46,7 +49,7 @@ func Parse(file string, text []byte) (*yaml.Node, diag.List) {
 func ParseAll(file string, text []byte) ([]*yaml.Node, diag.List) {
 	if TooLarge(text) {
 		return nil, fault(diag.Position{File: file},
-			fmt.Sprintf("the YAML is too large: it has more than %d keys, list items and commas", maxPunctuation),
+			fmt.Sprintf("the YAML is too large: it has more than %d keys, list items, commas, quotes and comments", maxPunctuation),
 			"split it, or encode bulky data as base64")
 	}
 	loader, err := yaml.NewLoader(bytes.NewReader(joinSurrogates(text)),
@@ -64,6 +67,9 @@ func ParseAll(file string, text []byte) ([]*yaml.Node, diag.List) {
 			return nil, explain(file, text, err)
 		}
 		root, _ := tree.expand(document.Content[0])
+		if len(roots) == maxDocuments {
+			tree.fail(root, fmt.Sprintf("the YAML has more than %d documents", maxDocuments), "split it")
+		}
 		if tree.fault != nil {
 			return nil, tree.fault
 		}
@@ -71,21 +77,41 @@ func ParseAll(file string, text []byte) ([]*yaml.Node, diag.List) {
 	}
 }
 
-// TooLarge reports whether text might hold more nodes than the parser is allowed to build. The parser offers no
-// limit of its own, so this counts the punctuation that can begin a node, wherever it stands.
+// TooLarge reports whether text might take the parser too much memory. The parser has no such limit of its own, and
+// may hold all of a text's tokens at once, so this counts the punctuation that can begin one, wherever it stands.
 func TooLarge(text []byte) bool {
-	count := 0
+	count, before := 0, byte(' ')
 	for i, c := range text {
+		inWord := 'a' <= before|0x20 && before|0x20 <= 'z' || '0' <= before && before <= '9'
+		endsWord := i+1 == len(text) || text[i+1] <= ' ' || text[i+1] >= utf8.RuneSelf
 		switch c {
 		case ',', '[', '{':
 			count++
-		case ':', '-', '?':
-			if i+1 == len(text) || text[i+1] <= ' ' || text[i+1] >= 0x80 || i > 0 && text[i-1] == '"' {
-				count++
-			}
+		case ']', '}':
+			count += oneIf(i+1 < len(text) && !strings.ContainsRune(",]}", rune(text[i+1])))
+		case '.':
+			count += oneIf(before < ' ')
+		case '-':
+			count += oneIf(endsWord)
+		case ':', '?':
+			count += oneIf(endsWord || !inWord)
+		case '"', '\'', '&', '*', '!':
+			count += oneIf(!inWord)
+		case '#':
+			count += oneIf(!inWord && before != '#')
+		case '%': // the parser compares each directive with all before it
+			count += oneIf(bytes.HasPrefix(text[i:], []byte("%TAG"))) * maxPunctuation / 1000
 		}
+		before = c
 	}
 	return count > maxPunctuation
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // At returns where node starts.

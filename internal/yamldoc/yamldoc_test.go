@@ -80,6 +80,9 @@ func TestFaultsNameTheCauseAndQuoteNothing(t *testing.T) {
 		{aliasTower(), "nested more than 64 levels"},
 		{aliasBomb(), "aliases expand"},
 		{"[" + strings.Repeat("a,", 300_000) + "]", "too large"},
+		{"[" + strings.Repeat("'' ", 300_000) + "]", "too large"},
+		{strings.Repeat("%TAG !a! b\n", 2000), "too large"},
+		{strings.Repeat("---\n", 2000), "more than 1000 documents"},
 	} {
 		root, faults := yamldoc.Parse("f", []byte(test.text))
 		if got := faults.Error(); root != nil || !strings.Contains(got, test.want) || strings.Contains(got, "hunter2") {
