@@ -21,7 +21,7 @@ import (
 
 // client is as plain as a Proxmox client can be: it neither queues nor retries.
 type client struct {
-	t        *testing.T
+	t        testing.TB
 	http     *http.Client
 	endpoint string
 	header   http.Header
@@ -35,12 +35,12 @@ type answer struct {
 	body   []byte
 }
 
-func newClient(t *testing.T, transport http.RoundTripper, endpoint, token string) *client {
+func newClient(t testing.TB, transport http.RoundTripper, endpoint, token string) *client {
 	header := http.Header{"Authorization": {"PVEAPIToken=" + token}}
 	return &client{t: t, http: &http.Client{Transport: transport}, endpoint: endpoint, header: header, poll: 100 * time.Millisecond}
 }
 
-func start(t *testing.T, s pvesim.Scenario) *pvesim.Cluster {
+func start(t testing.TB, s pvesim.Scenario) *pvesim.Cluster {
 	t.Helper()
 	sim, err := pvesim.New(s)
 	check(t, err)
@@ -65,21 +65,21 @@ func trusting(t *testing.T, ca []byte) *http.Transport {
 	return transport
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func wantText(t *testing.T, what, got, part string) {
+func wantText(t testing.TB, what, got, part string) {
 	t.Helper()
 	if !strings.Contains(got, part) {
 		t.Errorf("%s is %q, want %q in it", what, got, part)
 	}
 }
 
-func wantEqual[T comparable](t *testing.T, what string, got, want T) {
+func wantEqual[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s is %v, want %v", what, got, want)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"time"
 )
 
@@ -77,6 +78,8 @@ func (w *world) addFault(f Fault) error {
 		return fmt.Errorf("fault %s: %w", f.Kind, err)
 	case f.Kind.affects() == nil:
 		return fmt.Errorf("unknown kind of fault %q", f.Kind)
+	case !slices.Contains([]string{"", get, post, put, remove}, f.Method):
+		return fmt.Errorf("fault %s: the method is GET, POST, PUT or DELETE", f.Kind)
 	case f.Rate < 0 || f.Rate > 1:
 		return errors.New("a fault's rate is a chance between 0 and 1")
 	case f.Kind == Refuse && f.Status < 400:

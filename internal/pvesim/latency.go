@@ -60,3 +60,8 @@ func Slow() Latency {
 // Instant returns the profile in which work takes no time. Proxmox's own waits, such as the three seconds before
 // a 401, remain.
 func Instant() Latency { return Latency{} }
+
+func (l Latency) shortest() time.Duration {
+	return min(l.Request, l.Upload, l.HashCheck, l.LinkedClone, l.CloneLock, l.FullClone, l.ConfigWrite, l.Resize,
+		l.Start, l.Stop, l.Destroy, l.Free, l.PoolUpdate, l.Migrate, l.Snapshot, l.HA, l.Handshake)
+}

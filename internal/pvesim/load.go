@@ -36,8 +36,11 @@ func parseScenario(data []byte) (Scenario, error) {
 	decode := func(into *file) error {
 		decoder := yaml.NewDecoder(bytes.NewReader(data))
 		decoder.KnownFields(true)
-		if err := decoder.Decode(into); !errors.Is(err, io.EOF) {
+		if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {
 			return err
+		}
+		if !errors.Is(decoder.Decode(new(any)), io.EOF) {
+			return errors.New("a scenario is one YAML document")
 		}
 		return nil
 	}
@@ -65,6 +68,8 @@ func (s Scenario) check() error {
 		return fmt.Errorf("unknown version %q: use %s, %s or %s", s.Version, V7, V8, V9)
 	case len(s.Nodes) == 0:
 		return errors.New("a cluster needs at least one node")
+	case s.Latency.shortest() < 0:
+		return errors.New("a latency cannot be negative")
 	case s.Latency.CloneLock > s.Latency.LinkedClone:
 		return errors.New("clone_lock is a part of linked_clone, and cannot be longer")
 	case s.Latency.Jitter < 0 || s.Latency.Jitter > 1:
