@@ -2,15 +2,29 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"seedd/internal/diag"
 )
 
 func main() {
 	root := newRoot()
+	understood := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		understood = err == nil
+		return err
+	}
 	cmd, err := root.ExecuteContextC(context.Background())
+	if _, explained := errors.AsType[diag.List](err); err != nil && !understood && !explained {
+		err = inputError(strings.Join(strings.Fields(err.Error()), " "), "see "+cmd.CommandPath()+" --help")
+	}
 	os.Exit(exitCode(cmd, err))
 }
 
@@ -30,6 +44,13 @@ Exit status: 0 done; 1 failed or drifted, wholly or in part; 2 the input is wron
 		SilenceErrors: true,
 	}
 	root.AddCommand(
+		newUp(),
+		newPlan(),
+		newDown(),
+		newLs(),
+		newPush(),
+		newGC(),
+		newSim(),
 		newCheck(),
 		newRender(),
 		newBuild(),

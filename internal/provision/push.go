@@ -21,9 +21,9 @@ import (
 
 // PushOptions says where pushed files go. They win over the manifest.
 type PushOptions struct {
+	Options
 	Nodes   []string // every online node, if neither these nor the manifest name any
 	Storage string
-	Events  event.Sink
 }
 
 // parcel is one file and where it must be.
@@ -54,6 +54,8 @@ func (e *Engine) PushFile(ctx context.Context, name string, file pve.File, opts 
 }
 
 func (e *Engine) push(ctx context.Context, stack string, parcels []*parcel, opts PushOptions) report.Report {
+	ctx, cancel := opts.untilStop(ctx)
+	defer cancel()
 	cluster, err := observe.Survey(ctx, e.client)
 	if err != nil {
 		return refuse(stack, err)

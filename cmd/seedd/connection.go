@@ -1,0 +1,73 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"seedd/internal/provision"
+	"seedd/pve"
+)
+
+// connection is how a command reaches its cluster: by the environment, or by simulating one.
+type connection struct {
+	sim      bool
+	scenario string
+	parallel int
+	verbose  bool
+}
+
+func (c *connection) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&c.sim, "sim", false, "use a throw-away simulated cluster")
+	flags.StringVar(&c.scenario, "scenario", "", "with --sim, the `FILE` that describes that cluster")
+	flags.IntVar(&c.parallel, "parallel", 0, "work on at most `N` VMs at once (default: as many as the cluster's locks allow)")
+	flags.BoolVarP(&c.verbose, "verbose", "v", false, "log every request to Proxmox, without its parameters or credentials")
+}
+
+// open returns the engine, and a function that releases it.
+func (c *connection) open(cmd *cobra.Command) (*provision.Engine, func(), error) {
+	if c.parallel < 0 {
+		return nil, nil, inputError("--parallel cannot be negative", "give 1 or more, or leave it out")
+	}
+	client, release, err := c.client(cmd)
+	if err != nil {
+		return nil, nil, err
+	}
+	return provision.New(client, c.parallel), release, nil
+}
+
+func (c *connection) client(cmd *cobra.Command) (*pve.Client, func(), error) {
+	cfg, stopSim, err := c.config(cmd)
+	if err != nil {
+		return nil, nil, err
+	}
+	if c.verbose {
+		cfg.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelDebug}))
+	}
+	client, err := pve.New(cfg)
+	if err != nil {
+		stopSim()
+		return nil, nil, inputError(err.Error(), "")
+	}
+	return client, func() { client.Close(); stopSim() }, nil
+}
+
+func (c *connection) config(cmd *cobra.Command) (cfg pve.Config, stopSim func(), err error) {
+	if !c.sim {
+		if c.scenario != "" {
+			return cfg, nil, inputError("--scenario describes a simulated cluster", "add --sim")
+		}
+		if cfg, err = pve.ConfigFromEnv(os.Getenv); err != nil {
+			return cfg, nil, inputError(err.Error(), "to try seedd without a cluster, add --sim")
+		}
+		return cfg, func() {}, nil
+	}
+	cluster, err := simulate(c.scenario, "127.0.0.1:0")
+	if err != nil {
+		return cfg, nil, err
+	}
+	cmd.PrintErrln("Using a simulated cluster, which is thrown away at the end. Nothing real is touched.")
+	return pve.Config{Endpoints: []string{cluster.Endpoint()}, Token: cluster.Token(), Fingerprints: []string{cluster.Fingerprint()}}, cluster.Close, nil
+}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"seedd/internal/provision"
+	"seedd/internal/report"
+)
+
+func newLs() *cobra.Command {
+	var r runner
+	var in input
+	cmd := &cobra.Command{
+		Use:   "ls [MANIFEST]",
+		Short: "List the VMs that seedd has marked",
+		Long:  "List the marked VMs of every stack, or of one that --stack or a manifest names. A half-made VM shows as incomplete.",
+		Example: `  seedd ls
+  seedd ls --stack shop --json`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			stack, err := in.stack, checkStack(in.stack)
+			if len(args) > 0 || cmd.Flags().Changed("name") {
+				stack, _, err = in.targets(cmd, args)
+			}
+			return r.run(cmd, err, func(ctx context.Context, engine *provision.Engine, _ provision.Options) report.Report {
+				return engine.List(ctx, stack)
+			})
+		},
+	}
+	r.register(cmd)
+	in.register(cmd)
+	hideVMFlags(cmd)
+	cmd.Flags().Lookup("name").Hidden = true
+	return cmd
+}

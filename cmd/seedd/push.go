@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"seedd/internal/provision"
+	"seedd/internal/report"
+	"seedd/internal/seed"
+	"seedd/pve"
+)
+
+func newPush() *cobra.Command {
+	var r runner
+	var in input
+	var path string
+	var terraform bool
+	cmd := &cobra.Command{
+		Use:   "push [MANIFEST]",
+		Short: "Place seeds, or any ISO, for another tool to attach",
+		Long: `Build the seeds, place and verify them, and print their volume ids. No VM is touched.
+They go to the nodes that --node or the manifest names, or else to all.`,
+		Example: `  seedd push web.yaml
+  seedd push --name web --user-data web.yaml --node pve2 --terraform
+  seedd push --file debian-12.iso --storage local`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if r.table = printVolumes; terraform {
+				r.table = printForTerraform
+			}
+			where := in.takeDestination()
+			if path == "" {
+				stack, err := in.load(cmd, args, true)
+				return r.run(cmd, err, func(ctx context.Context, engine *provision.Engine, opts provision.Options) report.Report {
+					where.Options = opts
+					return engine.Push(ctx, stack, where)
+				})
+			}
+			if len(args) > 0 || cmd.Flags().Changed("name") {
+				return inputError("--file places an image as it is", "leave the manifest and --name out")
+			}
+			file, err := hashImage(path)
+			return r.run(cmd, err, func(ctx context.Context, engine *provision.Engine, opts provision.Options) report.Report {
+				where.Options = opts
+				return engine.PushFile(ctx, filepath.Base(path), file, where)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&path, "file", "", "place this .iso or .img `FILE`, under a name that holds its hash")
+	cmd.Flags().BoolVar(&terraform, "terraform", false, "print a JSON object of names and volume ids, for Terraform's external data source")
+	r.register(cmd)
+	in.register(cmd)
+	cmd.Flags().Lookup("node").Usage = "the `NODE`s that need it (default: the manifest's, or all)"
+	cmd.Flags().Lookup("storage").Usage = "the ISO `STORAGE` to place it on; the same as --seed-storage"
+	cmd.MarkFlagsMutuallyExclusive("json", "terraform")
+	return cmd
+}
+
+// takeDestination claims the flags that say where, so that they also work beside a manifest.
+func (in *input) takeDestination() provision.PushOptions {
+	where := provision.PushOptions{Nodes: *in.oneVM["node"]}
+	for _, storage := range append(*in.oneVM["storage"], *in.oneVM["seed-storage"]...) {
+		where.Storage = storage
+	}
+	*in.oneVM["node"], *in.oneVM["storage"], *in.oneVM["seed-storage"] = nil, nil, nil
+	return where
+}
+
+// hashImage reads the file once for its name, and again for each upload, so it is never in memory.
+func hashImage(path string) (pve.File, error) {
+	if ext := strings.ToLower(filepath.Ext(path)); ext != ".iso" && ext != ".img" {
+		return pve.File{}, inputError(fmt.Sprintf("%q is neither an .iso nor an .img", path), "Proxmox stores no other files with ISOs")
+	}
+	open := func() (io.ReadCloser, error) { return os.Open(path) }
+	content, err := open()
+	if err != nil {
+		return pve.File{}, unreadable("the image", path, err)
+	}
+	defer content.Close()
+	hash := sha256.New()
+	size, err := io.Copy(hash, content)
+	if err == nil && size == 0 {
+		return pve.File{}, inputError(fmt.Sprintf("%q is empty", path), "Proxmox cannot attach an empty image")
+	}
+	sum := hex.EncodeToString(hash.Sum(nil))
+	return pve.File{Name: seed.PushedFileName(filepath.Base(path), sum), Size: size, SHA256: sum, Open: open}, unreadable("the image", path, err)
+}
+
+func printVolumes(out io.Writer, result report.Report) {
+	for _, file := range result.Files {
+		if file.Error == nil {
+			fmt.Fprintln(out, file.VolID)
+		}
+	}
+}
+
+func printForTerraform(out io.Writer, result report.Report) {
+	if !result.OK() {
+		return
+	}
+	volumes := map[string]string{}
+	for _, file := range result.Files {
+		volumes[file.Name] = file.VolID
+	}
+	// A map of strings always encodes, and a closed pipe has no reader left to tell.
+	_ = json.NewEncoder(out).Encode(volumes)
+}

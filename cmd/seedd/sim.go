@@ -1,0 +1,86 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"seedd/internal/pvesim"
+)
+
+func newSim() *cobra.Command {
+	var listen, envFile, scenario string
+	cmd := &cobra.Command{
+		Use:   "sim",
+		Short: "Serve a simulated Proxmox VE cluster",
+		Long: `Serve a simulated Proxmox VE cluster over HTTPS, until interrupted. It keeps its state in memory.
+Once it is ready, it writes the variables that point seedd at it.`,
+		Example: `  seedd sim --env-file sim.env &
+  set -a; . ./sim.env; set +a
+  seedd up web.yaml`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			cluster, err := simulate(scenario, listen)
+			if err != nil {
+				return err
+			}
+			defer cluster.Close()
+			dir, err := os.MkdirTemp("", "seedd-sim-")
+			if err != nil {
+				return err
+			}
+			defer os.RemoveAll(dir)
+			if err := announce(cmd, cluster, filepath.Join(dir, "ca.pem"), envFile); err != nil {
+				return err
+			}
+			cmd.PrintErrln("A simulated cluster is serving at", cluster.Endpoint())
+			<-ctx.Done()
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:0", "the first node's `ADDRESS`; the others get free ports")
+	cmd.Flags().StringVar(&envFile, "env-file", "", "write the variables to `FILE`, and not to standard output")
+	cmd.Flags().StringVar(&scenario, "scenario", "", "the `FILE` that describes the cluster")
+	return cmd
+}
+
+func simulate(scenarioFile, listen string) (cluster *pvesim.Cluster, err error) {
+	scenario := pvesim.Default()
+	if scenarioFile != "" {
+		scenario, err = pvesim.Load(scenarioFile)
+	}
+	if err == nil {
+		cluster, err = pvesim.New(scenario)
+	}
+	if err != nil {
+		return nil, inputError(err.Error(), "")
+	}
+	if err := cluster.Listen(listen); err != nil {
+		cluster.Close()
+		return nil, err
+	}
+	return cluster, nil
+}
+
+// announce writes the variables by rename, so that whoever waits for the file never reads half of it.
+func announce(cmd *cobra.Command, cluster *pvesim.Cluster, caFile, envFile string) error {
+	if err := os.WriteFile(caFile, cluster.CA(), 0o600); err != nil {
+		return err
+	}
+	variables := fmt.Sprintf("PROXMOX_VE_ENDPOINT=%s\nPROXMOX_VE_API_TOKEN=%s\nPROXMOX_VE_CA_FILE=%s\n", cluster.Endpoint(), cluster.Token(), caFile)
+	if envFile == "" {
+		_, err := fmt.Fprint(cmd.OutOrStdout(), variables)
+		return err
+	}
+	if info, err := os.Lstat(envFile); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(envFile, []byte(variables), 0o600)
+	}
+	return cmp.Or(os.WriteFile(envFile+".new", []byte(variables), 0o600), os.Rename(envFile+".new", envFile))
+}
