@@ -83,3 +83,12 @@ func TestATicketRenewsUntilItExpires(t *testing.T) {
 		c.fail(c.get("/version"), "401")
 	})
 }
+
+func TestADisksRealSizeTakesDatastoreAudit(t *testing.T) {
+	simulate(t, withLimitedToken(grant("/", "Datastore.AllocateSpace", "VM.Config.Disk")), func(t *testing.T, sim *pvesim.Cluster, c *client) {
+		disk := storagePath("pve1", "ceph") + "/content/ceph:base-9000-disk-0"
+		c.fail(c.get(disk), "(/storage/ceph, Datastore.Audit)")
+		check(t, sim.Grant(limited, grant("/", "Datastore.Audit")[0]))
+		wantEqual(t, "the size", data[struct{ Size int64 }](c.get(disk)).Size, 4<<30)
+	})
+}

@@ -39,7 +39,7 @@ func (r *call) parseChange() (*change, error) {
 		c.checkNamed("delete", c.deletes),
 		each(keys, func(key string) error { return r.checkDriveValue(key, c.set[key]) }),
 		each(slices.Concat(c.deletes, keys), func(key string) error { return r.mayChange(c.vmid, key) }),
-		each(keys, func(key string) error { return r.mayUseDrive(key, c.set[key]) }),
+		each(keys, func(key string) error { return r.mayUseDrive(c.vmid, key, c.set[key]) }),
 		r.mayUseBridges(c.set),
 	)
 }
@@ -85,7 +85,7 @@ func (p *proc) mayChange(id int, key string) error {
 	return p.need(vmACLPath(id), o.privileges...)
 }
 
-func (p *proc) mayUseDrive(key, value string) error {
+func (p *proc) mayUseDrive(id int, key, value string) error {
 	d := parseDrive(value)
 	switch {
 	case !isDriveSlot(key) || d.volumeName() == "cloudinit":
@@ -101,6 +101,9 @@ func (p *proc) mayUseDrive(key, value string) error {
 	}
 	if _, isNew := d.wanted(); isNew {
 		return firstError(p.need("/storage/"+s.Name, "Datastore.AllocateSpace"), s.checkHoldsImages())
+	}
+	if owner, _ := s.owner(d.volumeName()); owner == id {
+		return nil
 	}
 	return p.mayUseVolume(s, d.volumeName())
 }
@@ -158,10 +161,7 @@ func normalTags(text string) []string {
 }
 
 func (p *proc) mayRetag(id int, before, after string) error {
-	if p.may("/", "Sys.Modify") {
-		return nil
-	}
-	if err := p.need(vmACLPath(id), "VM.Config.Options"); err != nil {
+	if err := p.need(vmACLPath(id), "VM.Config.Options"); err != nil || p.may("/", "Sys.Modify") {
 		return err
 	}
 	old, wanted := normalTags(before), normalTags(after)

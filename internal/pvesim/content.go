@@ -159,7 +159,7 @@ func (p *proc) mayUseVolume(s *storage, name string) error {
 	case owner == 0:
 		return p.need("/storage/"+s.Name, "Datastore.AllocateSpace", "Datastore.Audit")
 	}
-	return firstError(p.need("/storage/"+s.Name, "Datastore.Audit", "Datastore.AllocateSpace"), p.need(vmACLPath(owner), "VM.Config.Disk"))
+	return firstError(p.need("/storage/"+s.Name, "Datastore.Audit"), p.need(vmACLPath(owner), "VM.Config.Disk"))
 }
 
 // namedVolume returns the storage and the volume name that the call's path holds.

@@ -131,7 +131,7 @@ func TestADroppedEntryIsStillThere(t *testing.T) {
 func TestALateFinalNewlineCanEndOKWithNoFile(t *testing.T) {
 	simulate(t, pvesim.Default(), func(t *testing.T, sim *pvesim.Cluster, c *client) {
 		var outcomes []string
-		for i := range 100 {
+		for i := range 200 {
 			contentType, body := uploadForm(seedName(i), []byte("seed"), sum([]byte("seed")))
 			req, err := http.NewRequest(http.MethodPost, sim.Endpoint()+"/api2/json"+storagePath("pve1", "local")+"/upload", inTwoReads(body, "\r\n"))
 			check(t, err)

@@ -125,13 +125,13 @@ func (j fileImport) verify(p *proc, tenth time.Duration) error {
 		}
 		p.logMore("OK, checksum verified")
 	}
-	if err := p.sleep(5 * tenth); err != nil {
+	if err := p.sleep(6 * tenth); err != nil {
 		return err
 	}
 	if j.spool.gone && p.version >= V8 {
 		return die("qemu-img: Could not open '%s': Could not open '%[1]s': No such file or directory", j.spool.path)
 	}
-	return p.sleep(2 * tenth)
+	return p.sleep(tenth)
 }
 
 func (b *blob) check(algorithm, expected, suffix string) error {
