@@ -22,15 +22,16 @@ const rootName = "seed"
 // because real user-data is full of other programs' braces.
 func IsTemplate(name string, text []byte) bool {
 	_, hasHeader := cutHeader(text)
-	return hasHeader || strings.HasSuffix(name, ".tmpl")
+	return hasHeader || strings.HasSuffix(strings.ToLower(name), ".tmpl")
 }
 
 func cutHeader(text []byte) (body []byte, found bool) {
-	first, rest, _ := bytes.Cut(text, []byte("\n"))
-	if string(bytes.TrimRight(first, " \t\r")) != Header {
+	rest, found := bytes.CutPrefix(text, []byte(Header))
+	rest = bytes.TrimLeft(rest, " \t")
+	if !found || len(rest) > 0 && rest[0] != '\r' && rest[0] != '\n' {
 		return text, false
 	}
-	return rest, true
+	return bytes.TrimPrefix(bytes.TrimLeft(rest, "\r"), []byte("\n")), true
 }
 
 // Renderer parses templates that share one budget of steps and output, such as those of one stack.

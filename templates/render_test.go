@@ -38,6 +38,7 @@ func TestOnlyMarkedFilesAreTemplates(t *testing.T) {
 		want       bool
 	}{
 		{"a.yaml.tmpl", "", true},
+		{"A.TMPL", "", true},
 		{"a.yaml", "## template: go\nx", true},
 		{"a.yaml", "## template: go \r\nx", true},
 		{"a.tmpl.yaml", "{{ .Name }}", false},
@@ -87,7 +88,7 @@ func TestFaultsHaveALineAndHoldNoValue(t *testing.T) {
 		{"## template: go\n\n{{ .Vars.tokn }}", `line 3: the template reads "tokn", which is not set`},
 		{"\n{{ v1.hostname }}", `line 2: the template calls "v1", which is not a function`},
 		{"{{ .Node }}", `the field "Node"`},
-		{`{{ .Nmae | default "x" }}`, "a field that does not exist"},
+		{`{{ .Label | default "x" }}`, "a field that does not exist"},
 		{"{{ .Vars.my-key }}", "cannot hold a hyphen"},
 		{"{{ index .Vars .Vars.token }}", "no entry"},
 		{"{{ index .NICs 1 }}", "outside a list of 1"},

@@ -38,7 +38,7 @@ func meansItsLineEnds(text []byte) bool {
 	case windowsScript:
 		return true
 	case script, boothook, partHandler:
-		return !bytes.HasSuffix(first, []byte("\r"))
+		return !bytes.Contains(first, []byte("\r"))
 	case multipart:
 		// MIME writers end their own lines with CRLF, and leave those of the parts as they were.
 		return hasWindowsPart(text) || bytes.Count(text, []byte("\r\n")) < bytes.Count(text, []byte("\n"))

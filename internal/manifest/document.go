@@ -161,7 +161,7 @@ func decode[T any](from value, keys []key[T], target *T) map[string]diag.Positio
 			if !v.isNull() {
 				positions[known.name] = v.at()
 			}
-		case from.key == "the manifest" && isFreeKey(name.node.Value):
+		case from.parent == nil && isFreeKey(name.node.Value):
 		case !from.l.flooded():
 			from.l.fail(name.at(), fmt.Sprintf("unknown key %.40q", name.node.Value), from.l.unknownKeyHint(name.node.Value, names(keys)))
 		}

@@ -269,6 +269,7 @@ func TestFilesGiveTheSameResultHoweverTheyWereSaved(t *testing.T) {
 	want := loadSaved(func(text string) string { return text })
 	for name, save := range map[string]func(string) string{
 		"CRLF":   crlf,
+		"CR":     func(text string) string { return strings.ReplaceAll(text, "\n", "\r") },
 		"BOM":    func(text string) string { return "\ufeff" + text },
 		"UTF-16": func(text string) string { return asUTF16(crlf(text)) },
 	} {

@@ -14,7 +14,6 @@ import (
 
 	"seedd/internal/diag"
 	"seedd/internal/lint"
-	"seedd/internal/textfile"
 	"seedd/templates"
 )
 
@@ -51,7 +50,7 @@ type sourceID struct {
 type source struct {
 	sourceID
 	place      lint.File // where it stands; without content
-	raw        []byte
+	raw        []byte    // repaired, if it can be
 	isTemplate bool
 
 	prepared bool
@@ -97,8 +96,8 @@ func (l *loader) source(id sourceID, v value, read func() (raw []byte, ok bool))
 	}
 	raw, ok := read()
 	s := &source{sourceID: id, place: l.placeOf(id, v), raw: raw, prepared: !ok}
-	if text, err := textfile.Decode(raw); err == nil && templates.IsTemplate(id.path, text) {
-		s.raw, s.isTemplate = text, true
+	if text, err := lint.Repair(id.file.kind(), raw); err == nil {
+		s.raw, s.isTemplate = text, templates.IsTemplate(id.path, text)
 	}
 	l.sources[id] = s
 	return s

@@ -36,8 +36,12 @@ func Decode(raw []byte) ([]byte, error) {
 	return raw, err
 }
 
-// UnixLines turns CRLF line ends into LF. A carriage return anywhere else is content, and stays.
+// UnixLines turns CRLF line ends into LF, and CR too in a text that has no LF at all. A carriage return anywhere
+// else is content, and stays.
 func UnixLines(text []byte) []byte {
+	if bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') >= 0 {
+		return bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
 	if !bytes.Contains(text, []byte("\r\n")) {
 		return text
 	}

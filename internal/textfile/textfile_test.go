@@ -58,6 +58,7 @@ func TestUndecodableTextIsRefusedByName(t *testing.T) {
 func TestOnlyLineEndsLoseTheirCarriageReturn(t *testing.T) {
 	for text, want := range map[string]string{
 		"a\nb":          "a\nb",
+		"a\rb\r":        "a\nb\n",
 		"a\r\nb\r\n":    "a\nb\n",
 		"a\r\r\nb\nc":   "a\nb\nc",
 		"a\rb\r\n\r\nc": "a\rb\n\nc",

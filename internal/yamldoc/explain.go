@@ -96,6 +96,9 @@ func invisibleCause(failed diag.Position, text []byte) diag.List {
 		if strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~") {
 			return fault(at, "a Markdown code fence is not YAML", "remove the fence lines at the top and the bottom")
 		}
+		if (strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, "/*")) && failed.Line-at.Line <= 2 {
+			return fault(at, "neither JSON nor YAML has comments of this kind", "begin the comment with #, or remove it")
+		}
 		if at.Line == failed.Line && strings.HasPrefix(rest, "\t") && !isJSONLike(text) {
 			message, hint := reword("tab")
 			return fault(at, message, hint)

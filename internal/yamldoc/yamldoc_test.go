@@ -68,6 +68,7 @@ func TestFaultsNameTheCauseAndQuoteNothing(t *testing.T) {
 		{"a:\u00a0hunter2\nb: 1", "f:1:1: error: a no-break space"},
 		{"a:\n  -\u00a0hunter2", "f:2:3: error: a no-break space"},
 		{"```yaml\na: hunter2\n```", "f:1:1: error: a Markdown code fence"},
+		{"// hunter2\n{\n  \"a\": 1\n}", "f:1:1: error: neither JSON nor YAML has comments"},
 		{"a: *hunter2", "f:1:4: error: this alias names no anchor"},
 		{"a: \"hunter2\nb: 1\n", "f:1:4: error: YAML syntax: this quote is never closed"},
 		{"a: hunter2: x", "f:1:11: error: YAML syntax: a colon"},
