@@ -28,7 +28,7 @@ func (m *meter) hooks() template.FuncMap {
 		hookLeave:    func() string { m.file.calls--; return "" },
 		hookRange:    m.iterable,
 		hookPrint:    m.text,
-		hookOptional: func(from any, keys ...any) any { m.work(stepsPerValue); return m.lookUp(from, keys, true) },
+		hookOptional: func(from any, keys ...any) any { return m.lookUp(from, keys, true) },
 	}
 }
 

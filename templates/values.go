@@ -85,6 +85,7 @@ func (m *meter) hasKey(from, key any) bool { return m.lookUp(from, []any{key}, t
 
 // lookUp follows keys through maps, lists and fields. What is missing is nil if optional, and else an error.
 func (m *meter) lookUp(from any, keys []any, optional bool) any {
+	m.work(stepsPerValue)
 	for _, key := range keys {
 		var next reflect.Value
 		switch v := reflect.ValueOf(from); v.Kind() {
