@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"log/slog"
 	"os"
 
@@ -16,6 +17,8 @@ type connection struct {
 	scenario string
 	parallel int
 	verbose  bool
+	// requestLog, if set, takes the requests to Proxmox in place of a log of their own.
+	requestLog *slog.Logger
 }
 
 func (c *connection) register(cmd *cobra.Command) {
@@ -44,7 +47,7 @@ func (c *connection) client(cmd *cobra.Command) (*pve.Client, func(), error) {
 		return nil, nil, err
 	}
 	if c.verbose {
-		cfg.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelDebug}))
+		cfg.Logger = cmp.Or(c.requestLog, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelDebug})))
 	}
 	client, err := pve.New(cfg)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 )
 
 func newDown() *cobra.Command {
-	var r runner
+	var r serverRunner
 	var in input
 	cmd := &cobra.Command{
 		Use:   "down [MANIFEST]",
@@ -24,7 +24,7 @@ Only VMs that carry the stack's mark are touched. The manifest's vars and files 
   seedd down --name web`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			stack, vms, err := in.targets(cmd, args)
-			return r.run(cmd, err, func(ctx context.Context, engine *provision.Engine, opts provision.Options) report.Report {
+			return r.run(cmd, err, func(ctx context.Context, engine target, opts provision.Options) report.Report {
 				return engine.Down(ctx, stack, vms, opts)
 			})
 		},

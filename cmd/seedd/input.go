@@ -117,18 +117,16 @@ func (in *input) names(cmd *cobra.Command, args []string) (*manifest.Stack, erro
 	return manifest.Names(src, opts)
 }
 
-// inline checks the manifest as load does, and returns it with its files and vars inside, for a server.
-func (in *input) inline(cmd *cobra.Command, args []string) (stack string, src []byte, err error) {
+// inline is load for a server: it also returns the manifest with its files and vars inside, and its name.
+func (in *input) inline(cmd *cobra.Command, args []string) (stack *manifest.Stack, src []byte, file string, err error) {
 	src, opts, err := in.withVars(cmd, args)
-	if err != nil {
-		return "", nil, err
+	if err == nil {
+		stack, err = loadAndWarn(cmd, src, opts)
 	}
-	loaded, err := loadAndWarn(cmd, src, opts)
-	if err != nil {
-		return "", nil, err
+	if err == nil {
+		src, err = manifest.Inline(src, opts)
 	}
-	src, err = manifest.Inline(src, opts)
-	return loaded.Name, src, err
+	return stack, src, opts.File, err
 }
 
 // source returns the manifest that the argument names, or the one that the flags amount to.

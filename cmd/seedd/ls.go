@@ -10,7 +10,7 @@ import (
 )
 
 func newLs() *cobra.Command {
-	var r runner
+	var r serverRunner
 	var in input
 	cmd := &cobra.Command{
 		Use:   "ls [MANIFEST]",
@@ -23,7 +23,7 @@ func newLs() *cobra.Command {
 			if len(args) > 0 || cmd.Flags().Changed("name") {
 				stack, _, err = in.targets(cmd, args)
 			}
-			return r.run(cmd, err, func(ctx context.Context, engine *provision.Engine, _ provision.Options) report.Report {
+			return r.run(cmd, err, func(ctx context.Context, engine target, _ provision.Options) report.Report {
 				return engine.List(ctx, stack)
 			})
 		},

@@ -50,6 +50,7 @@ Exit status: 0 done; 1 failed or drifted, wholly or in part; 2 the input is wron
 		newLs(),
 		newPush(),
 		newGC(),
+		newServe(),
 		newSim(),
 		newCheck(),
 		newRender(),

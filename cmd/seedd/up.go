@@ -11,7 +11,7 @@ import (
 
 // upFlags are what up and plan share.
 type upFlags struct {
-	runner
+	serverRunner
 	input
 	prune, start bool
 }
@@ -19,7 +19,7 @@ type upFlags struct {
 func (f *upFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.prune, "prune", false, "remove the stack's VMs that the manifest does not name")
 	cmd.Flags().BoolVar(&f.start, "start", false, "start finished VMs that are stopped")
-	f.runner.register(cmd)
+	f.serverRunner.register(cmd)
 	f.input.register(cmd)
 }
 
@@ -35,8 +35,8 @@ What exists is left alone or changed in place, and what an interrupted run began
   seedd up web.yaml --var domain=example.org --prune --yes
   seedd up --name web --template debian-12 --user-data web.yaml --wait address`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			stack, err := f.load(cmd, args, false)
-			return f.run(cmd, err, func(ctx context.Context, engine *provision.Engine, opts provision.Options) report.Report {
+			stack, err := f.loadFrom(&f.input, cmd, args)
+			return f.run(cmd, err, func(ctx context.Context, engine target, opts provision.Options) report.Report {
 				opts.Prune, opts.Start = f.prune, f.start
 				return engine.Up(ctx, stack, opts)
 			})
@@ -57,8 +57,8 @@ func newPlan() *cobra.Command {
   seedd plan web.yaml --prune --json
   seedd plan web.yaml --exit-code   # status 3 if there are changes`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			stack, err := f.load(cmd, args, false)
-			result := f.report(cmd, err, func(ctx context.Context, engine *provision.Engine, opts provision.Options) report.Report {
+			stack, err := f.loadFrom(&f.input, cmd, args)
+			result := f.report(cmd, err, func(ctx context.Context, engine target, opts provision.Options) report.Report {
 				opts.Prune, opts.Start = f.prune, f.start
 				return engine.Plan(ctx, stack, opts)
 			})

@@ -58,6 +58,9 @@ const (
 	defaultLease   = 30 * time.Second
 )
 
+// MaxWorkers is the most that Config.Workers can be.
+const MaxWorkers = river.QueueNumWorkersMax
+
 // Queue accepts, runs and remembers jobs. It is safe for concurrent use.
 type Queue struct {
 	config  Config

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -74,4 +75,10 @@ func (q *Queue) Count(ctx context.Context) (queued, running int, err error) {
 		`SELECT count(*) FILTER (WHERE state = $1), count(*) FILTER (WHERE state = $2) FROM seedd_jobs WHERE finished = 0`,
 		Queued, Running)
 	return queued, running, err
+}
+
+// Forgot reports whether a job ended so long ago that neither it nor its idempotency key is known any more.
+func (q *Queue) Forgot(job Job) bool {
+	const margin = time.Hour
+	return job.Ended() && time.Since(job.Finished) > q.config.Keep+margin
 }

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"seedd/internal/jobs"
+	"seedd/internal/service"
+	"seedd/internal/watch"
+)
+
+type serveFlags struct {
+	connection
+	service.Config
+	drain     time.Duration
+	logFormat string
+}
+
+func newServe() *cobra.Command {
+	var f serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the HTTP API, a watched directory and a status page",
+		Long: `Accept jobs over HTTP and from a watched directory, and keep them through restarts.
+The API's token is SEEDD_API_TOKEN, or those of --tokens-file, or else one that is written to the data directory.
+SIGTERM lets running jobs finish; any that are left resume at the next start.`,
+		Example: `  seedd serve --sim
+  seedd serve --data-dir /var/lib/seedd --watch /srv/seedd
+  seedd serve --listen :8443 --tls-cert cert.pem --tls-key key.pem --tokens-file tokens.yaml`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.serve(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.Listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to listen on")
+	flags.StringVar(&f.TLSCert, "tls-cert", "", "serve HTTPS with the certificate in `FILE`")
+	flags.StringVar(&f.TLSKey, "tls-key", "", "the `FILE` with that certificate's key")
+	flags.StringVar(&f.DataDir, "data-dir", "", "the `DIR` for jobs and the token (default: $STATE_DIRECTORY, or seedd in ~/.local/state)")
+	flags.StringVar(&f.Database, "database", "", "keep jobs in PostgreSQL at `URL`, which replicas can share (also SEEDD_DATABASE)")
+	flags.StringVar(&f.TokensFile, "tokens-file", "", "accept the scoped tokens in `FILE`")
+	flags.StringVar(&f.Watch, "watch", "", "apply the manifests that appear in `DIR`")
+	flags.DurationVar(&f.Settle, "settle", watch.DefaultSettle, "how long a dropped file must stay unchanged")
+	flags.IntVar(&f.Workers, "workers", jobs.DefaultWorkers, "run at most `N` jobs at once")
+	flags.IntVar(&f.QueueLimit, "queue-limit", jobs.DefaultLimit, "refuse new jobs while `N` are queued or running")
+	flags.DurationVar(&f.Keep, "keep", jobs.DefaultKeep, "how long ended jobs are kept")
+	flags.DurationVar(&f.drain, "drain", time.Minute, "how long running jobs get after SIGTERM")
+	flags.StringVar(&f.logFormat, "log-format", "text", "the log's `FORMAT`: text or json")
+	f.register(cmd)
+	return cmd
+}
+
+func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
+	if f.Workers < 1 || f.Workers > jobs.MaxWorkers || f.QueueLimit < 1 || f.Keep <= 0 || f.Settle <= 0 || f.drain < 0 {
+		return inputError("a limit is out of range",
+			fmt.Sprintf("--workers takes 1 to %d, --drain 0 or more, and --queue-limit, --keep and --settle more than 0", jobs.MaxWorkers))
+	}
+	if f.Log, err = f.newLog(cmd); err != nil {
+		return err
+	}
+	f.requestLog, f.Token = f.Log, strings.TrimSpace(os.Getenv("SEEDD_API_TOKEN"))
+	ctx, drain, stop := f.onSignals(cmd.Context())
+	defer stop()
+	engine, release, err := f.open(cmd)
+	if err != nil {
+		return err
+	}
+	defer release()
+	f.Engine = engine
+	forget, err := f.chooseStore()
+	if err != nil {
+		return err
+	}
+	defer forget()
+	opened, err := service.Open(ctx, f.Config)
+	if err != nil {
+		return err
+	}
+	return opened.Run(ctx, drain)
+}
+
+func (f *serveFlags) newLog(cmd *cobra.Command) (*slog.Logger, error) {
+	opts := &slog.HandlerOptions{}
+	if f.verbose {
+		opts.Level = slog.LevelDebug
+	}
+	switch f.logFormat {
+	case "text":
+		return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), opts)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), opts)), nil
+	}
+	return nil, inputError("--log-format is neither text nor json", "")
+}
+
+// chooseStore fills in the defaults. A simulated cluster gets none of them, lest it take the jobs of a real one.
+func (f *serveFlags) chooseStore() (forget func(), err error) {
+	if f.sim && f.DataDir == "" {
+		f.DataDir, err = os.MkdirTemp("", "seedd-serve-")
+		return func() { _ = os.RemoveAll(f.DataDir) }, err
+	}
+	if !f.sim {
+		f.Database, f.DataDir = cmp.Or(f.Database, os.Getenv("SEEDD_DATABASE")), cmp.Or(f.DataDir, os.Getenv("STATE_DIRECTORY"))
+	}
+	if f.DataDir == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return nil, inputError("there is no home directory to keep jobs in", "give --data-dir")
+		}
+		f.DataDir = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "seedd")
+	}
+	return func() {}, nil
+}
+
+// onSignals closes drain at the first signal, and ends ctx at the second or when the time to drain is over.
+func (f *serveFlags) onSignals(parent context.Context) (ctx context.Context, drain <-chan struct{}, stop func()) {
+	ctx, cancel := context.WithCancel(parent)
+	signals, draining := make(chan os.Signal, 2), make(chan struct{})
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		defer cancel()
+		defer signal.Stop(signals)
+		select {
+		case <-signals:
+		case <-ctx.Done():
+			return
+		}
+		f.Log.Info("stopping once the running jobs have ended; signal again to leave them for the next start", "at_most", f.drain.String())
+		close(draining)
+		select {
+		case <-signals:
+		case <-time.After(f.drain):
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, draining, cancel
+}
