@@ -17,6 +17,7 @@ import (
 // Statuses of the hop from the contacted node to the node or daemon that does the work.
 const (
 	hopNotConnected = 595
+	hopTimedOut     = 596
 	hopLast         = 599
 )
 
@@ -40,7 +41,7 @@ func kindOfText(text string) Kind {
 		return Stale
 	case has("checksum mismatch"):
 		return Mismatch
-	case has("config file already exists"), has("atomic file") && has("File exists"), has("VM ") && strings.HasSuffix(text, " already exists") && !has("failed"):
+	case has("config file already exists"), has("atomic file") && has("File exists"), has("vmid: VM ") && has("already exists"):
 		return VMExists
 	case has("unable to find configuration file for VM"), has("Configuration file") && has("does not exist"):
 		return NoVM

@@ -23,6 +23,7 @@ import (
 const (
 	// replyTimeout outlasts the two 30 s hops that a request may take inside the cluster.
 	replyTimeout = 75 * time.Second
+	lockWait     = 10 * time.Second
 	maxReplySize = 64 << 20
 
 	readAttempts  = 9
@@ -201,6 +202,9 @@ func (c *Client) send(ctx context.Context, to *endpoint, req request, credential
 	c.log.DebugContext(ctx, req.String(), "host", to.url.Host, "status", resp.StatusCode, "took", time.Since(began))
 	c.endpoints.answered()
 	if resp.StatusCode != http.StatusOK {
+		if resp.StatusCode == hopTimedOut && !req.repeatable() && time.Since(began) > lockWait {
+			linger(ctx)
+		}
 		return replyError(req, resp, body)
 	}
 	if err := decode(req, body, data); err != nil {
@@ -210,6 +214,15 @@ func (c *Client) send(ctx context.Context, to *endpoint, req request, credential
 		c.endpoints.identify(to, upid.Node())
 	}
 	return nil
+}
+
+// linger gives a write that timed out in the queue of a node's workers the time to run after all, so that
+// the caller's next look sees its effect. What blocks the workers is a wait for a lock.
+func linger(ctx context.Context) {
+	select {
+	case <-time.After(lockWait):
+	case <-ctx.Done():
+	}
 }
 
 var errStalled = fmt.Errorf("no progress for %s", replyTimeout)

@@ -19,6 +19,7 @@ const (
 	TaskDeleteFile TaskType = "imgdel"
 	TaskClone      TaskType = "qmclone"
 	TaskDestroy    TaskType = "qmdestroy"
+	TaskStop       TaskType = "qmstop"
 	TaskBackup     TaskType = "vzdump"
 )
 

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"io"
 	"os"
 	"os/signal"
@@ -127,10 +126,7 @@ func (r *runner) print(cmd *cobra.Command, result report.Report) error {
 	out := cmd.OutOrStdout()
 	switch {
 	case r.json:
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(result); err != nil {
+		if err := writeJSON(cmd, result); err != nil {
 			return err
 		}
 	case r.table != nil:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"go.yaml.in/yaml/v4"
 
@@ -69,14 +70,14 @@ func Load(ctx context.Context, src []byte, opts Options) (*Stack, error) {
 	return l.result(stack)
 }
 
-// Names reads only what removing a manifest's VMs takes: the stack, and each VM's Name, Group and Protect.
+// Names reads only what removing a manifest's VMs takes: the stack, and each VM's Name, Group, Protect and ids.
 // It needs no vars and no files.
 func Names(src []byte, opts Options) (*Stack, error) {
 	l := newLoader(Options{File: opts.File, Stack: opts.Stack, DefaultStack: opts.DefaultStack})
 	l.namesOnly = true
 	keys := vmKeys()
 	for i, key := range keys {
-		if key.name != "name" && key.name != "count" && key.name != "protect" {
+		if !slices.Contains([]string{"name", "count", "protect", "vmid", "vmid_range"}, key.name) {
 			keys[i].set = func(*entry, value) {}
 		}
 	}

@@ -66,7 +66,8 @@ func outdates(upid pve.UPID, p *plan.Plan) bool {
 	if upid.Type() == pve.TaskClone {
 		return p.NearStub
 	}
-	return upid.Type() == pve.TaskDestroy && slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return upid.ID() == strconv.Itoa(s.VMID) })
+	return (upid.Type() == pve.TaskDestroy || upid.Type() == pve.TaskStop) &&
+		slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return upid.ID() == strconv.Itoa(s.VMID) })
 }
 
 func supersedesSeeds(p *plan.Plan) bool {

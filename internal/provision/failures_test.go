@@ -1,0 +1,84 @@
+package provision_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	"seedd/internal/pvesim"
+	"seedd/internal/report"
+)
+
+// These are the scenarios in which the simulator's own tests show a plain client failing. seedd runs on its defaults.
+
+func load(t *testing.T, name string) pvesim.Scenario {
+	t.Helper()
+	t.Parallel()
+	scenario, err := pvesim.Load("../../testdata/scenarios/" + name + ".yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return scenario
+}
+
+func TestReplacingManySeedsOnSharedStorageLosesNone(t *testing.T) {
+	for _, n := range []int{5, 50} {
+		t.Run(fmt.Sprint(n), func(t *testing.T) {
+			simulate(t, load(t, "deletes-queue-on-shared-storage"), func(w *world) {
+				w.up(fmt.Sprintf("name: web, count: %d, user: old", n))
+				changed := fmt.Sprintf("name: web, count: %d, user: new, on_change: reseed", n)
+				w.wantResults(w.up(changed), slices.Repeat([]report.Result{report.Updated}, n)...)
+				w.sim.Wait()
+				w.wantVMs(w.stack(changed))
+			})
+		})
+	}
+}
+
+func TestSeedsReachEachNodesOwnStorage(t *testing.T) {
+	simulate(t, load(t, "iso-storage-on-each-node"), func(w *world) {
+		w.wantSays(w.up("name: web, count: 3"), "cannot migrate")
+		var nodes []string
+		for _, iso := range w.sim.State().ISOs {
+			nodes = append(nodes, iso.Node)
+		}
+		slices.Sort(nodes)
+		w.equal("the nodes that have a seed", nodes, []string{"pve1", "pve2", "pve3"})
+	})
+}
+
+func TestATeardownOutlivesWorkersThatNeverStart(t *testing.T) {
+	simulate(t, load(t, "busy-workers-lose-tasks"), func(w *world) {
+		w.up("name: web, count: 30, nodes: pve1, template: debian-12-local, seed_storage: local")
+		before := len(w.sim.Requests())
+		w.down()
+		if !slices.ContainsFunc(w.sim.Requests()[before:], func(r pvesim.Request) bool { return r.Reason == "got no worker upid - start worker failed" }) {
+			w.Error("no worker failed to start, so the scenario tested nothing")
+		}
+	})
+}
+
+func TestSixMinuteClonesCopySideBySide(t *testing.T) {
+	simulate(t, load(t, "six-minute-full-clones"), func(w *world) {
+		began := time.Now()
+		w.up("name: web, count: 10, clone: full")
+		if took := time.Since(began); took > 12*time.Minute {
+			w.Errorf("ten clones took %s of simulated time, so they ran one after another", took)
+		}
+		w.equal("tasks that were cancelled", w.count(http.MethodDelete, ":"), 0)
+	})
+}
+
+func TestDisksGrowOnAStorageWhereParallelResizesTimeOut(t *testing.T) {
+	for _, n := range []int{7, 50} {
+		t.Run(fmt.Sprint(n), func(t *testing.T) {
+			simulate(t, load(t, "storage-resizes-one-disk-at-a-time"), func(w *world) {
+				entry := fmt.Sprintf("name: web, count: %d, disk: 20G", n)
+				w.up(entry)
+				w.untouched(func() report.Report { return w.up(entry) })
+			})
+		})
+	}
+}

@@ -1,0 +1,91 @@
+package provision_test
+
+import (
+	"flag"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var (
+	lifeCycles = flag.Int("life-cycles", 100, "how many VM life cycles the soak runs")
+	firstSeed  = flag.Uint64("first-seed", 1, "the seed of the soak's first cluster")
+)
+
+func TestNothingIsLostDoubledLeakedOrWronglyDestroyedUnderFaults(t *testing.T) {
+	t.Parallel()
+	var total tally
+	seed := *firstSeed
+	for ; total.lifeCycles < *lifeCycles && len(total.violations) < 20; seed++ {
+		soakOnce(t, seed, &total, nil)
+	}
+	t.Logf("%d life cycles in %d simulated clusters; %d of %d requests faulted; %d runs, of which %d needed a second invocation; %d more met a stub that only root can remove",
+		total.lifeCycles, seed-*firstSeed, total.faulted, total.requests, total.runs, total.secondRuns, total.stubRuns)
+	for _, rerun := range total.reruns {
+		t.Log("second invocation:", rerun)
+	}
+	for _, violation := range total.violations {
+		t.Error(violation)
+	}
+	// One second invocation says nothing about a rate of one in a thousand.
+	if total.secondRuns > max(1, total.runs/1000) {
+		t.Error("fewer than 99.9% of the runs succeeded at once")
+	}
+}
+
+// sabotages break seedd from outside: each makes it act as a tool without one of its safeguards would.
+func sabotages() map[string]func(*http.Request) *http.Response {
+	nothingToDo := &http.Response{StatusCode: http.StatusOK}
+	return map[string]func(*http.Request) *http.Response{
+		"unverified seed": func(req *http.Request) *http.Response {
+			if strings.HasSuffix(req.URL.Path, "/download-url") {
+				return nothingToDo
+			}
+			return nil
+		},
+		"is left": func(req *http.Request) *http.Response {
+			if req.Method == http.MethodDelete && strings.Contains(req.URL.Path, "/content/") {
+				return nothingToDo
+			}
+			return nil
+		},
+		"has no mark": func(req *http.Request) *http.Response {
+			if strings.HasSuffix(req.URL.Path, "/clone") {
+				form, _ := io.ReadAll(req.Body)
+				req.Body = io.NopCloser(strings.NewReader(strings.Replace(string(form), "seedd+v", "other+v", 1)))
+			}
+			return nil
+		},
+		"a stranger's file": func(req *http.Request) *http.Response {
+			if req.Method == http.MethodDelete && strings.Contains(req.URL.Path, "/content/") {
+				req.URL.Path, req.URL.RawPath = "/api2/json/nodes/pve1/storage/local/content/local:iso/stranger.iso", ""
+			}
+			return nil
+		},
+	}
+}
+
+func TestTheSoakNoticesABrokenSeedd(t *testing.T) {
+	for want, sabotage := range sabotages() {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			var total tally
+			for seed := range uint64(30) {
+				soakOnce(t, seed, &total, func(next http.RoundTripper) http.RoundTripper {
+					return roundTripFunc(func(req *http.Request) (*http.Response, error) {
+						if canned := sabotage(req); canned != nil {
+							return &http.Response{StatusCode: canned.StatusCode, Body: io.NopCloser(strings.NewReader(`{"data":null}`))}, nil
+						}
+						return next.RoundTrip(req)
+					})
+				})
+				if slices.ContainsFunc(total.violations, func(v string) bool { return strings.Contains(v, want) }) {
+					return
+				}
+			}
+			t.Errorf("no violation says %q: %q", want, total.violations)
+		})
+	}
+}
