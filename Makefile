@@ -1,0 +1,57 @@
+GO ?= go
+PREFIX ?= /usr/local
+FUZZTIME ?= 30s
+LIFE_CYCLES ?= 10000
+
+LINT_VERSION := v2.15.0
+LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+# The race detector needs cgo, and so a C compiler.
+RACE ?= $(shell [ "$$($(GO) env CGO_ENABLED)" = 1 ] && command -v "$$($(GO) env CC)" >/dev/null && echo -race)
+TEST := $(GO) run ./internal/testreport
+BUILD := CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=auto -ldflags='-s -w'
+
+# The tag adds the soak's files; this picks their tests from the rest.
+SOAK_FILES = $(shell grep -rl --include='*_test.go' '^//go:build soak' .)
+SOAK = $(TEST) -logs -- -tags soak -count=1 -p 1 -timeout 40m \
+	-run '^($(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(SOAK_FILES) | paste -s -d '|' -))$$'
+
+.PHONY: build test lint soak fuzz test-live test-guest clean help
+
+build: ## Build bin/seedd
+	$(BUILD) -o bin/ ./cmd/seedd
+
+test: ## Run the tests, and say which were skipped and why
+	$(if $(RACE),,@echo 'Running without the race detector, which needs cgo and a C compiler.')
+	$(TEST) -- $(RACE) ./...
+
+lint: $(LINT) ## Type-check and lint all code, tests too
+	$(GO) vet ./...
+	$(GO) vet -tags guest,live,soak ./...
+	$(LINT) run --allow-parallel-runners ./...
+
+soak: ## Run the long tests under kills and faults, and show their figures
+	$(SOAK) $(filter-out ./internal/provision/,$(sort $(dir $(SOAK_FILES))))
+	$(SOAK) ./internal/provision -life-cycles $(LIFE_CYCLES)
+
+fuzz: ## Run each fuzz test for FUZZTIME
+	@set -e; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' .); do \
+		for name in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\).*/\1/p' $$file); do \
+			echo "$$name"; $(GO) test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) $$(dirname $$file); \
+		done; \
+	done
+
+test-live: ## Run the simulator's contract suite on the cluster that PROXMOX_VE_* names
+	$(GO) test -tags live -count=1 -run '^TestContract$$' ./internal/pvesim
+
+test-guest: ## Boot real cloud-init from the seeds; needs qemu-system-x86 qemu-utils mmdebstrap e2fsprogs systemd
+	SEEDD_TEST_NO_SKIP=1 $(GO) test -tags guest -count=1 -timeout 30m -v ./internal/guesttest
+
+clean: ## Remove what was built, and the installed tools
+	rm -rf bin dist .cache
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+$(LINT):
+	GOBIN="$(CURDIR)/$(@D)" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
