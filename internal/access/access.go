@@ -1,12 +1,13 @@
-// Package access knows which privileges a plan needs, asks the cluster whether the token has them,
-// and writes the commands that grant the rest.
+// Package access knows which privileges a plan needs, and asks the cluster whether the token has them.
 package access
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -25,9 +26,19 @@ type Need struct {
 
 const (
 	allVMs    = "/vms"
+	allNodes  = "/nodes"
 	zones     = "/sdn/zones/"
 	plainZone = zones + "localnetwork/"
 )
+
+// VMPath returns the path of a VM or a template.
+func VMPath(vmid int) string { return allVMs + "/" + strconv.Itoa(vmid) }
+
+// StoragePath returns the path of a storage.
+func StoragePath(name string) string { return "/storage/" + name }
+
+// BridgePath returns the path of a bridge that belongs to no SDN zone.
+func BridgePath(name string) string { return plainZone + name }
 
 // Missing asks, as the token and on the real paths, and returns the needs that are not met.
 // It tries each need's later paths only if the earlier ones fail, so a fleet under one rule costs one request.
@@ -71,7 +82,7 @@ func ask(ctx context.Context, client *pve.Client, paths []string, granted map[st
 func (n Need) metBy(granted map[string]pve.Privileges) bool {
 	for _, path := range n.Paths {
 		for _, privilege := range n.Privileges {
-			if propagates, ok := granted[path][privilege]; ok && (propagates || path != allVMs) {
+			if propagates, ok := granted[path][privilege]; ok && (propagates || path != allVMs && path != allNodes) {
 				return true
 			}
 		}
@@ -100,25 +111,57 @@ func withoutVirtualNetworks(ctx context.Context, client *pve.Client, needs []Nee
 	}), err
 }
 
-// ByPath returns the privileges to grant on each path.
-func ByPath(needs []Need) map[string][]string {
-	grants := map[string][]string{}
+// Grant is what to give on one path.
+type Grant struct {
+	Path       string   `json:"path"`
+	Privileges []string `json:"privileges"`
+	Why        []string `json:"why,omitempty"`
+}
+
+// Grants returns the fewest privileges that meet the needs, by path.
+func Grants(needs []Need) []Grant {
+	// Needs that leave no choice go first, since their grants may meet the others too.
+	needs = slices.Clone(needs)
+	slices.SortStableFunc(needs, func(a, b Need) int { return cmp.Or(len(a.Privileges)-len(b.Privileges), len(a.Paths)-len(b.Paths)) })
+	given, reasons := map[string]pve.Privileges{}, map[string][]string{}
 	for _, need := range needs {
-		if path := need.Paths[0]; !slices.Contains(grants[path], need.Privileges[0]) {
-			grants[path] = append(grants[path], need.Privileges[0])
-			slices.Sort(grants[path])
+		path := need.Paths[0]
+		if need.metBy(given) {
+			continue
+		}
+		if given[path] == nil {
+			given[path] = pve.Privileges{}
+		}
+		given[path][need.Privileges[0]] = true
+		if need.Why != "" && !slices.Contains(reasons[path], need.Why) {
+			reasons[path] = append(reasons[path], need.Why)
 		}
 	}
+	var grants []Grant
+	for _, path := range slices.Sorted(maps.Keys(given)) {
+		grants = append(grants, Grant{path, slices.Sorted(maps.Keys(given[path])), reasons[path]})
+	}
 	return grants
+}
+
+// Beyond returns the needs that granting the others would not meet.
+func Beyond(needs, others []Need) []Need {
+	given := map[string]pve.Privileges{}
+	for _, grant := range Grants(others) {
+		given[grant.Path] = pve.Privileges{}
+		for _, privilege := range grant.Privileges {
+			given[grant.Path][privilege] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(needs), func(n Need) bool { return n.metBy(given) })
 }
 
 // Refusal returns the error for a run that lacks privileges.
 func Refusal(user string, missing []Need) *report.Error {
 	const shown = 6
-	grants := ByPath(missing)
 	var parts []string
-	for _, path := range slices.Sorted(maps.Keys(grants)) {
-		parts = append(parts, strings.Join(grants[path], ", ")+" on "+path)
+	for _, grant := range Grants(missing) {
+		parts = append(parts, strings.Join(grant.Privileges, ", ")+" on "+grant.Path)
 	}
 	if len(parts) > shown {
 		parts = append(parts[:shown], fmt.Sprintf("more on %d other paths", len(parts)-shown))

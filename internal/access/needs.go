@@ -3,7 +3,6 @@ package access
 import (
 	"maps"
 	"slices"
-	"strconv"
 
 	"seedd/internal/manifest"
 	"seedd/internal/plan"
@@ -23,7 +22,7 @@ func Needs(p *plan.Plan, version pve.Version) []Need {
 
 // ForUpload returns what placing a file on a storage takes.
 func ForUpload(storage string) []Need {
-	path := []string{"/storage/" + storage}
+	path := []string{StoragePath(storage)}
 	return []Need{
 		{path, []string{"Datastore.AllocateTemplate"}, "upload seeds"},
 		{path, []string{"Datastore.Audit", "Datastore.AllocateSpace"}, "list and attach seeds"},
@@ -36,8 +35,6 @@ type collector struct {
 	vm      []string // the paths that cover the VM at hand
 }
 
-func vmPath(vmid int) string { return allVMs + "/" + strconv.Itoa(vmid) }
-
 func (c *collector) on(path, why string, privileges ...string) {
 	c.needs = append(c.needs, Need{[]string{path}, privileges, why})
 }
@@ -49,7 +46,7 @@ func (c *collector) onVM(why string, privileges ...string) {
 func (c *collector) step(step *plan.Step) {
 	var config pve.Options
 	if vm := step.Have; vm != nil {
-		c.vm, config = []string{vmPath(vm.VMID)}, vm.Config.Current
+		c.vm, config = []string{VMPath(vm.VMID)}, vm.Config.Current
 	}
 	if step.Action.Destroys() && step.Have != nil {
 		c.removal(step)
@@ -74,18 +71,18 @@ func (c *collector) step(step *plan.Step) {
 			storage = step.Spec.Storage
 		}
 		c.onVM("grow disks", "VM.Config.Disk")
-		c.on("/storage/"+storage, "grow disks", "Datastore.AllocateSpace")
+		c.on(StoragePath(storage), "grow disks", "Datastore.AllocateSpace")
 	}
 	if step.Start {
 		c.onVM("start VMs", "VM.PowerMgmt")
 	}
 	if shape.Waits(step.Spec) {
-		c.onVM("wait for the guest", AgentPrivileges(c.version, step.Spec.Wait)...)
+		c.onVM("wait for the guest", agentPrivileges(c.version, step.Spec.Wait)...)
 	}
 }
 
-// AgentPrivileges returns the privileges of which waiting needs one.
-func AgentPrivileges(version pve.Version, wait manifest.Wait) []string {
+// agentPrivileges returns the privileges of which waiting needs one.
+func agentPrivileges(version pve.Version, wait manifest.Wait) []string {
 	switch {
 	case !version.AtLeast(9, 0):
 		return []string{"VM.Monitor"}
@@ -105,18 +102,29 @@ func (c *collector) removal(step *plan.Step) {
 	}
 }
 
+// newVMPaths returns the paths that cover a VM that is yet to be made.
+func newVMPaths(step *plan.Step) []string {
+	paths := []string{allVMs, VMPath(step.VMID)}
+	if step.Spec.Pool != "" {
+		return append([]string{"/pool/" + step.Spec.Pool}, paths...)
+	}
+	return paths
+}
+
 func (c *collector) clone(step *plan.Step) {
 	clone := step.Clone
-	c.vm = []string{allVMs, vmPath(step.VMID)}
-	if step.Spec.Pool != "" {
-		c.vm = append([]string{"/pool/" + step.Spec.Pool}, c.vm...)
-	}
-	c.on(vmPath(clone.Template.VMID), "clone the template", "VM.Clone")
-	c.on(vmPath(clone.Template.VMID), "read the template", "VM.Audit")
+	c.vm = newVMPaths(step)
+	c.on(VMPath(clone.Template.VMID), "clone the template", "VM.Clone")
+	c.on(VMPath(clone.Template.VMID), "read the template", "VM.Audit")
 	c.onVM("create VMs", "VM.Allocate")
 	c.onVM("find VMs", "VM.Audit")
 	for _, storage := range clone.Storages {
-		c.on("/storage/"+storage, "create disks", "Datastore.AllocateSpace")
+		c.on(StoragePath(storage), "create disks", "Datastore.AllocateSpace")
+	}
+	for _, drive := range clone.Config.Drives() {
+		if drive.Owned() && pve.Bus(drive.Slot) != "unused" {
+			c.on(StoragePath(pve.StorageOf(drive.Volume)), "see how the template is stored", "Datastore.Audit", "Datastore.AllocateSpace")
+		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(clone.Config)) {
 		c.device(key, clone.Config[key])
@@ -126,7 +134,7 @@ func (c *collector) clone(step *plan.Step) {
 	}
 	if clone.MigrateStorage != "" {
 		c.onVM("move disks", "VM.Config.Disk")
-		c.on("/storage/"+clone.MigrateStorage, "move disks", "Datastore.AllocateSpace")
+		c.on(StoragePath(clone.MigrateStorage), "move disks", "Datastore.AllocateSpace")
 	}
 }
 
@@ -137,7 +145,7 @@ func (c *collector) change(change pve.Change, config pve.Options) {
 		c.drive(key, change.Set[key])
 		c.drive(key, config[key])
 		if privilege := optionPrivilege(key); privilege != "" {
-			c.onVM("set "+key, privilege)
+			c.onVM("configure VMs", privilege)
 		}
 		if key == "startup" {
 			c.on("/", "set startup", "Sys.Modify")
@@ -153,11 +161,11 @@ func (c *collector) device(key, value string) {
 	p := pve.ParseProperties(value)
 	switch bus := pve.Bus(key); {
 	case bus == "net" && p.Get("bridge") != "":
-		paths := []string{plainZone + p.Get("bridge")}
+		paths := []string{BridgePath(p.Get("bridge"))}
 		if vlan := p.Get("tag"); vlan != "" {
 			paths = append([]string{paths[0] + "/" + vlan}, paths...)
 		}
-		c.needs = append(c.needs, Need{paths, []string{"SDN.Use"}, "connect to " + p.Get("bridge")})
+		c.needs = append(c.needs, Need{paths, []string{"SDN.Use"}, "connect NICs"})
 	case bus == "hostpci" && p.Get("mapping") != "":
 		c.on("/mapping/pci/"+p.Get("mapping"), "use the mapped device", "Mapping.Use")
 	case bus == "usb" && p.Get("mapping") != "":
@@ -174,9 +182,9 @@ func (c *collector) drive(key, value string) {
 	case drive.CDROM:
 		c.onVM("attach seeds", "VM.Config.CDROM")
 	default:
-		c.onVM("set "+key, "VM.Config.Disk")
+		c.onVM("configure VMs", "VM.Config.Disk")
 		if drive.Allocates() {
-			c.on("/storage/"+pve.StorageOf(drive.Volume), "create disks", "Datastore.AllocateSpace")
+			c.on(StoragePath(pve.StorageOf(drive.Volume)), "create disks", "Datastore.AllocateSpace")
 		}
 	}
 }
