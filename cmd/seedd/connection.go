@@ -46,15 +46,20 @@ func (c *connection) client(cmd *cobra.Command) (*pve.Client, func(), error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if c.verbose {
-		cfg.Logger = cmp.Or(c.requestLog, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelDebug})))
-	}
+	cfg.Logger = c.logger(cmd)
 	client, err := pve.New(cfg)
 	if err != nil {
 		stopSim()
 		return nil, nil, inputError(err.Error(), "")
 	}
 	return client, func() { client.Close(); stopSim() }, nil
+}
+
+func (c *connection) logger(cmd *cobra.Command) *slog.Logger {
+	if !c.verbose {
+		return nil
+	}
+	return cmp.Or(c.requestLog, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelDebug})))
 }
 
 func (c *connection) config(cmd *cobra.Command) (cfg pve.Config, stopSim func(), err error) {

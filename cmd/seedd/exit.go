@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"seedd/internal/console"
 	"seedd/internal/diag"
 )
 
@@ -30,9 +31,13 @@ func exitCode(cmd *cobra.Command, err error) int {
 	case errors.As(err, &status):
 		return int(status)
 	case errors.As(err, &findings):
-		cmd.PrintErrln(findings)
+		printFindings(cmd, findings)
 		return int(exitInput)
 	}
-	cmd.PrintErrln("error:", err)
+	printFindings(cmd, diag.List{{Severity: diag.Error, Message: err.Error()}})
 	return int(exitFailed)
+}
+
+func printFindings(cmd *cobra.Command, findings diag.List) {
+	console.Findings(cmd.ErrOrStderr(), findings, styleOf(cmd.ErrOrStderr()))
 }

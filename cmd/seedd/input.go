@@ -102,8 +102,8 @@ func (in *input) load(cmd *cobra.Command, args []string, offline bool) (*manifes
 
 func loadAndWarn(cmd *cobra.Command, src []byte, opts manifest.Options) (*manifest.Stack, error) {
 	stack, err := manifest.Load(cmd.Context(), src, opts)
-	if err == nil && len(stack.Warnings) > 0 {
-		cmd.PrintErrln(stack.Warnings)
+	if err == nil {
+		printFindings(cmd, stack.Warnings)
 	}
 	return stack, err
 }

@@ -28,6 +28,7 @@ func newLs() *cobra.Command {
 			})
 		},
 	}
+	r.empty = "No VM with seedd's mark was found."
 	r.register(cmd)
 	in.register(cmd)
 	hideVMFlags(cmd)

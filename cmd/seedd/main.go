@@ -14,6 +14,7 @@ import (
 )
 
 func main() {
+	cobra.EnableCommandSorting = false
 	root := newRoot()
 	understood := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -35,6 +36,9 @@ func newRoot() *cobra.Command {
 		Long: `seedd builds cloud-init seed ISOs, places and verifies them on Proxmox VE storage,
 clones VMs and attaches the seeds. Every command is safe to kill and safe to run again.
 
+It reaches the cluster by PROXMOX_VE_ENDPOINT (https://pve1.example.org:8006) and
+PROXMOX_VE_API_TOKEN (user@realm!name=secret); PROXMOX_VE_CA_FILE or PROXMOX_VE_FINGERPRINT makes it trust the certificate.
+
 Exit status: 0 done; 1 failed or drifted, wholly or in part; 2 the input is wrong and nothing was changed.`,
 		Example: `  seedd up --sim web.yaml     # try a manifest on a simulated cluster
   seedd doctor web.yaml       # check the connection and the token
@@ -43,20 +47,18 @@ Exit status: 0 done; 1 failed or drifted, wholly or in part; 2 the input is wron
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(
-		newUp(),
-		newPlan(),
-		newDown(),
-		newLs(),
-		newPush(),
-		newGC(),
-		newServe(),
-		newSim(),
-		newCheck(),
-		newRender(),
-		newBuild(),
-		newSchema(),
-		newVersion(),
-	)
+	addGroup(root, "Manage VMs:", newUp(), newPlan(), newDown(), newLs(), newGC())
+	addGroup(root, "Work with seeds alone:", newCheck(), newRender(), newBuild(), newPush())
+	addGroup(root, "Set up and run:", newDoctor(), newServe(), newSim())
+	root.AddCommand(newSchema(), newVersion())
+	completeFlags(root)
 	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
 }

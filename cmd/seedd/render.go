@@ -66,7 +66,7 @@ func newRender() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringSliceVar(&only, "vm", nil, "only the VM or group of this `NAME` (repeatable)")
-	cmd.Flags().StringVar(&file, "file", "", "only this `FILE`: "+strings.Join(seedFileNames(), ", "))
+	cmd.Flags().StringVar(&file, "file", "", "only this `SEED-FILE`: "+strings.Join(seedFileNames(), ", "))
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the files as JSON")
 	in.register(cmd)
 	return cmd

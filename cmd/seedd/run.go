@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -28,6 +29,8 @@ type runner struct {
 	timeout time.Duration
 	// table, if set, prints the rows for people in place of the usual table.
 	table func(io.Writer, report.Report)
+	// empty is what to say of a run that went well and has no rows.
+	empty string
 }
 
 // job is a command's work.
@@ -37,7 +40,7 @@ func (r *runner) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.BoolVar(&r.json, "json", false, "print the report as JSON")
-	flags.BoolVarP(&r.quiet, "quiet", "q", false, "show no progress")
+	flags.BoolVarP(&r.quiet, "quiet", "q", false, "show no progress, only the result")
 	flags.DurationVar(&r.timeout, "timeout", time.Hour, "give up after this `DURATION`, such as 90s or 2h")
 	r.connection.register(cmd)
 }
@@ -76,7 +79,7 @@ func (r *runner) watch(cmd *cobra.Command, do func(context.Context, provision.Op
 	defer cancel()
 	style := styleOf(cmd.ErrOrStderr())
 	// Logged requests would tear a live display apart.
-	style.Terminal = style.Terminal && !r.verbose
+	style.Terminal, style.Quiet = style.Terminal && !r.verbose, r.quiet
 	progress := console.NewProgress(cmd.ErrOrStderr(), style)
 	defer progress.Close()
 
@@ -94,11 +97,8 @@ func (r *runner) watch(cmd *cobra.Command, do func(context.Context, provision.Op
 		}
 	}()
 
-	opts := provision.Options{Stop: stop, Confirm: func(doomed report.Report) bool { return r.yes || ask(cmd, doomed, stop) }}
-	if !r.quiet {
-		opts.Events = progress.Event
-	}
-	return do(ctx, opts)
+	confirm := func(doomed report.Report) bool { return r.yes || ask(cmd, doomed, stop) }
+	return do(ctx, provision.Options{Events: progress.Event, Stop: stop, Confirm: confirm})
 }
 
 // ask gets consent on a terminal, and takes anything else for a refusal.
@@ -131,6 +131,8 @@ func (r *runner) print(cmd *cobra.Command, result report.Report) error {
 		}
 	case r.table != nil:
 		r.table(out, result)
+	case len(result.VMs)+len(result.Files) == 0 && result.OK():
+		cmd.PrintErrln(cmp.Or(r.empty, "Nothing to do."))
 	default:
 		console.Table(out, result, styleOf(out))
 	}

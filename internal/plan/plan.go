@@ -2,7 +2,10 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"seedd/internal/manifest"
 	"seedd/internal/observe"
@@ -54,6 +57,18 @@ type Clone struct {
 	MigrateStorage string
 }
 
+func (c *Clone) String() string {
+	template := cmp.Or(c.Config["name"], strconv.Itoa(c.Template.VMID))
+	words := "linked clone of " + template
+	if c.Full {
+		words = "full clone of " + template + " to " + cmp.Or(c.MigrateStorage, strings.Join(c.Storages, " and "))
+	}
+	if c.Migrate {
+		words += ", moved from " + c.Template.Node
+	}
+	return words
+}
+
 // Placement is a seed and the storage that it goes on.
 type Placement struct {
 	File    pve.File
@@ -96,6 +111,9 @@ func (p *Plan) Report() report.Report {
 	r := report.Report{Stack: p.Stack, VMs: make([]report.VM, len(p.Steps)), Warnings: p.Warnings}
 	for i, step := range p.Steps {
 		r.VMs[i] = step.Row()
+		if step.Action == report.Replace || step.Action == report.Create && step.Have == nil {
+			r.VMs[i].Changes = []string{step.Clone.String()}
+		}
 		if p.Stack == "" {
 			r.VMs[i].Stack = step.Stack
 		}

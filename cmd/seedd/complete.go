@@ -1,0 +1,32 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// completeFlags has the shell offer, for each flag, what the placeholder in its help calls for.
+func completeFlags(root *cobra.Command) {
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	words := func(choices ...string) cobra.CompletionFunc {
+		return cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+	}
+	files := cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+	byPlaceholder := map[string]cobra.CompletionFunc{
+		"FILE":      files,
+		"KEY":       files,
+		"FORMAT":    words("text", "json"),
+		"SEED-FILE": words(seedFileNames()...),
+		"DIR":       cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		"STAGE":     words("none", "agent", "address", "cloud-init"),
+		"ACTION":    words("refuse", "reseed", "replace"),
+	}
+	for _, cmd := range root.Commands() {
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if placeholder, _ := pflag.UnquoteUsage(flag); byPlaceholder[placeholder] != nil {
+				// It fails only for a flag that does not exist, or has one already.
+				_ = cmd.RegisterFlagCompletionFunc(flag.Name, byPlaceholder[placeholder])
+			}
+		})
+	}
+}

@@ -1,0 +1,151 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"seedd/internal/report"
+	"seedd/pve"
+)
+
+// Table prints a report's VMs and files, and a line that sums up a run or a plan. For a report without rows it prints nothing.
+func Table(out io.Writer, r report.Report, style Style) {
+	outcome := "RESULT"
+	if isPlan(r) {
+		outcome = "ACTION"
+	}
+	grid(out, style, r.VMs, vmColumns(outcome))
+
+	files := filesWorthARow(r)
+	if len(files) > 0 && len(r.VMs) > 0 {
+		fmt.Fprintln(out)
+	}
+	grid(out, style, files, []column[report.File]{
+		{title: "FILE", cell: func(f report.File) string { return f.VolID }},
+		{title: "NODE", cell: func(f report.File) string { return strings.Join(f.Nodes, ",") }},
+		{title: outcome, cell: fileOutcome, verdict: true},
+		{title: "NOTE", cell: func(f report.File) string { return f.Reason }},
+	})
+	if line := summary(r); line != "" {
+		fmt.Fprintf(out, "\n%s\n", text(line))
+	}
+}
+
+func isPlan(r report.Report) bool {
+	return slices.ContainsFunc(r.VMs, func(vm report.VM) bool { return vm.Action != "" }) ||
+		slices.ContainsFunc(r.Files, func(f report.File) bool { return f.Action != "" })
+}
+
+func vmColumns(outcome string) []column[report.VM] {
+	return []column[report.VM]{
+		{title: "STACK", cell: func(vm report.VM) string { return vm.Stack }},
+		{title: "NAME", cell: func(vm report.VM) string { return vm.Name }},
+		{title: "VMID", cell: func(vm report.VM) string { return strings.TrimLeft(strconv.Itoa(vm.VMID), "0") }},
+		{title: "NODE", cell: func(vm report.VM) string { return vm.Node }},
+		{title: outcome, cell: vmOutcome, verdict: true},
+		{title: "STATE", cell: func(vm report.VM) string { return string(vm.State) }, verdict: true},
+		{title: "STATUS", cell: func(vm report.VM) string { return vm.Status }},
+		{title: "TEMPLATE", cell: func(vm report.VM) string { return vm.Template }},
+		{title: "EXPIRES", cell: expiry},
+		{title: "ADDRESSES", cell: func(vm report.VM) string { return strings.Join(vm.Addresses, ",") }},
+		{title: "VERIFIED", cell: verified},
+		{title: "NOTE", cell: note},
+	}
+}
+
+func vmOutcome(vm report.VM) string { return string(vm.Result) + string(vm.Action) }
+
+func fileOutcome(f report.File) string {
+	if f.Result == report.Skipped {
+		return "kept"
+	}
+	return string(f.Result) + string(f.Action)
+}
+
+func expiry(vm report.VM) string {
+	if vm.Expires.IsZero() {
+		return ""
+	}
+	return vm.Expires.Local().Format("2006-01-02 15:04 MST")
+}
+
+func verified(vm report.VM) string {
+	if vm.Seed == nil {
+		return ""
+	}
+	return vm.Seed.Verified
+}
+
+// note says why, and then what. The text of a failure is left to Problems.
+func note(vm report.VM) string {
+	switch {
+	case vm.Error == nil:
+	case vm.Error.Code == report.Drift, vm.Error.Code == report.DependencyFailed:
+		return vm.Error.Message
+	default:
+		return strings.ReplaceAll(string(vm.Error.Code), "_", " ")
+	}
+	var parts []string
+	if vm.RebootNeeded {
+		parts = append(parts, "reboot needed")
+	}
+	if vm.Reason != "" {
+		parts = append(parts, vm.Reason)
+	}
+	parts = append(parts, vm.Changes...)
+	if vm.Seed != nil && (vm.Action == report.Create || vm.Action == report.Replace) {
+		parts = append(parts, "seed on "+pve.StorageOf(vm.Seed.VolID))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// filesWorthARow leaves out the seeds that went with their VMs, which the summary counts.
+func filesWorthARow(r report.Report) []report.File {
+	gone := map[string]bool{}
+	for _, vm := range r.VMs {
+		gone[vm.Name] = vm.Result == report.Removed
+	}
+	return slices.DeleteFunc(slices.Clone(r.Files), func(f report.File) bool { return f.Result == report.Removed && gone[f.Name] })
+}
+
+func summary(r report.Report) string {
+	var vms, files tally
+	reboots := 0
+	for _, vm := range r.VMs {
+		if vm.State != "" {
+			return ""
+		}
+		if vm.RebootNeeded {
+			reboots++
+		}
+		vms.add(infinitive(vm.Action) + vmOutcome(vm))
+	}
+	for _, file := range r.Files {
+		files.add(infinitive(file.Action) + fileOutcome(file))
+	}
+	var sentences []string
+	if len(r.VMs) > 0 {
+		sentences = append(sentences, fmt.Sprintf("%s: %s.", cmp.Or(r.Stack, "VMs"), &vms))
+	}
+	if len(r.Files) > 0 {
+		sentences = append(sentences, fmt.Sprintf("Seeds: %s.", &files))
+	}
+	if reboots > 0 {
+		sentences = append(sentences, fmt.Sprintf("Reboot %s for the changes to take effect.", counted(reboots, "VM")))
+	}
+	if isPlan(r) && !r.HasChanges() && r.OK() {
+		sentences = append(sentences, "Nothing to do.")
+	}
+	return strings.Join(sentences, " ")
+}
+
+func infinitive(action report.Action) string {
+	if action.Writes() {
+		return "to "
+	}
+	return ""
+}
