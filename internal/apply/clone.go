@@ -26,15 +26,19 @@ func (b *builder) clone(ctx context.Context) error {
 	if b.ref.Node = c.Template.Node; !c.Migrate && b.step.Node != c.Template.Node {
 		opts.Node = b.step.Node
 	}
-	keys := b.storageGates(c.Template.Node, c.Storages...)
+	req := gate.Request{Keys: b.storageGates(c.Template.Node, c.Storages...)}
 	if spec.Pool != "" {
-		keys = append(keys, gate.UserFile())
+		req.Keys = append(req.Keys, gate.UserFile())
+	}
+	if !c.Full {
+		// A linked clone allocates first, and writes its config afterwards.
+		req.Work = gate.Work{Kind: fmt.Sprint("linked clone of ", c.Template.VMID), Share: 0.6}
 	}
 
 	b.enter(event.Clone)
 	b.startSeed(ctx, b.step.Node, false)
 	b.lastClone = ""
-	err := b.through(ctx, gate.Request{Keys: keys}, func(ctx context.Context, pass *gate.Pass) (err error) {
+	err := b.through(ctx, req, func(ctx context.Context, pass *gate.Pass) (err error) {
 		// A seed that cannot be placed is a reason not to begin a VM.
 		if err := b.seed.failure(); err != nil {
 			return retry.Stop(err)
@@ -56,8 +60,8 @@ func (b *builder) clone(ctx context.Context) error {
 		return nil
 	case pve.KindOf(err) == pve.NoVM:
 		return retry.Stop(fmt.Errorf("the template has moved or gone: %w", err))
-	case b.lastClone != "" && ctx.Err() == nil:
-		b.freeOrphans(ctx)
+	case b.lastClone != "" && ctx.Err() == nil && b.freeOrphans(ctx):
+		return retry.Again(err)
 	}
 	return err
 }
@@ -81,8 +85,9 @@ func (b *builder) awaitClone(ctx context.Context, upid pve.UPID, pass *gate.Pass
 }
 
 // freeOrphans frees the disks that a failed clone could not clean up, because that needs the lock that it failed on.
-// Only those that its log names are surely its own: any other with that id is reported.
-func (b *builder) freeOrphans(ctx context.Context) {
+// Only those that its log names are surely its own, and any other with that id is reported. The exception is a
+// cloud-init volume, which holds nothing that is not generated, and which would fail every further clone to the id.
+func (b *builder) freeOrphans(ctx context.Context) (freed bool) {
 	node := b.step.Clone.Template.Node
 	var orphans []string
 	for _, storage := range b.step.Clone.Storages {
@@ -92,19 +97,21 @@ func (b *builder) freeOrphans(ctx context.Context) {
 		}
 	}
 	if len(orphans) == 0 {
-		return
+		return false
 	}
 	if free, _ := b.client.VMIDFree(ctx, b.ref.VMID); !free {
-		return
+		return false
 	}
 	log, _ := b.client.Log(ctx, b.lastClone)
 	for _, volid := range orphans {
-		if log.Mentions(volid) {
+		if log.Mentions(volid) || (pve.Drive{Volume: volid}).CloudInit() {
 			b.freeDisk(ctx, node, volid)
+			freed = true
 		} else {
 			b.warn(fmt.Sprintf("disk %s has this VM's id and belongs to no VM: if a failed clone left it, free it with: pvesm free %s", volid, volid))
 		}
 	}
+	return freed
 }
 
 func (b *builder) mustMigrate(vm *observe.VM) bool {

@@ -91,6 +91,7 @@ func (b *builder) advance(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	b.seen = true
+	b.freeDropped(ctx, vm)
 	if err := b.inspect(ctx, vm); err != nil {
 		return false, err
 	}

@@ -17,6 +17,9 @@ import (
 	"seedd/pve"
 )
 
+// A write that is done sooner than this cannot have waited out a lock.
+const shortOfLockWait = 8 * time.Second
+
 // worker carries out one step. All of its fields belong to its goroutine.
 type worker struct {
 	*Run
@@ -29,6 +32,8 @@ type worker struct {
 	wrote  bool
 
 	lastClone pve.UPID
+	// dropped is a cloud-init volume that a write removed from the config, but may not have freed.
+	dropped string
 }
 
 func newWorker(r *Run, step *plan.Step) *worker {
@@ -187,13 +192,25 @@ func (w *worker) through(ctx context.Context, req gate.Request, do func(ctx cont
 	if pve.MayHaveRun(err) {
 		w.settle(w.patient)
 	}
-	pass.Leave(retry.Crowded(err))
+	leave(pass, err)
 	return err
+}
+
+func leave(pass *gate.Pass, err error) {
+	if crowded := retry.Crowded(err); crowded || err == nil {
+		pass.Leave(crowded)
+	} else {
+		pass.Abandon()
+	}
 }
 
 // task sends a write within the gates, and awaits its task.
 func (w *worker) task(ctx context.Context, keys []gate.Key, send func(ctx context.Context) (pve.UPID, error)) error {
-	return w.through(ctx, gate.Request{Keys: keys, Finishing: true}, func(ctx context.Context, _ *gate.Pass) error {
+	return w.pacedTask(ctx, keys, gate.Work{}, send)
+}
+
+func (w *worker) pacedTask(ctx context.Context, keys []gate.Key, work gate.Work, send func(ctx context.Context) (pve.UPID, error)) error {
+	return w.through(ctx, gate.Request{Keys: keys, Work: work, Finishing: true}, func(ctx context.Context, _ *gate.Pass) error {
 		upid, err := send(ctx)
 		if err == nil {
 			var warnings []string
@@ -222,7 +239,7 @@ func (w *worker) configure(ctx context.Context, config pve.VMConfig, change pve.
 	allocates := false
 	for _, drive := range config.Current.Drives() {
 		if drive.CloudInit() && (change.Set[drive.Slot] != "" || slices.Contains(change.Delete, drive.Slot)) {
-			storages = append(storages, pve.StorageOf(drive.Volume))
+			storages, w.dropped = append(storages, pve.StorageOf(drive.Volume)), drive.Volume
 		}
 	}
 	for _, drive := range change.Set.Drives() {
@@ -236,8 +253,13 @@ func (w *worker) configure(ctx context.Context, config pve.VMConfig, change pve.
 			return w.client.StartConfigure(ctx, w.ref, config.Digest, change)
 		})
 	}
-	return w.task(ctx, append(keys, gate.Workers(w.ref.Node)), func(ctx context.Context) (pve.UPID, error) {
-		return "", w.client.Configure(ctx, w.ref, config.Digest, change)
+	return w.pacedTask(ctx, append(keys, gate.Workers(w.ref.Node)), gate.Work{Kind: "config write", Share: 1}, func(ctx context.Context) (pve.UPID, error) {
+		began := time.Now()
+		err := w.client.Configure(ctx, w.ref, config.Digest, change)
+		if err == nil && len(storages) > 0 && time.Since(began) < shortOfLockWait {
+			w.dropped = ""
+		}
+		return "", err
 	})
 }
 

@@ -14,46 +14,6 @@ const (
 	slow  = 6 * time.Second
 )
 
-// Key names a gate and gives its widths.
-type Key struct {
-	name          string
-	start, widest int
-	adapts        bool
-}
-
-func (k Key) String() string { return k.name }
-
-// Storage mirrors a storage's lock, which is cluster-wide if the storage is shared.
-func Storage(node, storage string, shared bool) Key {
-	if !shared {
-		storage += " on " + node
-	}
-	return Key{name: "storage " + storage, start: 2, widest: 4, adapts: true}
-}
-
-// UserFile mirrors the cluster-wide lock that every destroy, and every clone into a pool, takes.
-func UserFile() Key {
-	return Key{name: "the cluster's pool and permission file", start: 4, widest: 8, adapts: true}
-}
-
-// Workers leaves one of a node's three API workers free for everything else.
-func Workers(node string) Key { return Key{name: "a worker on " + node, start: 2, widest: 2} }
-
-// Agent keeps guests that do not answer from occupying more than one of a node's workers.
-func Agent(node string) Key { return Key{name: "guest agents on " + node, start: 1, widest: 1} }
-
-// Transfers bounds the uploads to a node, and with them the seeds in memory.
-func Transfers(node string) Key { return Key{name: "uploads to " + node, start: 4, widest: 4} }
-
-// Power bounds the VMs that a node starts or stops at once.
-func Power(node string) Key { return Key{name: "starts and stops on " + node, start: 8, widest: 8} }
-
-// Migrations bounds the disks that leave a node at once, since they share its link.
-func Migrations(node string) Key { return Key{name: "migrations from " + node, start: 3, widest: 3} }
-
-// Only admits one at a time to whatever the name stands for.
-func Only(name string) Key { return Key{name: name, start: 1, widest: 1} }
-
 // Set is all the gates of a process. The zero Set is ready to use.
 type Set struct {
 	mu    sync.Mutex
@@ -66,12 +26,21 @@ type gate struct {
 	inside int
 	calm   int // passes since the width last changed
 	queue  []*Pass
+
+	// A paced gate admits nobody while its latest entrant has a head start.
+	leader *Pass
+	pacers map[string]*pacer
 }
+
+func (g *gate) full() bool { return g.inside >= g.width || g.leader != nil }
 
 // Pass is a place in one or more gates.
 type Pass struct {
 	set      *Set
 	gates    []*gate
+	work     Work
+	company  bool // it was inside a paced gate together with another
+	timers   []*time.Timer
 	admitted chan struct{}
 	entered  time.Time
 	left     bool
@@ -82,6 +51,8 @@ type Request struct {
 	Keys []Key
 	// Finishing puts the work ahead of the queue, so that begun VMs are done before more are begun.
 	Finishing bool
+	// Work, if set, lets the next follow into a shared storage's gate before this has ended.
+	Work Work
 	// Queued, if set, is told of a gate that has no room.
 	Queued func(Key)
 }
@@ -102,7 +73,7 @@ func (s *Set) Enter(ctx context.Context, req Request) (*Pass, error) {
 	case <-pass.admitted:
 		return pass, nil
 	case <-ctx.Done():
-		pass.leave(func(*gate) {})
+		pass.Abandon()
 		return nil, ctx.Err()
 	}
 }
@@ -113,10 +84,10 @@ func (s *Set) join(req Request) (pass *Pass, full *gate) {
 	if s.gates == nil {
 		s.gates = map[Key]*gate{}
 	}
-	pass = &Pass{set: s, admitted: make(chan struct{})}
+	pass = &Pass{set: s, work: req.Work, admitted: make(chan struct{})}
 	for _, key := range req.Keys {
 		if s.gates[key] == nil {
-			s.gates[key] = &gate{key: key, width: key.start}
+			s.gates[key] = &gate{key: key, width: key.start, pacers: map[string]*pacer{}}
 		}
 		if g := s.gates[key]; !slices.Contains(pass.gates, g) {
 			pass.gates = append(pass.gates, g)
@@ -138,7 +109,7 @@ func (s *Set) join(req Request) (pass *Pass, full *gate) {
 
 func (p *Pass) firstFull() *gate {
 	for _, g := range p.gates {
-		if g.inside >= g.width {
+		if g.full() {
 			return g
 		}
 	}
@@ -148,10 +119,36 @@ func (p *Pass) firstFull() *gate {
 func (p *Pass) admit() {
 	p.dequeue()
 	for _, g := range p.gates {
-		g.inside++
+		if g.inside++; g.key.paced {
+			p.lead(g)
+		}
 	}
 	p.entered = time.Now()
 	close(p.admitted)
+}
+
+func (p *Pass) lead(g *gate) {
+	g.leader, p.company = p, p.company || g.inside > 1
+	if p.work.Kind == "" {
+		return
+	}
+	if g.pacers[p.work.Kind] == nil {
+		g.pacers[p.work.Kind] = &pacer{least: p.work.Share, share: p.work.Share}
+	}
+	if headStart, ok := g.pacers[p.work.Kind].headStart(); ok {
+		p.timers = append(p.timers, time.AfterFunc(headStart, func() {
+			p.set.mu.Lock()
+			defer p.set.mu.Unlock()
+			p.stopLeading(g)
+			g.admitWaiting()
+		}))
+	}
+}
+
+func (p *Pass) stopLeading(g *gate) {
+	if g.leader == p {
+		g.leader = nil
+	}
 }
 
 func (p *Pass) dequeue() {
@@ -165,8 +162,17 @@ func (p *Pass) dequeue() {
 // Leave frees the place, and fits the gates to how the work went: crowded means that it timed out on a lock.
 // Only the first call counts.
 func (p *Pass) Leave(crowded bool) {
-	p.leave(func(g *gate) { g.adapt(crowded, time.Since(p.entered)) })
+	p.leave(func(g *gate) {
+		took := time.Since(p.entered)
+		g.adapt(crowded, took)
+		if pacer := g.pacers[p.work.Kind]; pacer != nil {
+			pacer.learn(took, !p.company && g.inside == 0)
+		}
+	})
 }
+
+// Abandon frees the place after work that failed for another reason, and so tells nothing about the lock.
+func (p *Pass) Abandon() { p.leave(func(*gate) {}) }
 
 func (p *Pass) leave(learn func(*gate)) {
 	p.set.mu.Lock()
@@ -176,9 +182,13 @@ func (p *Pass) leave(learn func(*gate)) {
 	}
 	p.left = true
 	p.dequeue()
+	for _, timer := range p.timers {
+		timer.Stop()
+	}
 	for _, g := range p.gates {
 		if !p.entered.IsZero() {
 			g.inside--
+			p.stopLeading(g)
 			learn(g)
 		}
 	}
@@ -191,7 +201,7 @@ func (p *Pass) leave(learn func(*gate)) {
 }
 
 func (g *gate) admitWaiting() {
-	for i := 0; i < len(g.queue) && g.inside < g.width; {
+	for i := 0; i < len(g.queue) && !g.full(); {
 		if next := g.queue[i]; next.firstFull() == nil {
 			next.admit()
 		} else {

@@ -41,6 +41,11 @@ func (vm *VM) Is(stack, name string) bool {
 	return vm.Marked && vm.Mark.Stack == stack && vm.Mark.Name == name
 }
 
+// Names reports whether a drive, current or pending, has the volume.
+func (vm *VM) Names(volid string) bool {
+	return slices.ContainsFunc(slices.Concat(vm.Config.Current.Drives(), vm.Config.Next.Drives()), func(d pve.Drive) bool { return d.Volume == volid })
+}
+
 // Lock returns the config's lock, or "".
 func (vm *VM) Lock() string { return vm.Config.Current["lock"] }
 
