@@ -77,7 +77,10 @@ func replyError(req request, resp *http.Response, body []byte) *Error {
 	case status == http.StatusUnauthorized:
 		e.Kind = Unauthorized
 	case status == http.StatusForbidden:
-		e.Kind = Forbidden
+		// A refusal that cuts an upload short can come without its text.
+		if e.Kind = Forbidden; req.upload != nil && !strings.Contains(e.Message, "Datastore.") {
+			e.Message = strings.TrimSpace(e.Message + " (uploading needs Datastore.AllocateTemplate on that storage)")
+		}
 	case status == http.StatusBadRequest:
 		if e.Kind = kindOfText(e.Message); e.Kind == Other {
 			e.Kind = Invalid
