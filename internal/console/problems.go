@@ -57,7 +57,7 @@ func particulars(vmid int, seed *report.Seed) *strings.Replacer {
 		pairs = append(pairs, pve.ISOName(seed.VolID), "SEED")
 	}
 	if vmid != 0 {
-		pairs = append(pairs, strconv.Itoa(vmid), "VMID")
+		pairs = append(pairs, "VM "+strconv.Itoa(vmid), "the VM", strconv.Itoa(vmid), "VMID")
 	}
 	return strings.NewReplacer(pairs...)
 }

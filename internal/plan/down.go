@@ -47,7 +47,7 @@ func DownAll(stack string, cluster *observe.Cluster) *Plan {
 	away := slices.Concat(slices.Collect(maps.Values(m.away)), m.unknown)
 	m.unknown = nil
 	p := &Plan{Stack: stack, Warnings: m.warnings()}
-	for _, name := range slices.Sorted(maps.Keys(m.byName)) {
+	for _, name := range slices.SortedFunc(maps.Keys(m.byName), CompareNames) {
 		for _, vm := range m.byName[name] {
 			p.Steps = append(p.Steps, removal(vm, nil))
 		}

@@ -121,6 +121,12 @@ func (p *Plan) Report() report.Report {
 	return r
 }
 
+// CompareNames orders names as people do, with web-2 before web-10.
+func CompareNames(a, b string) int {
+	stem := func(name string) string { return strings.TrimRight(name, "0123456789") }
+	return cmp.Or(cmp.Compare(stem(a), stem(b)), len(a)-len(b), cmp.Compare(a, b))
+}
+
 // Writes reports whether any step changes the cluster.
 func (p *Plan) Writes() bool {
 	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Action.Writes() })

@@ -47,7 +47,7 @@ func Up(stack *manifest.Stack, cluster *observe.Cluster, opts Options) (*Plan, d
 		p.Steps = append(p.Steps, p.step(&stack.VMs[i]))
 	}
 	p.assignIDs()
-	for _, name := range slices.Sorted(maps.Keys(p.members.byName)) {
+	for _, name := range slices.SortedFunc(maps.Keys(p.members.byName), CompareNames) {
 		if !named[name] {
 			p.extra(p.members.byName[name])
 		}
@@ -209,7 +209,7 @@ func (p *planner) change(step *Step) error {
 // Drift is the refusal to change a finished VM.
 func Drift(what string) *report.Error {
 	return report.Errorf(report.Drift, "%s", what).
-		Fix("undo the change, or set on_change: reseed swaps the seed alone, and replace destroys the VM and makes it anew")
+		Fix("undo the change, or set on_change to reseed (swap the seed alone) or to replace (destroy the VM and make it anew)")
 }
 
 func attached(vm *observe.VM) bool {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"seedd/internal/mark"
 	"seedd/internal/observe"
+	"seedd/internal/plan"
 	"seedd/internal/report"
 )
 
@@ -28,14 +28,11 @@ func (e *Engine) List(ctx context.Context, stack string) report.Report {
 			Stack: cmp.Or(stack, guest.Stack()), Name: guest.Name, VMID: guest.VMID, Node: guest.Node, State: report.Unreachable,
 		})
 	}
-	// Shorter names go first, so that web-2 comes before web-10.
 	slices.SortStableFunc(result.VMs, func(a, b report.VM) int {
-		return cmp.Or(cmp.Compare(a.Stack, b.Stack), cmp.Compare(stem(a.Name), stem(b.Name)), len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Stack, b.Stack), plan.CompareNames(a.Name, b.Name))
 	})
 	return result
 }
-
-func stem(name string) string { return strings.TrimRight(name, "0123456789") }
 
 func listed(vm *observe.VM) report.VM {
 	row := report.VM{
