@@ -1,22 +1,22 @@
-GO ?= go
 PREFIX ?= /usr/local
 FUZZTIME ?= 30s
 LIFE_CYCLES ?= 10000
 
+PEER := testdata/bench/peer
 LINT_VERSION := v2.15.0
 LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 # The race detector needs cgo, and so a C compiler.
-RACE ?= $(shell [ "$$($(GO) env CGO_ENABLED)" = 1 ] && command -v "$$($(GO) env CC)" >/dev/null && echo -race)
-TEST := $(GO) run ./internal/testreport
-BUILD := CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=auto -ldflags='-s -w'
+RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
+TEST := go run ./internal/testreport
+BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=auto -ldflags='-s -w'
 
-# The tag adds the soak's files; this picks their tests from the rest.
-SOAK_FILES = $(shell grep -rl --include='*_test.go' '^//go:build soak' .)
+# Only the tests in these files run: the rest belong to make test.
+SOAK_FILES = $(shell grep -rl --include='*_test.go' '^//go:build soak' cmd internal) internal/provision/soak_test.go
 SOAK = $(TEST) -logs -- -tags soak -count=1 -p 1 -timeout 40m \
 	-run '^($(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(SOAK_FILES) | paste -s -d '|' -))$$'
 
-.PHONY: build test lint soak fuzz test-live test-guest clean help
+.PHONY: build test lint soak fuzz bench test-live test-guest clean help
 
 build: ## Build bin/seedd
 	$(BUILD) -o bin/ ./cmd/seedd
@@ -26,26 +26,32 @@ test: ## Run the tests, and say which were skipped and why
 	$(TEST) -- $(RACE) ./...
 
 lint: $(LINT) ## Type-check and lint all code, tests too
-	$(GO) vet ./...
-	$(GO) vet -tags guest,live,soak ./...
-	$(LINT) run --allow-parallel-runners ./...
+	go vet ./... ./testdata/bench
+	go vet -tags guest,live,soak ./...
+	go -C $(PEER) vet .
+	$(LINT) run --allow-parallel-runners ./... ./testdata/bench
+	cd $(PEER) && "$(CURDIR)/$(LINT)" run --allow-parallel-runners .
 
 soak: ## Run the long tests under kills and faults, and show their figures
-	$(SOAK) $(filter-out ./internal/provision/,$(sort $(dir $(SOAK_FILES))))
+	$(SOAK) $(addprefix ./,$(filter-out internal/provision/,$(sort $(dir $(SOAK_FILES)))))
 	$(SOAK) ./internal/provision -life-cycles $(LIFE_CYCLES)
 
 fuzz: ## Run each fuzz test for FUZZTIME
 	@set -e; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' .); do \
 		for name in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\).*/\1/p' $$file); do \
-			echo "$$name"; $(GO) test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) $$(dirname $$file); \
+			echo "$$name"; go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) $$(dirname $$file); \
 		done; \
 	done
 
+bench: build ## Measure against the speed targets, in about ten minutes; ROWS=one,fast picks rows
+	go -C $(PEER) build -o "$(CURDIR)/bin/bench-peer" .
+	go run ./testdata/bench -seedd bin/seedd -peer bin/bench-peer -rows '$(ROWS)'
+
 test-live: ## Run the simulator's contract suite on the cluster that PROXMOX_VE_* names
-	$(GO) test -tags live -count=1 -run '^TestContract$$' ./internal/pvesim
+	go test -tags live -count=1 -run '^TestContract$$' ./internal/pvesim
 
 test-guest: ## Boot real cloud-init from the seeds; needs qemu-system-x86 qemu-utils mmdebstrap e2fsprogs systemd
-	SEEDD_TEST_NO_SKIP=1 $(GO) test -tags guest -count=1 -timeout 30m -v ./internal/guesttest
+	SEEDD_TEST_NO_SKIP=1 go test -tags guest -count=1 -timeout 30m -v ./internal/guesttest
 
 clean: ## Remove what was built, and the installed tools
 	rm -rf bin dist .cache
@@ -54,4 +60,4 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 $(LINT):
-	GOBIN="$(CURDIR)/$(@D)" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
