@@ -47,7 +47,6 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 // until outlasts a reload, during which nothing can be evaluated.
 func (b browser) until(condition string) {
 	b.t.Helper()
-	b.t.Log(condition)
 	servicetest.Await(b.t, condition, func() bool {
 		holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("!!("+condition+")"))
 		return holds
@@ -93,7 +92,7 @@ func TestThePageShowsStacksJobsAndALiveTimeline(t *testing.T) {
 	failed := s.Ends(s.Do("PUT /v1/stacks/shop", servicetest.Manifest("name: web, count: 4, disk: 8G, ttl: 2d")).Job(), jobs.Failed)
 	running := s.As(servicetest.CI).Do("PUT /v1/stacks/ci-17", servicetest.Manifest("name: db", "name: stuck, wait: agent")).Job()
 	b.shows("#job h2", "up ci-17 running")
-	b.until(`document.querySelector(".track [data-stage=wait]")?.offsetWidth > 20`)
+	b.shows(".lane", "Waiting: the guest agent")
 	b.shows("#stacks", "web-")
 	b.photograph("running")
 	s.Do("DELETE /v1/jobs/"+running.ID, "")

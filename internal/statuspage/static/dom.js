@@ -42,9 +42,17 @@ export function failure(error) {
   return el("div.failure", el("code", error.code), el("p", error.message), error.hint && el("p.quiet", `Fix: ${error.hint}`));
 }
 
-// show replaces a node's content only if it differs, so that focus and selections survive a refresh.
+// show changes only what differs, so that focus, selections and tooltips survive a refresh.
 export function show(node, ...children) {
-  const fresh = node.cloneNode();
-  fresh.append(...children.flat().filter(Boolean));
-  if (!fresh.isEqualNode(node)) node.replaceChildren(...fresh.childNodes);
+  const wanted = el("div", ...children);
+  const have = [...node.childNodes];
+  const want = [...wanted.childNodes];
+  have.slice(want.length).forEach((child) => child.remove());
+  want.forEach((child, i) => {
+    if (!have[i]) node.append(child);
+    else if (!alike(have[i], child)) have[i].replaceWith(child);
+    else if (child instanceof Element) show(have[i], [...child.childNodes]);
+  });
 }
+
+const alike = (a, b) => a.cloneNode().isEqualNode(b.cloneNode());

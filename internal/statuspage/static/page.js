@@ -91,11 +91,11 @@ async function refreshStacks() {
 function stackTable(stacks) {
   const row = (vm, first) => el("tr",
     el("th", first && vm.stack),
-    [vm.name, String(vm.vmid ?? ""), vm.node, vm.template, vm.addresses?.join(", ")].map((cell) => el("td", cell)),
+    [vm.name, String(vm.vmid ?? ""), vm.node, vm.template].map((cell) => el("td", cell)),
     el("td", vm.state === "ready" && vm.status ? badge(vm.status, vm.status === "running" ? "on" : "off") : badge(vm.state)),
     el("td", vm.expires && clock(vm.expires)));
   return el("table",
-    el("thead", el("tr", ["Stack", "VM", "VMID", "Node", "Template", "Addresses", "State", "Expires"].map((title) => el("th", title)))),
+    el("thead", el("tr", ["Stack", "VM", "VMID", "Node", "Template", "State", "Expires"].map((title) => el("th", title)))),
     stacks.map((stack) => el("tbody", stack.vms.map((vm, i) => row(vm, i === 0)))));
 }
 

@@ -53,18 +53,21 @@ export class Timeline {
   legend(now) {
     const totals = new Map();
     for (const span of [...this.lanes.values()].flatMap((lane) => lane.spans)) {
-      const key = span.waiting ? "waiting" : span.stage;
+      const key = heldUp(span) ? "held up" : span.stage;
       totals.set(key, (totals.get(key) ?? 0) + (span.to ?? now) - span.from);
     }
-    const entries = [...totals].map(([key, ms]) =>
-      el("span", paint(el("i"), key === "waiting" ? { stage: "queued", waiting: true } : { stage: key }), `${key} `, el("b", duration(ms / this.lanes.size))));
+    const entries = [...totals].filter(([, ms]) => ms >= this.lanes.size).map(([key, ms]) =>
+      el("span", paint(el("i"), key === "held up" ? { stage: "queued", waiting: true } : { stage: key }), `${key} `, el("b", duration(ms / this.lanes.size))));
     return el("div.legend", el("span", "Average per VM:"), entries);
   }
 }
 
+// Waiting for the guest is a stage of its own. Any other wait is for a lock or for another VM.
+const heldUp = (span) => Boolean(span.waiting) && span.stage !== "wait";
+
 function paint(node, span) {
   node.dataset.stage = span.stage;
-  node.classList.toggle("waiting", Boolean(span.waiting));
+  node.classList.toggle("waiting", heldUp(span));
   return node;
 }
 
