@@ -1,8 +1,12 @@
 package api
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -33,16 +37,36 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 	})
 }
 
-// guardStack checks the stack of every route that has one, so that no handler can forget to.
-func guardStack(ctx huma.Context, next func(huma.Context)) {
+// guard checks the stack of every route that has one, so that no handler can forget to, and then the query.
+func guard(ctx huma.Context, next func(huma.Context)) {
+	r, w := humachi.Unwrap(ctx)
+	var problem *wire.Problem
 	if strings.Contains(ctx.Operation().Path, "{stack}") {
-		if problem := mayUse(ctx.Context(), ctx.Param("stack")); problem != nil {
-			r, w := humachi.Unwrap(ctx)
-			writeProblem(w, r, problem)
-			return
-		}
+		problem = mayUse(ctx.Context(), ctx.Param("stack"))
+	}
+	if problem = cmp.Or(problem, checkQuery(r.URL.RawQuery)); problem != nil {
+		writeProblem(w, r, problem)
+		return
 	}
 	next(ctx)
+}
+
+// checkQuery refuses what huma would pass over. An empty confirm, say, would otherwise set no limit.
+func checkQuery(raw string) *wire.Problem {
+	var faults diag.List
+	query, err := url.ParseQuery(raw)
+	if err != nil {
+		faults = append(faults, fault("query", "it cannot be read", "separate parameters with &, and percent-encode their values"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		if values := query[name]; len(values) > 1 || values[0] == "" && name != "cursor" && name != "file" {
+			faults = append(faults, fault("query."+name, "it needs exactly one value", "write a switch as NAME=true, and a list with commas"))
+		}
+	}
+	if faults == nil {
+		return nil
+	}
+	return invalid(faults)
 }
 
 // mayUse answers the same whether or not the stack exists.

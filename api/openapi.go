@@ -28,7 +28,7 @@ func (s *server) describe(router chi.Router) huma.API {
 	}
 	config.AllowAdditionalPropertiesByDefault = true // answers gain fields
 	api := humachi.New(router, config)
-	api.UseMiddleware(guardStack)
+	api.UseMiddleware(guard)
 	return api
 }
 

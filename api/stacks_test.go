@@ -106,6 +106,7 @@ func TestBadInputIsRefusedWithEveryFaultBeforeAnyJobExists(t *testing.T) {
 		{"POST /v1/seeds?stack=shop&storage=local", servicetest.Manifest("name: web, count: 2"), []string{"push=true", "vm=NAME"}},
 		{"POST /v1/seeds?stack=shop&vm=db&push=true", web, []string{"no such VM"}},
 		{"POST /v1/stacks/shop/plan?file=shop.yaml", servicetest.Manifest("name: web, template: missing"), []string{"shop.yaml:7:"}},
+		{"DELETE /v1/stacks/shop?confirm=&wait=1&wait=2&a;b", "", []string{"cannot be read", "query.confirm", "query.wait"}},
 		{"GET /v1/jobs?limit=0&state=done", "", []string{"query.state", "query.limit"}},
 	} {
 		problem := s.Do(test.request, test.body).Problem(http.StatusUnprocessableEntity, report.InvalidInput)

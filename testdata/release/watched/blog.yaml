@@ -1,0 +1,4 @@
+vms:
+  - name: web
+    template: debian-12
+    user_data_file: web.yaml
