@@ -1,0 +1,192 @@
+package provision_test
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"seedd/internal/provision"
+	"seedd/internal/pvesim"
+	"seedd/internal/report"
+)
+
+func TestHardwareChangesInPlace(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up(`name: web, tags: [old, kept], nics: [{bridge: vmbr0}], config: {scsi3: "ceph:2"}`)
+		before := w.vm("web")
+		w.must(w.sim.Configure(before.ID, map[string]string{"tags": before.Config["tags"] + ";theirs"}))
+
+		changed := `name: web, cores: 4, memory: 4G, disk: 10G, tags: [new, kept], nics: [{bridge: vmbr0, vlan: 7, mtu: 1400}],
+			config: {scsi3: "ceph:2,discard=on", onboot: true}`
+		row := w.up(changed).VMs[0]
+		if row.Result != report.Updated || !row.RebootNeeded || !slices.Contains(row.Changes, "cores: 1 to 4") {
+			w.Errorf("want an update that needs a reboot, got %+v", row)
+		}
+		// Changes that wait for the reboot are not sent again.
+		w.wantResults(w.untouched(func() report.Report { return w.up(changed) }), report.Unchanged)
+
+		w.must(w.sim.SetRunning(before.ID, false))
+		opts := yes()
+		opts.Start = true
+		w.succeed(w.engine().Up(w.Context(), w.stack(changed), opts))
+		got := w.vm("web").Config
+		w.equal("the options", []string{got["cores"], got["memory"], got["tags"], got["onboot"], got["unused0"]},
+			[]string{"4", "4096", "kept;new;seedd;seedd-shop;theirs", "1", ""})
+		w.equal("the NIC", got["net0"], before.Config["net0"]+",mtu=1400,tag=7")
+		w.equal("the extra disk", strings.Replace(got["scsi3"], ",discard=on", "", 1), before.Config["scsi3"])
+	})
+}
+
+func TestAPendingChangeIsTakenBackWithTheManifest(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web, cores: 2")
+		w.up("name: web, cores: 4")
+		w.up("name: web, cores: 2")
+		w.equal("pending changes", len(w.vm("web").Pending), 0)
+	})
+}
+
+func TestAFinishedVMIsStartedAgainOnlyWhenAsked(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web, wait: agent")
+		w.must(w.sim.SetRunning(w.vm("web").ID, false))
+		w.wantSays(w.untouched(func() report.Report { return w.succeed(w.tryUp("name: web, wait: agent")) }), "--start")
+		// The cluster-wide list still says that it runs.
+		w.wantResults(w.engine().Up(w.Context(), w.stack("name: web, wait: agent"), provision.Options{Start: true}), report.Updated)
+		w.wantVMs(w.stack("name: web"))
+	})
+}
+
+func TestAChangedSeedOrTemplateIsRefusedByDefault(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web, user: old")
+		for _, keys := range []string{"user: new, cores: 8", "user: old, template: 9001", "user: old, template: 9001, on_change: reseed"} {
+			result := w.untouched(func() report.Report { return w.tryUp("name: web, " + keys) })
+			if w.wantResults(result, report.Drifted); result.OK() || result.Refused() {
+				w.Errorf("%s: drift must fail the run, and not as wrong input", keys)
+			}
+		}
+	})
+}
+
+func TestAReseedSwapsTheSeedAndKeepsOneThatASnapshotNames(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web, user: first")
+		id := w.vm("web").ID
+		result := w.up("name: web, user: second, on_change: reseed")
+		w.wantSays(result, "host keys")
+		w.equal("reboot needed", result.VMs[0].RebootNeeded, true)
+		w.equal("starts", len(w.effects(pvesim.VMStarted)), 1)
+
+		w.must(w.sim.TakeSnapshot(id, "before"))
+		const third = "name: web, user: third, on_change: reseed"
+		w.succeed(w.tryUp(third))
+		w.equal("seeds while the snapshot lasts", len(w.seeds()), 2)
+
+		w.must(w.sim.RollBack(id, "before"))
+		w.wantResults(w.tryUp(third), report.Updated)
+		w.equal("the seed after a rollback", w.vm("web").Media[0].SHA256, w.image(w.stack(third).VMs[0]).SHA256)
+		w.down()
+	})
+}
+
+func TestAReplacementTakesOneVMAtATimeAndStopsAtTheFirstFailure(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web, count: 3, user: old")
+		before := w.nodes()
+		const changed = "name: web, count: 3, user: new, on_change: replace, wait: address"
+		refusal := w.untouched(func() report.Report { return w.engine().Up(w.Context(), w.stack(changed), provision.Options{}) })
+		w.wantSays(refusal, "not_confirmed", "--yes")
+
+		w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.FailTask, Path: "/status/start", Nth: 2, Message: "start failed: QEMU exited with code 1"}))
+		w.wantResults(w.tryUp(changed), report.Created, report.Failed, report.Skipped)
+		w.wantResults(w.up(changed), report.Unchanged, report.Created, report.Created)
+		w.equal("VMs on each node", w.nodes(), before)
+
+		running := 0
+		for i, effect := range slices.DeleteFunc(w.sim.Journal(), func(e pvesim.Effect) bool { return e.Kind != pvesim.VMStarted && e.Kind != pvesim.VMStopped }) {
+			if running += map[pvesim.EffectKind]int{pvesim.VMStarted: 1, pvesim.VMStopped: -1}[effect.Kind]; i > 2 && running < 2 {
+				w.Fatal("two VMs of the group were down at once")
+			}
+		}
+	})
+}
+
+func TestAnIDIsNotReusedAfterADestroyWhoseReplyWasLost(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web, user: old")
+		old := w.vm("web").ID
+		w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.LoseReply, Method: http.MethodDelete, Path: `/qemu/\d+$`, Nth: 1}))
+		w.up("name: web, user: new, on_change: replace")
+		w.equal("the new id", w.vm("web").ID, old+1)
+	})
+}
+
+func TestVMsThatLeftTheManifestStayUntilPruned(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web, count: 3")
+		result := w.untouched(func() report.Report { return w.succeed(w.tryUp("name: web, count: 1")) })
+		w.wantResults(result, report.Unchanged, report.Extra, report.Extra)
+		opts := yes()
+		opts.Prune = true
+		w.wantResults(w.engine().Up(w.Context(), w.stack("name: web, count: 1"), opts), report.Unchanged, report.Removed, report.Removed)
+		w.wantVMs(w.stack("name: web, count: 1"))
+	})
+}
+
+func TestProtectionIsLiftedOnlyByTheManifest(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: db, protect: true")
+		w.untouched(func() report.Report { return w.up("name: db") })
+		w.wantSays(w.untouched(w.tryDown), "protected", "protect: false")
+		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: db, user: new, on_change: replace") }), "protected")
+		w.up("name: db, user: new, on_change: reseed, protect: true")
+		w.succeed(w.engine().Down(w.Context(), "shop", w.stack("name: db, protect: false").VMs, yes()))
+		w.wantNothing()
+	})
+}
+
+func TestPeoplesNotesSurviveEveryChange(t *testing.T) {
+	simulate(t, with(func(s *pvesim.Scenario) { s.Templates[0].Config["description"] = "From the template" }), func(w *world) {
+		below := func(name string) string {
+			_, notes, _ := strings.Cut(w.vm(name).Config["description"], "\n")
+			return strings.TrimSpace(notes)
+		}
+		w.up("name: plain", `name: web, description: "Shop; 100% = ü\nsecond line"`)
+		w.equal("inherited text", below("plain"), "From the template")
+		web := w.vm("web")
+		w.must(w.sim.Configure(web.ID, map[string]string{"description": strings.TrimSpace(web.Config["description"]) + "\nDo not reboot on Fridays"}))
+		w.up("name: plain", "name: web, description: Storefront, ttl: 1h, user: new, on_change: reseed")
+		w.equal("the text", below("web"), "Storefront\nDo not reboot on Fridays")
+	})
+}
+
+func TestAPlanSaysWhatAndWhyAndWritesNothing(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: same", "name: grown", "name: edited", "name: redone", "name: old")
+		before := len(w.sim.Requests())
+		planned := w.engine().Plan(w.Context(), w.stack("name: same", "name: grown, cores: 2", "name: edited, user: x",
+			"name: redone, user: x, on_change: replace", "name: new, nodes: pve2"), provision.Options{Prune: true})
+		var actions []report.Action
+		for _, vm := range planned.VMs {
+			actions = append(actions, vm.Action)
+		}
+		w.equal("the actions", actions, []report.Action{report.Keep, report.Update, report.KeepDrift, report.Replace, report.Create, report.Remove})
+		w.equal("the details", []string{planned.VMs[1].Changes[0], planned.VMs[3].Reason, planned.VMs[4].Node}, []string{"cores: 1 to 2", "its seed files differ", "pve2"})
+		for _, request := range w.sim.Requests()[before:] {
+			w.equal("a request's method", request.Method, http.MethodGet)
+		}
+	})
+}
+
+func TestAnUnchangedFleetCostsOneRequestAVM(t *testing.T) {
+	simulate(t, with(func(s *pvesim.Scenario) { s.VMs = []pvesim.VM{{ID: 1000, Count: 200, Name: "other"}} }), func(w *world) {
+		w.up("name: web, count: 10, nics: [{bridge: vmbr0}], disk: 8G")
+		before := len(w.sim.Requests())
+		w.up("name: web, count: 10, nics: [{bridge: vmbr0}], disk: 8G")
+		if requests := len(w.sim.Requests()) - before; requests > 10+20 {
+			w.Errorf("%d requests", requests)
+		}
+	})
+}
