@@ -63,7 +63,7 @@ func (r *Run) Apply(ctx context.Context, p *plan.Plan) []report.VM {
 	for _, step := range p.Steps {
 		w := newWorker(r, step)
 		workers = append(workers, w)
-		if step.Spec == nil || step.Action == report.Remove {
+		if step.Spec == nil || step.Action == report.Remove || step.Probe {
 			removals = append(removals, w)
 			continue
 		}
@@ -128,7 +128,7 @@ func (g *group) run(ctx context.Context, groups map[string]*group) {
 			together(all, func(w *worker) { w.waiting("group " + name) })
 			if <-first.done; first.failed {
 				g.failed = true
-				together(all, func(w *worker) { w.skip(ctx, "group "+name+" failed") })
+				together(all, func(w *worker) { w.skip("group " + name + " did not come up") })
 				return
 			}
 			together(all, func(w *worker) { w.waiting("") })
@@ -141,7 +141,7 @@ func (g *group) run(ctx context.Context, groups map[string]*group) {
 	g.failed = slices.ContainsFunc(g.others, (*worker).failed)
 	for _, w := range g.replaced {
 		if g.failed {
-			w.skip(ctx, "another VM of its group failed, so it was not replaced")
+			w.skip("another VM of its group did not come up, so it was not replaced")
 			continue
 		}
 		w.waiting("")

@@ -30,12 +30,9 @@ type watcher struct {
 	stops   int
 }
 
-// awaitGuest waits for the stage that the spec asks for. A finished VM that people stopped is not waited for.
+// awaitGuest waits for the stage that the spec asks for.
 func (w *worker) awaitGuest(ctx context.Context) error {
 	have := w.step.Have
-	if have != nil && !have.Running && !w.step.Start {
-		return nil
-	}
 	w.enter(event.Wait)
 	g := &watcher{worker: w, reached: "the VM started, but its guest agent never answered"}
 	if have != nil && !w.wrote {

@@ -61,6 +61,16 @@ func (w *worker) look(ctx context.Context) (*observe.VM, error) {
 	return vm, err
 }
 
+// probe fails if a stub that the token cannot see holds the id at which the VM would be.
+func (w *worker) probe(ctx context.Context) error {
+	w.ref = pve.VMRef{Node: w.cluster.Online()[0].Name, VMID: observe.HomeID(w.step.Stack, w.step.Spec)}
+	_, err := w.look(ctx)
+	if errors.Is(err, observe.ErrGone) || errors.Is(err, errOther) {
+		w.ref, err = pve.VMRef{}, nil
+	}
+	return err
+}
+
 // recheck reads the mark again if the wait at a gate was long enough for the id to change hands.
 func (w *worker) recheck(ctx context.Context) error {
 	if time.Since(w.seenAt) < 200*time.Millisecond {

@@ -13,7 +13,6 @@ import (
 	"seedd/internal/plan"
 	"seedd/internal/report"
 	"seedd/internal/retry"
-	"seedd/internal/shape"
 	"seedd/pve"
 )
 
@@ -48,7 +47,7 @@ func newWorker(r *Run, step *plan.Step) *worker {
 
 func (w *worker) run(ctx context.Context) {
 	err := w.write(ctx)
-	if err == nil && w.step.Action != report.Remove && w.step.Action != report.CannotPlan && w.step.Spec != nil && shape.Waits(w.step.Spec) {
+	if err == nil && w.step.Waits() {
 		err = w.awaitGuest(ctx)
 	}
 	w.finish(err)
@@ -56,7 +55,9 @@ func (w *worker) run(ctx context.Context) {
 
 // write does the step's writes, within the process's limit.
 func (w *worker) write(ctx context.Context) error {
-	if !w.step.Action.Writes() {
+	if w.step.Probe {
+		return w.probe(ctx)
+	} else if !w.step.Action.Writes() {
 		return nil
 	}
 	if w.slots != nil {
@@ -124,9 +125,9 @@ func (w *worker) failed() bool {
 	return w.row.Result == report.Failed || w.row.Result == report.Skipped
 }
 
-func (w *worker) skip(ctx context.Context, why string) {
-	if ctx.Err() != nil || w.step.Err != nil {
-		w.finish(ctx.Err())
+func (w *worker) skip(why string) {
+	if w.step.Err != nil {
+		w.finish(nil)
 		return
 	}
 	w.row.Result, w.row.Changes, w.row.Seed = report.Skipped, nil, nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"seedd/internal/diag"
 	"seedd/internal/report"
@@ -26,7 +27,7 @@ func Error(err error) *report.Error {
 	if findings, ok := errors.AsType[diag.List](err); ok {
 		return report.Invalid(findings)
 	}
-	e := &report.Error{Code: report.Internal, Message: err.Error()}
+	e := &report.Error{Code: report.Internal, Message: plainly(err)}
 	if conflict, ok := errors.AsType[*shape.Conflict](err); ok {
 		e.Code, e.Hint = report.InvalidInput, conflict.Hint
 	}
@@ -42,6 +43,11 @@ func Error(err error) *report.Error {
 		e.Code, e.Hint = report.SeedUnverified, "check the storage's health, and that nothing else rewrites or deletes its ISOs"
 	}
 	return e
+}
+
+// plainly puts the context package's two errors in words that fit a user's run.
+func plainly(err error) string {
+	return strings.NewReplacer(context.DeadlineExceeded.Error(), "the time limit was reached", context.Canceled.Error(), "interrupted").Replace(err.Error())
 }
 
 func ofProxmox(e *pve.Error) (report.Code, string) {

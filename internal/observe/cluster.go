@@ -27,10 +27,11 @@ type Cluster struct {
 	VMs    []*VM   // those whose config was read, by id
 	Unread []Guest // those whose config was wanted, but whose node does not answer
 
+	HiddenRisk bool // the token may not see every VM; asked only where it matters
+
 	// Filled by ForStack.
-	Templates  map[int]pve.Options
-	Seeds      []Stored // on the storages that the stack's VMs use
-	HiddenRisk bool     // a template was not found, and the token may not see every VM
+	Templates map[int]pve.Options
+	Seeds     []Stored // on the storages that the stack's VMs use
 }
 
 // Node is a node and what it has. It counts as online only if it answered.

@@ -32,6 +32,8 @@ func Down(stack string, specs []manifest.VM, cluster *observe.Cluster) *Plan {
 		case isStub(home):
 			// Whose it is shows once its lock is gone, and a lock that stays must be reported.
 			step.Action, step.Node, step.VMID = report.Remove, home.Node, home.VMID
+		case cluster.HiddenRisk && home.VMID == 0:
+			step.Spec, step.Probe = spec, true
 		}
 		if step.Action != report.Keep {
 			step.Reason = ""

@@ -39,6 +39,8 @@ type Step struct {
 	Start      bool
 	// OnlyExpired keeps a removal from taking a VM whose time was extended meanwhile.
 	OnlyExpired bool
+	// Probe asks for a look at the id of a VM that seems gone, where a stub may be hidden from the token.
+	Probe bool
 
 	Reason   string
 	Warnings []string
@@ -75,6 +77,12 @@ type Placement struct {
 	Storage pve.Storage
 }
 
+// Waits reports whether the step ends by waiting for the guest. A finished VM that people stopped is not waited for.
+func (s *Step) Waits() bool {
+	runs := s.Start || s.Have != nil && s.Have.Running
+	return runs && s.Spec != nil && shape.Waits(s.Spec) && s.Action != report.Remove && s.Action != report.CannotPlan
+}
+
 // Row returns the step as a report shows it.
 func (s *Step) Row() report.VM {
 	row := report.VM{
@@ -90,7 +98,7 @@ func (s *Step) Row() report.VM {
 			row.Seed.SHA256 = s.Place.File.SHA256
 		}
 	}
-	if s.Spec != nil && s.Err == nil && s.Action != report.Remove {
+	if s.Spec != nil && s.Err == nil && s.Action != report.Remove && !s.Probe {
 		row.Addresses = staticAddresses(s.Spec)
 	}
 	return row

@@ -34,6 +34,8 @@ func (e *Engine) Down(patient context.Context, stack string, vms []manifest.VM, 
 	}
 	p := plan.DownAll(stack, cluster)
 	if vms != nil {
+		all, err := observe.SeesEveryVM(ctx, e.client)
+		cluster.HiddenRisk = err == nil && !all
 		p = plan.Down(stack, vms, cluster)
 	}
 	if err = e.check(ctx, p, cluster); err == nil {

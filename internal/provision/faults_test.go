@@ -84,7 +84,7 @@ func TestOneVMsPermanentFailureIsQuickAndStopsOnlyItsDependants(t *testing.T) {
 		began := time.Now()
 		result := w.tryUp("name: db, config: {ostype: nonsense}", "name: web, count: 2, after: [db]", "name: cache")
 		w.wantResults(result, report.Failed, report.Skipped, report.Skipped, report.Created)
-		w.wantSays(result, "ostype", "group db failed")
+		w.wantSays(result, "ostype", "group db did not come up")
 		w.equal("VMs", len(w.members()), 2)
 		if took := time.Since(began); took > 5*time.Second {
 			w.Errorf("it took %s of simulated time", took)

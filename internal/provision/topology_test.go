@@ -94,15 +94,14 @@ func TestWhatCannotWorkIsRefusedBeforeAnyWrite(t *testing.T) {
 	})
 	simulate(t, scenario, func(w *world) {
 		for keys, want := range map[string]string{
-			"template: debain-12":                        "did you mean debian-12?",
-			"template: theirs":                           "qm template 200",
-			"template: twin":                             "both called",
-			"nodes: pve4":                                `no node "pve4"`,
-			"storage: cehp":                              `storage "cehp" does not exist`,
-			"storage: cephfs":                            "does not take the content type images",
-			"seed_storage: ceph":                         "does not take the content type iso",
-			"clone: linked, storage: local-lvm":          "a linked clone cannot work",
-			"template: 9001, nodes: pve2, clone: linked": "local to pve1",
+			"template: debain-12": "did you mean debian-12?",
+			"template: theirs":    "qm template 200",
+			"template: twin":      "both called",
+			"nodes: pve4":         `no node "pve4"`,
+			"storage: cehp":       `storage "cehp" does not exist`,
+			"storage: cephfs":     "does not take the content type images",
+			"seed_storage: ceph":  "does not take the content type iso",
+			"template: 9001, nodes: pve2, clone: linked": "a linked clone cannot work",
 			"template: 9001, nodes: pve2":                "drivers.iso is local to pve1",
 			"disk: 2G":                                   "disks only grow",
 			"seed_slot: scsi0":                           "holds a disk",

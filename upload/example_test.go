@@ -1,0 +1,51 @@
+package upload_test
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"log"
+	"strings"
+
+	"seedd/internal/pvesim"
+	"seedd/pve"
+	"seedd/upload"
+)
+
+func describe(content string) pve.File {
+	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
+	return pve.File{
+		Name: "image_" + sum[:16] + ".iso", Size: int64(len(content)), SHA256: sum,
+		Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil },
+	}
+}
+
+func connect(scenario pvesim.Scenario) (*pvesim.Cluster, *pve.Client) {
+	cluster, err := pvesim.New(scenario)
+	if err != nil {
+		log.Fatal(err)
+	}
+	client, err := pve.New(pve.Config{Endpoints: cluster.Endpoints()[:1], Token: cluster.Token(), Transport: cluster.Transport()})
+	if err != nil {
+		log.Fatal(err)
+	}
+	return cluster, client
+}
+
+func Example() {
+	cluster, client := connect(pvesim.Default())
+	defer cluster.Close()
+
+	placer := upload.New(client)
+	for _, node := range []string{"pve1", "pve2"} {
+		placed, err := placer.Place(context.Background(), describe("an image"), upload.Target{Node: node, Storage: "cephfs", Shared: true})
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(node, "uploaded:", placed.Uploaded, "verified by", placed.Verified)
+	}
+	// Output:
+	// pve1 uploaded: true verified by hash
+	// pve2 uploaded: false verified by hash
+}
