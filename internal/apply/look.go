@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -129,10 +130,10 @@ func (w *worker) judgeLock(ctx context.Context, vm *observe.VM, lock string, wai
 			return err
 		}
 	}
+	stuck := report.Errorf(report.StuckLock, "a task was killed while at work on VM %d, and left it outside the token's pool", w.ref.VMID)
 	if vm != nil {
-		node = vm.Node
+		node, stuck.Message = vm.Node, fmt.Sprintf("VM %d is locked (%s), and no task is at work on it", w.ref.VMID, lock)
 	}
-	stuck := report.Errorf(report.StuckLock, "VM %d is locked (%s), and no task is at work on it", w.ref.VMID, lock)
 	if lock == "suspended" {
 		return stuck.Fix("it is hibernated: resume it, and run this again")
 	}

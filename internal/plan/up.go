@@ -150,6 +150,10 @@ func (p *planner) finish(step *Step) error {
 	if err := p.place(step); err != nil {
 		return err
 	}
+	if step.Have.Lock() == "clone" {
+		// It has only some of its drives yet.
+		return nil
+	}
 	return p.compare(step, step.Have)
 }
 

@@ -10,24 +10,27 @@ import (
 	"seedd/internal/report"
 )
 
-func TestAKilledRunIsMendedInEveryTopology(t *testing.T) {
+func TestARunKilledAtAnyRequestIsMendedInEveryTopology(t *testing.T) {
+	t.Run("linked clones on shared storage", func(t *testing.T) {
+		crashSweep(t, pvesim.Default(), 1, "name: db, disk: 8G", "name: web, count: 2")
+	})
 	t.Run("migrating full clones", func(t *testing.T) {
 		scenario := with(func(s *pvesim.Scenario) { withoutStorage(s, "cephfs") })
-		crashSweep(t, scenario, "name: web, count: 3, template: debian-12-local, nodes: [pve1, pve2, pve3]")
+		crashSweep(t, scenario, 1, "name: web, count: 3, template: debian-12-local, nodes: [pve1, pve2, pve3]")
 	})
 	t.Run("a pool-scoped token and a crowded range", func(t *testing.T) {
 		scenario := with(func(s *pvesim.Scenario) {
 			s.Version, s.VMs = pvesim.V8, []pvesim.VM{{ID: 200, Count: 3, Name: "stranger"}}
 			scopeToPool(s)
 		})
-		crashSweep(t, scenario, "name: web, count: 3, pool: ci, vmid_range: 200-206")
+		crashSweep(t, scenario, 1, "name: web, count: 3, pool: ci, vmid_range: 200-206")
 	})
 	t.Run("a protected template on the oldest release", func(t *testing.T) {
 		scenario := with(func(s *pvesim.Scenario) {
 			s.Version = pvesim.V7
 			s.Templates[0].Config["protection"], s.Templates[0].Config["onboot"] = "1", "1"
 		})
-		crashSweep(t, scenario, "name: web, count: 3, disk: 8G")
+		crashSweep(t, scenario, 1, "name: web, count: 3, disk: 8G")
 	})
 }
 
@@ -35,7 +38,7 @@ func TestAKilledChangeIsMendedByTheNextRun(t *testing.T) {
 	for _, onChange := range []string{"reseed", "replace"} {
 		t.Run(onChange, func(t *testing.T) {
 			changed := "name: web, count: 2, user: new, on_change: " + onChange
-			sweep(t, pvesim.Default(), func(w *world, nth int64, after bool) bool {
+			sweep(t, pvesim.Default(), 1, func(w *world, nth int64, after bool) bool {
 				w.up("name: web, count: 2, user: old")
 				defer w.up(changed)
 				return w.kill(nth, after, func(ctx context.Context) report.Report { return w.engine().Up(ctx, w.stack(changed), yes()) })
@@ -45,7 +48,7 @@ func TestAKilledChangeIsMendedByTheNextRun(t *testing.T) {
 }
 
 func TestUpMendsAKilledDown(t *testing.T) {
-	sweep(t, pvesim.Default(), func(w *world, nth int64, after bool) bool {
+	sweep(t, pvesim.Default(), 1, func(w *world, nth int64, after bool) bool {
 		w.up("name: web, count: 3")
 		reached := w.kill(nth, after, func(ctx context.Context) report.Report { return w.engine().Down(ctx, "shop", nil, yes()) })
 		opts := yes()

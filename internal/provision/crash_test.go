@@ -40,11 +40,11 @@ func (w *world) kill(nth int64, after bool, command func(context.Context) report
 	return sent.Load() >= nth
 }
 
-// sweep tries every point of death, each in a new cluster.
-func sweep(t *testing.T, scenario pvesim.Scenario, try func(w *world, nth int64, after bool) bool) {
+// sweep tries every step-th point of death, each in a new cluster.
+func sweep(t *testing.T, scenario pvesim.Scenario, step int64, try func(w *world, nth int64, after bool) bool) {
 	t.Parallel()
 	nth := int64(1)
-	for reached := true; reached && !t.Failed(); nth++ {
+	for reached := true; reached && !t.Failed(); nth += step {
 		for _, after := range []bool{false, true} {
 			simulate(t, scenario, func(w *world) {
 				defer func() {
@@ -59,11 +59,11 @@ func sweep(t *testing.T, scenario pvesim.Scenario, try func(w *world, nth int64,
 	if nth < 30 && !t.Failed() {
 		t.Errorf("the command made only %d requests", nth)
 	}
-	t.Logf("killed at each of %d requests, before and after", nth-2)
+	t.Logf("killed before and after one in %d of about %d requests", step, nth-2*step)
 }
 
-// crashSweep kills up and down at every request, and demands that the next command mends it at once, while tasks still run.
-func crashSweep(t *testing.T, scenario pvesim.Scenario, entries ...string) {
+// crashSweep kills up and down midway, and demands that the next command mends it at once, while tasks still run.
+func crashSweep(t *testing.T, scenario pvesim.Scenario, step int64, entries ...string) {
 	up := func(w *world) func(context.Context) report.Report {
 		return func(ctx context.Context) report.Report { return w.engine().Up(ctx, w.stack(entries...), yes()) }
 	}
@@ -81,14 +81,14 @@ func crashSweep(t *testing.T, scenario pvesim.Scenario, entries ...string) {
 			w.wantVMs(w.stack(entries...))
 		}
 		t.Run(fmt.Sprint("up, then ", next), func(t *testing.T) {
-			sweep(t, scenario, func(w *world, nth int64, after bool) bool {
+			sweep(t, scenario, step, func(w *world, nth int64, after bool) bool {
 				defer mend(w)
 				return w.kill(nth, after, up(w))
 			})
 		})
 	}
 	t.Run("down, then down", func(t *testing.T) {
-		sweep(t, scenario, func(w *world, nth int64, after bool) bool {
+		sweep(t, scenario, step, func(w *world, nth int64, after bool) bool {
 			w.up(entries...)
 			defer w.down()
 			return w.kill(nth, after, down(w))
@@ -96,7 +96,8 @@ func crashSweep(t *testing.T, scenario pvesim.Scenario, entries ...string) {
 	})
 }
 
-func TestARunKilledAtAnyRequestIsMendedByTheNext(t *testing.T) {
+// The soak tries every request.
+func TestAKilledRunIsMendedByTheNext(t *testing.T) {
 	t.Parallel()
-	crashSweep(t, pvesim.Default(), "name: db, disk: 8G", "name: web, count: 2")
+	crashSweep(t, pvesim.Default(), 5, "name: db, disk: 8G", "name: web, count: 2")
 }

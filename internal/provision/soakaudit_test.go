@@ -109,7 +109,9 @@ func (s *soak) auditVolume(h history, e pvesim.Effect) {
 func (s *soak) auditLeftovers(h history) {
 	state := s.sim.State()
 	for id := range h.ours {
-		if vm, _ := state.VM(id); vm.Config["lock"] == "" || !strings.Contains(s.told, fmt.Sprint("qm unlock ", id)) {
+		// A clone that is killed just before it joins its pool has no lock, but is as far out of a scoped token's reach.
+		vm, _ := state.VM(id)
+		if withinReach := vm.Config["lock"] == "" && (s.hashes || vm.Pool != ""); withinReach || !strings.Contains(s.told, fmt.Sprint("qm unlock ", id)) {
 			s.violate("VM %d is left, and no report gave the command to remove it: %v", id, vm.Config)
 		}
 	}
