@@ -1,25 +1,49 @@
 PREFIX ?= /usr/local
 FUZZTIME ?= 30s
 LIFE_CYCLES ?= 10000
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 PEER := testdata/bench/peer
 LINT_VERSION := v2.15.0
 LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
+NFPM_VERSION := v2.48.0
+NFPM := .cache/nfpm-$(NFPM_VERSION)/nfpm
 
 # The race detector needs cgo, and so a C compiler.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
 TEST := go run ./internal/testreport
 BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=auto -ldflags='-s -w'
+SOURCES := go.mod go.sum LICENSE $(shell find api cmd internal isogen pve templates upload -type f ! -name '*_test.go' ! -path '*/testdata/*')
 
 # Only the tests in these files run: the rest belong to make test.
 SOAK_FILES = $(shell grep -rl --include='*_test.go' '^//go:build soak' cmd internal) internal/provision/soak_test.go
 SOAK = $(TEST) -logs -- -tags soak -count=1 -p 1 -timeout 40m \
 	-run '^($(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(SOAK_FILES) | paste -s -d '|' -))$$'
 
-.PHONY: build test lint soak fuzz bench test-live test-guest clean help
+.PHONY: build install uninstall dist test lint soak fuzz bench test-live test-guest clean help
 
-build: ## Build bin/seedd
-	$(BUILD) -o bin/ ./cmd/seedd
+build: ## Build bin/seedd, with man pages, completions and notices in bin/share
+	$(BUILD) -o bin/seedd ./cmd/seedd
+	rm -rf bin/share
+	go run ./internal/dist share bin/seedd bin/share || { rm -rf bin/share; exit 1; }
+
+# After make build this needs no Go, which sudo may hide.
+install: bin/share ## Install under DESTDIR and PREFIX
+	umask 022; mkdir -p "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/seedd "$(DESTDIR)$(PREFIX)/bin/seedd"
+	@set -e; umask 022; for file in $$(cd bin && find share -type f); do \
+		mkdir -p "$(DESTDIR)$(PREFIX)/$${file%/*}"; install -m 644 "bin/$$file" "$(DESTDIR)$(PREFIX)/$$file"; \
+	done
+
+uninstall: bin/share ## Remove what install put there
+	for file in bin/seedd $$(cd bin && find share -type f); do rm -f "$(DESTDIR)$(PREFIX)/$$file"; done
+
+dist: build $(NFPM) ## Write archives for PLATFORMS, Debian packages and checksums into dist
+	rm -rf dist bin/platforms
+	for platform in $(PLATFORMS); do \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} GOAMD64=v1 GOARM64=v8.0 $(BUILD) -o bin/platforms/$$platform ./cmd/seedd || exit; \
+	done
+	go run ./internal/dist release $(NFPM) bin/share dist $(addprefix bin/platforms/,$(PLATFORMS))
 
 test: ## Run the tests, and say which were skipped and why
 	$(if $(RACE),,@echo 'Running without the race detector, which needs cgo and a C compiler.')
@@ -61,3 +85,9 @@ help: ## List the targets
 
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(NFPM):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+
+bin/share: $(SOURCES)
+	$(MAKE) build

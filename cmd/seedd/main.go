@@ -50,7 +50,8 @@ Exit status: 0 done; 1 failed or drifted, wholly or in part; 2 the input is wron
 	addGroup(root, "Manage VMs:", newUp(), newPlan(), newDown(), newLs(), newGC())
 	addGroup(root, "Work with seeds alone:", newCheck(), newRender(), newBuild(), newPush())
 	addGroup(root, "Set up and run:", newDoctor(), newServe(), newSim())
-	root.AddCommand(newSchema(), newVersion())
+	root.AddCommand(newHealth(), newSchema(), newVersion())
+	addVersionFlag(root)
 	completeFlags(root)
 	return root
 }
