@@ -12,14 +12,14 @@ import (
 func Example() {
 	cluster, err := pvesim.New(pvesim.Default())
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer cluster.Close()
 
 	// For a real cluster, take the configuration from pve.ConfigFromEnv(os.Getenv).
 	client, err := pve.New(pve.Config{Endpoints: cluster.Endpoints(), Token: cluster.Token(), Transport: cluster.Transport()})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	ctx, template := context.Background(), pve.VMRef{Node: "pve1", VMID: 9000}
 	for range 2 {

@@ -36,7 +36,7 @@ func newLogin(cfg Config) (*login, error) {
 	token := strings.TrimPrefix(cfg.Token, "PVEAPIToken=")
 	id, secret, _ := strings.Cut(token, "=")
 	if secret == "" || !strings.Contains(id, "@") || !strings.Contains(id, "!") || strings.ContainsAny(token, " \t\r\n") {
-		return nil, errors.New("the API token is malformed: write it as user@realm!name=secret, in single quotes so that the shell keeps the !")
+		return nil, errors.New("the API token is malformed: write it as user@realm!name=secret, and in a shell put it in single quotes")
 	}
 	l := &login{user: id}
 	l.current.Store(&credentials{header: http.Header{"Authorization": {"PVEAPIToken=" + token}}})

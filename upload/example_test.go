@@ -24,11 +24,11 @@ func describe(content string) pve.File {
 func connect(scenario pvesim.Scenario) (*pvesim.Cluster, *pve.Client) {
 	cluster, err := pvesim.New(scenario)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	client, err := pve.New(pve.Config{Endpoints: cluster.Endpoints()[:1], Token: cluster.Token(), Transport: cluster.Transport()})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	return cluster, client
 }
@@ -41,7 +41,7 @@ func Example() {
 	for _, node := range []string{"pve1", "pve2"} {
 		placed, err := placer.Place(context.Background(), describe("an image"), upload.Target{Node: node, Storage: "cephfs", Shared: true})
 		if err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 		fmt.Println(node, "uploaded:", placed.Uploaded, "verified by", placed.Verified)
 	}

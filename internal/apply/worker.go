@@ -79,9 +79,10 @@ func (w *worker) finish(err error) {
 	w.row.VMID, w.row.Node, w.row.Result = w.ref.VMID, w.ref.Node, w.result()
 	if err != nil {
 		w.row.Result, w.row.Error = report.Failed, explain.Error(err)
-		if w.row.Error.Code == report.Drift {
+		switch w.row.Error.Code {
+		case report.Drift:
 			w.row.Result = report.Drifted
-		} else if w.row.Error.Code == report.Interrupted {
+		case report.Interrupted:
 			w.row.Error.Message = w.whereItStopped(err)
 		}
 	}

@@ -67,6 +67,7 @@ func (l *loader) appendMembers(vms []VM, stack string, e *entry) []VM {
 		}
 		vm.NICs = slices.Clone(nics)
 		for n := range vm.NICs {
+			vm.NICs[n].FixedMAC = vm.NICs[n].MAC != ""
 			vm.NICs[n].MAC = cmp.Or(vm.NICs[n].MAC, deriveMAC(stack, vm.Name, n))
 		}
 		vms = append(vms, vm)

@@ -38,6 +38,16 @@ func TestHardwareChangesInPlace(t *testing.T) {
 	})
 }
 
+func TestAGivenMACAppliesInPlaceAndADerivedOneDoesNot(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		const own = `name: web, network_config: "{version: 2, ethernets: {eth0: {dhcp4: true}}}"`
+		w.up(own)
+		w.untouched(func() report.Report { return w.up(own + ", nics: [{bridge: vmbr0}]") })
+		w.up(own + `, nics: [{mac: "02:00:5e:10:00:01"}]`)
+		w.equal("the NIC", w.vm("web").Config["net0"], "virtio=02:00:5E:10:00:01,bridge=vmbr0")
+	})
+}
+
 func TestAPendingChangeIsTakenBackWithTheManifest(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.up("name: web, cores: 2")

@@ -15,7 +15,7 @@ func TestARunKilledAtAnyRequestIsMendedInEveryTopology(t *testing.T) {
 		crashSweep(t, pvesim.Default(), 1, "name: db, disk: 8G", "name: web, count: 2")
 	})
 	t.Run("migrating full clones", func(t *testing.T) {
-		scenario := with(func(s *pvesim.Scenario) { withoutStorage(s, "cephfs") })
+		scenario := with(seedsOnEachNode)
 		crashSweep(t, scenario, 1, "name: web, count: 3, template: debian-12-local, nodes: [pve1, pve2, pve3]")
 	})
 	t.Run("a pool-scoped token and a crowded range", func(t *testing.T) {

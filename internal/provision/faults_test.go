@@ -160,7 +160,7 @@ func TestAKilledClonesStubIsReportedAndNeverSteppedPast(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, with(change), func(w *world) {
 				w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.KillTask, Path: "/clone", Nth: 1, After: 100 * time.Millisecond}))
-				command := fmt.Sprintf("qm unlock %d && qm destroy %[1]d", home("web"))
+				command := fmt.Sprintf("qm unlock %d && qm destroy %[1]d", webID())
 				for range 2 {
 					w.wantSays(w.tryUp("name: web, pool: ci"), "stuck_lock", command)
 				}
@@ -190,7 +190,7 @@ func TestDisksThatProxmoxSilentlyLeavesAreFreed(t *testing.T) {
 			w.before(http.MethodPut, "/config", hold)
 			w.up("name: web")
 			w.equal("disks besides the templates' four", len(w.sim.State().Disks)-4, 1)
-			w.before(http.MethodDelete, fmt.Sprint(home("web")), hold)
+			w.before(http.MethodDelete, fmt.Sprint(webID()), hold)
 			w.down()
 		})
 	}

@@ -13,10 +13,10 @@ import (
 	"seedd/pve"
 )
 
-func home(name string) int { return mark.HomeVMID("shop", name, mark.FirstVMID, mark.LastVMID) }
+func webID() int { return mark.HomeVMID("shop", "web", mark.FirstVMID, mark.LastVMID) }
 
 func TestARenamedOrMovedVMIsStillOurs(t *testing.T) {
-	simulate(t, with(func(s *pvesim.Scenario) { withoutStorage(s, "cephfs") }), func(w *world) {
+	simulate(t, with(seedsOnEachNode), func(w *world) {
 		w.up("name: web, nodes: pve1")
 		id := w.vm("web").ID
 		w.must(w.sim.Configure(id, map[string]string{"name": "renamed"}))
@@ -100,9 +100,9 @@ func TestVMsThatDeriveOneIDStepPastEachOtherAndStrangers(t *testing.T) {
 func TestAnIDThatIsTakenAtTheLastMomentIsSteppedPast(t *testing.T) {
 	for _, node := range []string{"pve1", "pve2"} {
 		simulate(t, pvesim.Default(), func(w *world) {
-			w.before(http.MethodPost, "/clone", func() { w.must(w.sim.AddVM(pvesim.VM{ID: home("web"), Name: "theirs", Node: node})) })
+			w.before(http.MethodPost, "/clone", func() { w.must(w.sim.AddVM(pvesim.VM{ID: webID(), Name: "theirs", Node: node})) })
 			w.up("name: web")
-			w.equal("the id", w.vm("web").ID, home("web")+1)
+			w.equal("the id", w.vm("web").ID, webID()+1)
 		})
 	}
 }
@@ -111,11 +111,11 @@ func TestAVMThatTookOverTheIDIsNotStoppedOrDestroyed(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.up("name: web, nodes: pve1")
 		w.before(http.MethodGet, "/status/current", func() {
-			w.must(w.sim.RemoveVM(home("web")))
-			w.must(w.sim.AddVM(pvesim.VM{ID: home("web"), Name: "theirs", Running: true}))
+			w.must(w.sim.RemoveVM(webID()))
+			w.must(w.sim.AddVM(pvesim.VM{ID: webID(), Name: "theirs", Running: true}))
 		})
 		w.down()
-		theirs, _ := w.sim.State().VM(home("web"))
+		theirs, _ := w.sim.State().VM(webID())
 		w.equal("the newcomer runs", theirs.Running, true)
 	})
 }
@@ -143,7 +143,7 @@ func TestRacingRunsMakeEachVMOnce(t *testing.T) {
 	}{
 		"shared storage":      {func(*pvesim.Scenario) {}, ", disk: 8G"},
 		"a crowded range":     {func(*pvesim.Scenario) {}, ", vmid_range: 200-204"},
-		"migrations":          {func(s *pvesim.Scenario) { withoutStorage(s, "cephfs") }, ", template: 9001, nodes: [pve1, pve2, pve3]"},
+		"migrations":          {seedsOnEachNode, ", template: 9001, nodes: [pve1, pve2, pve3]"},
 		"a pool-scoped token": {scopeToPool, ", pool: ci, protect: true"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -28,7 +28,7 @@ func TestAnotherEndpointTakesOverFromOneThatIsDown(t *testing.T) {
 }
 
 func TestAnEndpointForEachNodeSparesTheCopiesBetweenNodes(t *testing.T) {
-	simulate(t, with(func(s *pvesim.Scenario) { withoutStorage(s, "cephfs") }), func(w *world) {
+	simulate(t, with(seedsOnEachNode), func(w *world) {
 		w.endpoints = w.sim.Endpoints()
 		w.up("name: web, count: 30")
 		relayed := slices.DeleteFunc(w.sim.Requests(), func(r pvesim.Request) bool {
@@ -88,7 +88,7 @@ func frontEnds() map[string]func(n int64, req *http.Request, next http.RoundTrip
 
 func TestTheWholeLifeCycleWorksBehindAFrontEnd(t *testing.T) {
 	t.Parallel()
-	for name, frontEnd := range frontEnds() {
+	for name, frontEnd := range frontEnds() { //nolint:bodyclose // these are functions, not responses
 		for _, version := range []pvesim.Version{pvesim.V7, pvesim.V9} {
 			t.Run(name+"/"+string(version), func(t *testing.T) {
 				simulate(t, with(func(s *pvesim.Scenario) {

@@ -68,7 +68,7 @@ func sabotages() map[string]func(*http.Request) *http.Response {
 }
 
 func TestTheSoakNoticesABrokenSeedd(t *testing.T) {
-	for want, sabotage := range sabotages() {
+	for want, sabotage := range sabotages() { //nolint:bodyclose // these are functions, not responses
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
 			var total tally

@@ -66,7 +66,7 @@ func (s *soak) draw() pvesim.Scenario {
 	scenario.Latency = pick(r, pvesim.Fast(), pvesim.Fast(), pvesim.Slow())
 	scenario.Nodes = scenario.Nodes[:pick(r, 1, 2, 3, 3)]
 	if r.IntN(2) == 0 {
-		withoutStorage(&scenario, "cephfs")
+		seedsOnEachNode(&scenario)
 	}
 	if r.IntN(5) == 0 {
 		scenario.Templates[0].Config["protection"] = "1"

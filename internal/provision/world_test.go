@@ -298,8 +298,8 @@ func with(change func(*pvesim.Scenario)) pvesim.Scenario {
 	return scenario
 }
 
-func withoutStorage(s *pvesim.Scenario, name string) {
-	s.Storages = slices.DeleteFunc(s.Storages, func(st pvesim.Storage) bool { return st.Name == name })
+func seedsOnEachNode(s *pvesim.Scenario) {
+	s.Storages = slices.DeleteFunc(s.Storages, func(st pvesim.Storage) bool { return st.Name == "cephfs" })
 }
 
 // scopeToPool leaves the token only what it needs for VMs in the pool "ci": no hash check, and no view of other VMs.

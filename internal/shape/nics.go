@@ -18,8 +18,8 @@ func (b *builder) nics() *Conflict {
 		if len(want) == 0 && nic.Bridge == "" {
 			return &Conflict{"nics", fmt.Sprintf("the template has no %s to take a bridge from", key), fmt.Sprintf("give NIC %d a bridge", i+1)}
 		}
-		// A finished guest keeps its MAC for as long as it keeps the seed that may name it.
-		if len(want) == 0 || b.isNew || b.vm.Mark.Files != b.Files {
+		// A finished guest is given a derived MAC only along with a seed that may name it.
+		if nic.FixedMAC || len(want) == 0 || b.isNew || b.vm.Mark.Files != b.Files {
 			want = withMAC(want, nic.MAC)
 		}
 		if nic.Bridge != "" {
