@@ -2,6 +2,7 @@ package pve
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -19,23 +20,32 @@ type GuestAddress struct {
 
 // GuestAddresses asks the agent for the addresses of every interface.
 func (c *Client) GuestAddresses(ctx context.Context, vm VMRef) ([]GuestAddress, error) {
+	path := vm.path("agent", "network-get-interfaces")
 	reply, err := get[struct {
-		Result []struct {
-			MAC       string `json:"hardware-address"`
-			Addresses []struct {
-				Address string `json:"ip-address"`
-			} `json:"ip-addresses"`
-		} `json:"result"`
-	}](ctx, c, vm.path("agent", "network-get-interfaces"), nil)
+		Result json.RawMessage `json:"result"`
+	}](ctx, c, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	var nics []struct {
+		MAC       string `json:"hardware-address"`
+		Addresses []struct {
+			Address string `json:"ip-address"`
+		} `json:"ip-addresses"`
+	}
+	// For this call, the agent's refusal comes in place of the list, with status 200.
+	if json.Unmarshal(reply.Result, &nics) != nil {
+		return nil, &Error{Call: "GET " + path, Kind: AgentRefused, Outcome: NotRun, Message: "the guest agent refused: " + oneLine(string(reply.Result))}
+	}
 	var addresses []GuestAddress
-	for _, nic := range reply.Result {
+	for _, nic := range nics {
 		for _, entry := range nic.Addresses {
 			if addr, err := netip.ParseAddr(entry.Address); err == nil {
 				addresses = append(addresses, GuestAddress{MAC: strings.ToLower(nic.MAC), Addr: addr})
 			}
 		}
 	}
-	return addresses, err
+	return addresses, nil
 }
 
 // Exec starts a program in the guest and returns its process id. The arguments must hold no

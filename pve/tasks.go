@@ -7,17 +7,23 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Task is an entry in a node's task list.
 type Task struct {
-	UPID UPID
-	Died bool // it ended without a verdict, so it cleaned nothing up
+	UPID  UPID
+	Began time.Time
+	OK    bool
+	Died  bool // it ended without a verdict, so it cleaned nothing up
+	// Wrecked says that a clone failed to join its pool. If it had moved to another node by then, its config stays, without disks.
+	Wrecked bool
 }
 
 type taskRow struct {
 	UPID   UPID   `json:"upid"`
 	Status string `json:"status"`
+	Began  number `json:"starttime"`
 }
 
 // RunningTasks lists the node's running tasks: the caller's own, and with Sys.Audit everybody's.
@@ -44,7 +50,10 @@ func (c *Client) RecentTasks(ctx context.Context, node string, of TaskType, vmid
 	rows, err := get[[]taskRow](ctx, c, apiPath("nodes", node, "tasks"), params)
 	tasks := make([]Task, len(rows))
 	for i, row := range rows {
-		tasks[i] = Task{UPID: row.UPID, Died: died(row.Status)}
+		tasks[i] = Task{
+			UPID: row.UPID, Began: time.Unix(int64(row.Began), 0), OK: row.Status == "OK" || strings.HasPrefix(row.Status, "WARNINGS: "),
+			Died: died(row.Status), Wrecked: strings.Contains(row.Status, "add VM to pool failed"),
+		}
 	}
 	return tasks, err
 }

@@ -20,6 +20,7 @@ const (
 	TaskClone      TaskType = "qmclone"
 	TaskDestroy    TaskType = "qmdestroy"
 	TaskStop       TaskType = "qmstop"
+	TaskMigrate    TaskType = "qmigrate"
 	TaskBackup     TaskType = "vzdump"
 )
 

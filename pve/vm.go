@@ -71,6 +71,7 @@ func (c *Client) Destroy(ctx context.Context, vm VMRef) (UPID, error) {
 type VMStatus struct {
 	Running   bool
 	HAManaged bool
+	HAFailed  bool // HA has given up on it, until an administrator steps in
 }
 
 // Status asks the VM's node for its state.
@@ -79,9 +80,10 @@ func (c *Client) Status(ctx context.Context, vm VMRef) (VMStatus, error) {
 		Status string `json:"status"`
 		HA     struct {
 			Managed number `json:"managed"`
+			State   string `json:"state"`
 		} `json:"ha"`
 	}](ctx, c, vm.path("status", "current"), nil)
-	return VMStatus{Running: reply.Status == "running", HAManaged: reply.HA.Managed != 0}, err
+	return VMStatus{Running: reply.Status == "running", HAManaged: reply.HA.Managed != 0, HAFailed: reply.HA.State == "error"}, err
 }
 
 func nonEmpty(params map[string]string) url.Values {

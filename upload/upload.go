@@ -32,7 +32,8 @@ type Target struct {
 	Node    string // the node that will read it
 	Storage string
 	Shared  bool
-	// InUse says that a VM has the file attached. It was verified then, so its size is enough to leave it alone.
+	// InUse says that a VM has the file attached, or may have. Then the right size is enough to leave it alone
+	// where it cannot be hashed, since an upload rewrites it in place.
 	InUse bool
 	// Retrying, if set, hears of each failure that will be tried again.
 	Retrying func(error)
@@ -54,6 +55,7 @@ type Result struct {
 	VolID    string
 	Verified Verification
 	Uploaded bool
+	Existed  bool // a file of that name was there at first
 	// NotShared says that the storage claims to be shared, but the node did not see another node's copy.
 	NotShared bool
 }
@@ -95,6 +97,7 @@ type placement struct {
 
 	attempts int
 	bad      int
+	sent     bool
 	trusted  bool // an upload of these bytes, guarded by their checksum, is known to have ended well
 	direct   bool // upload to the target's own node, because it did not see another node's copy
 }
@@ -105,6 +108,7 @@ func (j *placement) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	j.Existed = j.Existed || size > 0 && !j.sent
 	if size > 0 || j.attempts > 1 {
 		// A copy or a delete that is still running would undo whatever is read now.
 		if err := j.awaitWriters(ctx); err != nil {
@@ -143,7 +147,7 @@ func (j *placement) uploadNode() string {
 }
 
 func (j *placement) send(ctx context.Context, node string) error {
-	j.trusted = false
+	j.trusted, j.sent = false, true
 	upid, err := j.client.Upload(ctx, node, j.to.Storage, withProgress(j.file, j.to.Progress))
 	if err == nil {
 		_, err = j.client.Wait(ctx, upid)

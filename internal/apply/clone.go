@@ -1,8 +1,10 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"seedd/internal/event"
@@ -37,18 +39,19 @@ func (b *builder) clone(ctx context.Context) error {
 
 	b.enter(event.Clone)
 	b.startSeed(ctx, b.step.Node, false)
-	b.lastClone = ""
+	var upid pve.UPID
 	err := b.through(ctx, req, func(ctx context.Context, pass *gate.Pass) (err error) {
 		// A seed that cannot be placed is a reason not to begin a VM.
 		if err := b.seed.failure(); err != nil {
 			return retry.Stop(err)
 		}
 		opts.Description = b.step.Description(opts.VMID, time.Now())
-		if b.lastClone, err = b.client.Clone(ctx, c.Template, opts); err != nil {
+		if upid, err = b.client.Clone(ctx, c.Template, opts); err != nil {
 			b.wrote = b.wrote || pve.MayHaveRun(err)
 			return err
 		}
-		return b.awaitClone(ctx, b.lastClone, pass)
+		b.lastClone.upid, b.lastClone.vmid = upid, opts.VMID
+		return b.awaitClone(ctx, upid, pass)
 	})
 	switch {
 	case err == nil:
@@ -60,10 +63,47 @@ func (b *builder) clone(ctx context.Context) error {
 		return nil
 	case pve.KindOf(err) == pve.NoVM:
 		return retry.Stop(fmt.Errorf("the template has moved or gone: %w", err))
-	case b.lastClone != "" && ctx.Err() == nil && b.freeOrphans(ctx):
+	case pve.KindOf(err) == pve.Locked:
+		return cmp.Or(b.awaitTemplate(ctx), err)
+	case upid != "" && ctx.Err() == nil && b.freeOrphans(ctx):
 		return retry.Again(err)
 	}
 	return err
+}
+
+// awaitTemplate waits while the template is locked, as during its backup.
+func (b *builder) awaitTemplate(ctx context.Context) error {
+	template := b.step.Clone.Template
+	watch := b.watchLock(template.VMID)
+	return retry.Until(ctx, 3*time.Second, func() (bool, error) {
+		vm, err := observe.Find(ctx, b.client, template)
+		if err != nil || vm.Lock() == "" {
+			return true, nil // the next clone call says what else is wrong
+		}
+		return false, watch.stillHeld(ctx, vm)
+	})
+}
+
+// isWreck reports whether the VM is what a clone leaves when it moves to its node and then fails to join its pool:
+// a whole config, whose disks it has freed.
+func (b *builder) isWreck(ctx context.Context, vm *observe.VM) (bool, error) {
+	if b.cloned || b.step.Clone == nil || b.goal.Spec.Pool == "" || !vm.Staging() {
+		return false, nil
+	}
+	clones, err := b.client.RecentTasks(ctx, b.step.Clone.Template.Node, pve.TaskClone, 0)
+	i := slices.IndexFunc(clones, func(t pve.Task) bool {
+		if !t.Wrecked {
+			return false
+		}
+		target, _ := b.cloneTarget(ctx, t.UPID)
+		return target == vm.VMID
+	})
+	if i < 0 {
+		return false, err
+	}
+	destroys, err := b.client.RecentTasks(ctx, vm.Node, pve.TaskDestroy, vm.VMID)
+	clearedSince := slices.ContainsFunc(destroys, func(t pve.Task) bool { return t.OK && !t.Began.Before(clones[i].Began) })
+	return !clearedSince, err
 }
 
 func (b *builder) awaitClone(ctx context.Context, upid pve.UPID, pass *gate.Pass) error {
@@ -102,7 +142,7 @@ func (b *builder) freeOrphans(ctx context.Context) (freed bool) {
 	if free, _ := b.client.VMIDFree(ctx, b.ref.VMID); !free {
 		return false
 	}
-	log, _ := b.client.Log(ctx, b.lastClone)
+	log, _ := b.client.Log(ctx, b.lastClone.upid)
 	for _, volid := range orphans {
 		if log.Mentions(volid) || (pve.Drive{Volume: volid}).CloudInit() {
 			b.freeDisk(ctx, node, volid)

@@ -30,7 +30,7 @@ type builder struct {
 	unclaimed bool // the id was free when last seen, so the clone needs no look first
 	cloned    bool // this run made the VM, so it is known to be stopped until started
 	seen      bool // the VM has been seen whole, so its absence is somebody's doing
-	resized   bool // a resize was sent, whose effect the config may not show
+	grown     bool // a resize ended well, which the config does not show if an earlier one timed out
 	started   bool
 }
 
@@ -62,6 +62,7 @@ func (w *worker) converge(ctx context.Context) error {
 
 // makeRoom destroys the VM that is replaced, but not before its successor's seed is safely stored.
 func (b *builder) makeRoom(ctx context.Context) error {
+	b.startSeed(ctx, b.step.Node, b.step.Have.Names(b.goal.Seed) && b.step.Have.Node == b.step.Node)
 	if err := b.awaitSeed(ctx, b.step.Node); err != nil {
 		return err
 	}
@@ -88,6 +89,12 @@ func (b *builder) advance(ctx context.Context) (done bool, err error) {
 	if errors.Is(err, observe.ErrGone) || errors.Is(err, errOther) {
 		return false, b.notThere(ctx, err)
 	} else if err != nil {
+		return false, err
+	}
+	if wreck, err := b.isWreck(ctx, vm); wreck || err != nil {
+		if err == nil {
+			err = (&remover{worker: b.worker}).destroy(ctx, vm)
+		}
 		return false, err
 	}
 	b.seen = true
@@ -119,11 +126,31 @@ func (b *builder) notThere(ctx context.Context, why error) error {
 	if b.seen || b.step.Clone == nil {
 		return report.Errorf(report.VMLost, "VM %d vanished or lost its mark while seedd worked on it", b.ref.VMID).Fix("run this again")
 	}
+	if errors.Is(why, errUnseen) {
+		if err := b.refuseHiddenTwin(ctx); err != nil {
+			return err
+		}
+	}
 	if errors.Is(why, errOther) {
 		return b.nextID(report.Errorf(report.VMIDTaken, "another guest took id %d, and the manifest allows no other", b.ref.VMID).
 			Fix("pick another vmid, or widen vmid_range"))
 	}
 	return b.clone(ctx)
+}
+
+// refuseHiddenTwin fails if the guest that is hidden at this VM's own id is probably this VM, taken out of the
+// token's sight: its seed was there before this run, and the range is too wide for a stranger to be likely.
+func (b *builder) refuseHiddenTwin(ctx context.Context) error {
+	const wide = 10000
+	spec := b.goal.Spec
+	if ids := observe.IDRange(spec); ids.Last-ids.First < wide || b.ref.VMID != observe.HomeID(b.step.Stack, spec) {
+		return nil
+	}
+	if err := b.awaitSeed(ctx, b.step.Node); err != nil || !b.seed.result.Existed {
+		return err
+	}
+	return report.Errorf(report.MayExist, "VM %d is hidden from the token, and has this VM's id while its seed exists", b.ref.VMID).
+		Fix("give the token its rights on that VM back; if it is another VM, give this one a vmid")
 }
 
 // nextID moves on through the range. It passes only ids that were seen to be held, so racing runs still meet.
@@ -144,7 +171,9 @@ func (b *builder) inspect(ctx context.Context, vm *observe.VM) error {
 	if vm.Mark.Template != b.goal.Spec.Template || vm.Mark.State == mark.Ready && vm.Mark.Files != b.goal.Files && !planned {
 		return plan.Drift("another run made it meanwhile, from other seed files or another template")
 	}
-	if b.resized || !b.cloned {
+	if b.grown {
+		vm.DiskBytes = b.goal.Spec.DiskBytes
+	} else if !b.cloned {
 		vm.MeasureDisk(ctx, b.client, b.goal.Spec.DiskBytes)
 	}
 	if vm.Running = b.started; b.cloned {
@@ -181,11 +210,12 @@ func (b *builder) mend(ctx context.Context, vm *observe.VM, diff shape.Diff) err
 		return b.configure(ctx, vm.Config, diff.Boot)
 	}
 	b.enter(event.Resize)
-	b.resized = true
 	disk, _ := vm.Config.Current.BootDisk()
-	return b.task(ctx, b.storageGates(vm.Node, pve.StorageOf(disk.Volume)), func(ctx context.Context) (pve.UPID, error) {
+	err := b.task(ctx, b.storageGates(vm.Node, pve.StorageOf(disk.Volume)), func(ctx context.Context) (pve.UPID, error) {
 		return b.client.Resize(ctx, b.ref, diff.Grow, b.goal.Spec.DiskBytes, vm.Config.Digest)
 	})
+	b.grown = err == nil
+	return err
 }
 
 // acceptRespelling stops asking for the raw options that Proxmox has accepted, since it may store them in other words.
@@ -243,6 +273,10 @@ func (w *worker) awaitPower(ctx context.Context, running bool) error {
 	defer w.waiting("")
 	return retry.Until(ctx, 3*time.Second, func() (bool, error) {
 		status, err := w.client.Status(ctx, w.ref)
+		if status.HAFailed {
+			return false, report.Errorf(report.ProxmoxFailed, "HA has VM %d in its error state, and acts on no request", w.ref.VMID).
+				Fix("run: ha-manager set vm:%d --state disabled; then run this again", w.ref.VMID)
+		}
 		return status.Running == running, err
 	})
 }

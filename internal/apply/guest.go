@@ -139,6 +139,9 @@ func (g *watcher) askCloudInit(ctx context.Context) (done bool, err error) {
 	case process.Signalled:
 		// The guest is rebooting, as user-data may ask.
 		return false, nil
+	case strings.Contains(process.Output, "status: disabled"):
+		return false, report.Errorf(report.CloudInitFailed, "cloud-init did not run: it is disabled, as it is when it finds no seed").
+			Fix("try another seed_slot, and check that the image allows the NoCloud data source")
 	case process.ExitCode == finishedWithWarnings:
 		g.warn("cloud-init finished with warnings: " + complaints(process.Output))
 	case process.ExitCode != 0:

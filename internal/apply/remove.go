@@ -152,9 +152,12 @@ func (r *remover) freeLeaks(ctx context.Context) {
 		}
 		leaked = append(leaked, log.LeakedVolumes()...)
 	}
-	for _, volid := range r.disks {
-		if slices.Contains(leaked, volid) {
+	slices.Sort(leaked)
+	for _, volid := range slices.Compact(leaked) {
+		if slices.Contains(r.disks, volid) {
 			r.freeDisk(ctx, r.ref.Node, volid)
+		} else if len(r.disks) > 0 {
+			r.warn(fmt.Sprintf("Proxmox could not remove %s, which the VM's config did not name: if nothing uses it, run: pvesm free %[1]s", volid))
 		}
 	}
 }

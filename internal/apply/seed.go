@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"slices"
 
 	"seedd/internal/event"
 	"seedd/internal/observe"
@@ -39,7 +38,7 @@ func (p *placing) failure() error {
 
 // placeSeed makes sure that the seed is on its way to where the VM turned out to be.
 func (b *builder) placeSeed(ctx context.Context, vm *observe.VM) {
-	b.startSeed(ctx, vm.Node, slices.ContainsFunc(vm.Config.Current.Drives(), func(d pve.Drive) bool { return d.Volume == b.goal.Seed }))
+	b.startSeed(ctx, vm.Node, vm.Names(b.goal.Seed))
 }
 
 func (b *builder) startSeed(ctx context.Context, node string, attached bool) {

@@ -19,7 +19,7 @@ func (w *worker) freeDropped(ctx context.Context, vm *observe.VM) {
 		return
 	}
 	w.dropped = ""
-	if size, err := w.client.VolumeSize(ctx, vm.Node, volid); size > 0 || err != nil {
+	if size, err := w.client.VolumeSize(ctx, vm.Node, volid); size > 0 || pve.KindOf(err) == pve.Forbidden || pve.KindOf(err).Passes() {
 		w.freeDisk(ctx, vm.Node, volid)
 	}
 }
@@ -38,7 +38,7 @@ func (w *worker) freeDisk(ctx context.Context, node, volid string) {
 		return err
 	})
 	if err != nil {
-		w.warn(fmt.Sprintf("disk %s is left (%v): once no VM uses it, free it on %s with: pvesm free %s", volid, err, node, volid))
+		w.warn(fmt.Sprintf("disk %s may be left (%v): once no VM uses it, free it on %s with: pvesm free %s", volid, err, node, volid))
 	}
 }
 

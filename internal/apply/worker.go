@@ -30,7 +30,10 @@ type worker struct {
 	stage  event.Stage
 	wrote  bool
 
-	lastClone pve.UPID
+	lastClone struct {
+		upid pve.UPID
+		vmid int
+	}
 	// dropped is a cloud-init volume that a write removed from the config, but may not have freed.
 	dropped string
 }

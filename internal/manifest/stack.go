@@ -66,7 +66,7 @@ type NIC struct {
 	VLAN      int
 	MTU       int
 	MAC       string // lower case; given or derived, never empty
-	FixedMAC bool // the manifest gave it
+	FixedMAC  bool   // the manifest gave it
 	DHCP      bool
 	Addresses []netip.Prefix
 	Gateway   netip.Addr

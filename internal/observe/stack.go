@@ -75,7 +75,8 @@ func ForStack(ctx context.Context, client *pve.Client, stack *manifest.Stack) (*
 	group.Go(func() error { return c.readTemplates(ctx, client, templatesToClone(stack.VMs, members)) })
 	group.Go(func() error { return c.readSeeds(ctx, client, members) })
 	group.Go(func() error { return readDiskSizes(ctx, client, stack.VMs, members) })
-	if slices.ContainsFunc(stack.VMs, namesBridge) {
+	// Before 8.0 the list can lack networks that the token may use.
+	if slices.ContainsFunc(stack.VMs, namesBridge) && c.Version.AtLeast(8, 0) {
 		group.Go(func() error { return c.readBridges(ctx, client) })
 	}
 	return c, group.Wait()

@@ -43,8 +43,18 @@ func TestAGivenMACAppliesInPlaceAndADerivedOneDoesNot(t *testing.T) {
 		const own = `name: web, network_config: "{version: 2, ethernets: {eth0: {dhcp4: true}}}"`
 		w.up(own)
 		w.untouched(func() report.Report { return w.up(own + ", nics: [{bridge: vmbr0}]") })
-		w.up(own + `, nics: [{mac: "02:00:5e:10:00:01"}]`)
+		w.wantSays(w.up(own+`, nics: [{mac: "02:00:5e:10:00:01"}]`), "cut the guest off")
 		w.equal("the NIC", w.vm("web").Config["net0"], "virtio=02:00:5E:10:00:01,bridge=vmbr0")
+	})
+}
+
+func TestInheritedLimitsShrinkWithTheVM(t *testing.T) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		config := s.Templates[0].Config
+		config["cores"], config["vcpus"], config["memory"], config["balloon"] = "8", "4", "4096", "2048"
+	}), func(w *world) {
+		w.up("name: web, cores: 2, memory: 1G")
+		w.equal("vcpus and balloon", []string{w.vm("web").Config["vcpus"], w.vm("web").Config["balloon"]}, []string{"2", "1024"})
 	})
 }
 

@@ -71,6 +71,17 @@ func TestSixMinuteClonesCopySideBySide(t *testing.T) {
 	})
 }
 
+func TestAResizeThatTimedOutIsFinishedByATokenThatCannotReadDiskSizes(t *testing.T) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		s.Latency.Resize, s.Latency.Jitter = 15*time.Second, 0
+		s.Storages[3] = pvesim.Storage{Name: "ceph", Type: "nfs", Content: []string{"images"}}
+		s.Tokens[0].Grants = append(s.Tokens[0].Grants, pvesim.Grant{Path: "/storage/ceph", Privileges: []string{"Datastore.AllocateSpace"}})
+	}), func(w *world) {
+		w.up("name: web, disk: 20G")
+		w.equal("resizes", w.count(http.MethodPut, "/resize"), 2)
+	})
+}
+
 func TestDisksGrowOnAStorageWhereParallelResizesTimeOut(t *testing.T) {
 	for _, n := range []int{7, 50} {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {

@@ -93,17 +93,6 @@ func TestOneVMsPermanentFailureIsQuickAndStopsOnlyItsDependants(t *testing.T) {
 	})
 }
 
-func TestAHeldLockIsWaitedOutAndHoldsUpOnlyWhatNeedsIt(t *testing.T) {
-	simulate(t, with(func(s *pvesim.Scenario) { s.Locks = []pvesim.Lock{{Storage: "ceph", For: 10 * time.Minute}} }), func(w *world) {
-		began := time.Now()
-		w.up("name: web, count: 3", "name: elsewhere, template: 9001")
-		first := w.effects(pvesim.VMStarted)[0]
-		if first.Name != "elsewhere" || first.Time.Sub(began) > 2*time.Second {
-			w.Errorf("%s started first, after %s", first.Name, first.Time.Sub(began))
-		}
-	})
-}
-
 func TestTheTimeLimitEndsTheWaitButNotTheClone(t *testing.T) {
 	simulate(t, with(func(s *pvesim.Scenario) { s.Latency.FullClone, s.Latency.Jitter = 6*time.Minute, 0 }), func(w *world) {
 		ctx, cancel := context.WithTimeout(w.Context(), time.Minute)
@@ -150,25 +139,6 @@ func TestALimitCapsTheVMsAtWork(t *testing.T) {
 			w.Error("a clone began before the last VM had started")
 		}
 	})
-}
-
-func TestAKilledClonesStubIsReportedAndNeverSteppedPast(t *testing.T) {
-	for name, change := range map[string]func(*pvesim.Scenario){
-		"a token that sees it": func(s *pvesim.Scenario) { s.Pools = []pvesim.Pool{{Name: "ci"}} },
-		"a pool-scoped token":  scopeToPool,
-	} {
-		t.Run(name, func(t *testing.T) {
-			simulate(t, with(change), func(w *world) {
-				w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.KillTask, Path: "/clone", Nth: 1, After: 100 * time.Millisecond}))
-				command := fmt.Sprintf("qm unlock %d && qm destroy %[1]d", webID())
-				for range 2 {
-					w.wantSays(w.tryUp("name: web, pool: ci"), "stuck_lock", command)
-				}
-				w.wantSays(w.engine().Down(w.Context(), "shop", w.stack("name: web").VMs, yes()), "stuck_lock", command)
-				w.equal("ids that were taken", len(w.effects(pvesim.VMReserved)), 1)
-			})
-		})
-	}
 }
 
 func TestDownStopsAnHAManagedVMForReal(t *testing.T) {

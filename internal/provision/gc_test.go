@@ -82,6 +82,17 @@ func TestGCKeepsWhatItCannotProveUnused(t *testing.T) {
 	}
 }
 
+func TestATokenThatCannotHashNeverRewritesASeedThatMayBeInUse(t *testing.T) {
+	simulate(t, with(scopeToPool), func(w *world) {
+		for range 2 {
+			w.succeed(w.engine().Push(w.Context(), w.stack("name: web"), provision.PushOptions{}))
+		}
+		w.up("name: web, pool: ci, nodes: pve1")
+		w.up("name: web, pool: ci, nodes: pve1, template: 9001, on_change: replace")
+		w.equal("uploads", w.count(http.MethodPost, "/upload"), 2)
+	})
+}
+
 func TestPushPlacesEachSeedOnceForEachStorageAndDownLeavesIt(t *testing.T) {
 	for storage, uploads := range map[string]int{"cephfs": 2, "local": 6} {
 		simulate(t, pvesim.Default(), func(w *world) {

@@ -6,8 +6,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"seedd/internal/mark"
+	"seedd/internal/provision"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
 	"seedd/pve"
@@ -64,6 +66,17 @@ func TestAHandMadeCloneIsNotOursAndKeepsTheSeedThatItNames(t *testing.T) {
 			w.Errorf("the clone is kept: %t; seeds: %v", kept, w.seeds())
 		}
 		w.wantResults(w.up("name: web, nodes: pve1, start: false"), report.Created)
+	})
+}
+
+func TestAVMThatIsHiddenFromTheTokenIsNotDoubledAndKeepsItsSeed(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web")
+		w.must(w.sim.Grant(pvesim.Default().Tokens[0].ID, pvesim.Grant{Path: fmt.Sprint("/vms/", webID()), Privileges: []string{"VM.Allocate"}}))
+		w.pass(25 * time.Hour)
+		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: web") }), "may_exist")
+		w.wantSays(w.untouched(w.tryDown), "hidden from the token")
+		w.wantSays(w.untouched(func() report.Report { return w.gc("", provision.GCOptions{}) }), "hidden from the token")
 	})
 }
 

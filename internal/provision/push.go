@@ -120,7 +120,7 @@ func (e *Engine) deliver(ctx context.Context, p *parcel, events event.Sink) repo
 	var failures []error
 	for _, target := range p.targets {
 		events.Emit(event.Event{Kind: event.Entered, VM: p.name, Node: target.Node, Stage: event.Seed})
-		target.InUse = target.Shared && len(row.Nodes) > 0
+		target.InUse = true // by another tool, for all that is known
 		target.Retrying = func(err error) { events.Emit(event.Event{Kind: event.Retrying, VM: p.name, Detail: err.Error()}) }
 		target.Progress = func(percent int) {
 			events.Emit(event.Event{Kind: event.Progress, VM: p.name, Node: target.Node, Stage: event.Seed, Percent: percent})

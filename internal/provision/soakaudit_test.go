@@ -8,6 +8,8 @@ import (
 	"seedd/internal/manifest"
 	"seedd/internal/mark"
 	"seedd/internal/pvesim"
+	"seedd/internal/seed"
+	"seedd/pve"
 )
 
 // The audit judges by the simulator's own state and journal. Reports count only as having told of a stub.
@@ -117,7 +119,10 @@ func (s *soak) auditLeftovers(h history) {
 	}
 	for _, iso := range state.ISOs {
 		named := slices.ContainsFunc(state.VMs, func(vm pvesim.VMState) bool { return strings.Contains(vm.Config["description"], iso.ID) })
-		if strings.Contains(iso.ID, "seedd_shop_") && !named {
+		// A scoped token keeps the seed of a stub that it cannot see.
+		name, _ := seed.ParseName(pve.ISOName(iso.ID))
+		_, stub := h.ours[mark.HomeVMID("shop", name.VM, mark.FirstVMID, mark.LastVMID)]
+		if name.Stack == "shop" && !named && (!stub || s.hashes) {
 			s.violate("seed %s is left", iso.ID)
 		}
 	}

@@ -150,14 +150,15 @@ func TestTheSeedGoesWhereTheGuestSeesItAndTheDiskStillBoots(t *testing.T) {
 		template               map[string]string
 		keys, slot, boot, says string
 	}{
-		"a virtio controller":       {slot: "scsi1", boot: "order=scsi0;scsi1"},
-		"a slot that config claims": {keys: `, config: {scsi1: "ceph:2"}`, slot: "scsi2", boot: "order=scsi0;scsi2"},
-		"a chosen slot":             {keys: ", seed_slot: sata0", slot: "sata0", boot: "order=scsi0;sata0"},
-		"a chosen order":            {keys: `, config: {boot: "order=scsi0;net0"}`, slot: "scsi1", boot: "order=scsi0;net0"},
-		"an LSI controller":         {template: map[string]string{"scsihw": "lsi"}, slot: "ide2", boot: "order=scsi0;ide2"},
-		"a disk on ide2":            {template: map[string]string{"scsihw": "lsi", "ide2": "ceph:1"}, slot: "ide0", boot: "order=scsi0;ide0"},
-		"an order without the disk": {template: map[string]string{"boot": "order=ide2"}, slot: "scsi1", boot: "order=scsi0"},
-		"UEFI with IDE":             {template: map[string]string{"scsihw": "lsi", "bios": "ovmf"}, slot: "ide2", boot: "order=scsi0;ide2", says: "UEFI"},
+		"a virtio controller":         {slot: "scsi1", boot: "order=scsi0;scsi1"},
+		"a slot that config claims":   {keys: `, config: {scsi1: "ceph:2"}`, slot: "scsi2", boot: "order=scsi0;scsi2"},
+		"a chosen slot":               {keys: ", seed_slot: sata0", slot: "sata0", boot: "order=scsi0;sata0"},
+		"a chosen order":              {keys: `, config: {boot: "order=scsi0;net0"}`, slot: "scsi1", boot: "order=scsi0;net0"},
+		"an LSI controller":           {template: map[string]string{"scsihw": "lsi"}, slot: "ide2", boot: "order=scsi0;ide2"},
+		"a disk on ide2":              {template: map[string]string{"scsihw": "lsi", "ide2": "ceph:1"}, slot: "ide0", boot: "order=scsi0;ide0"},
+		"an order without the disk":   {template: map[string]string{"boot": "order=ide2"}, slot: "scsi1", boot: "order=scsi0"},
+		"Windows without a SCSI disk": {template: map[string]string{"ostype": "win11", "sata0": "ceph:4", "boot": "order=sata0"}, slot: "scsi1", boot: "order=sata0;scsi1", says: "VirtIO SCSI driver"},
+		"UEFI with IDE":               {template: map[string]string{"scsihw": "lsi", "bios": "ovmf"}, slot: "ide2", boot: "order=scsi0;ide2", says: "UEFI"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, with(func(s *pvesim.Scenario) {

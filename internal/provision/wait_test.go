@@ -2,6 +2,9 @@ package provision_test
 
 import (
 	"context"
+	"io"
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -48,6 +51,7 @@ func TestAWaitThatFailsSaysHowFarTheGuestCame(t *testing.T) {
 		"the guest got no address":         {pvesim.Guest{NoAddress: true}, "address"},
 		"cloud-init has not finished":      {pvesim.Guest{CloudInit: pvesim.CloudInit{Takes: time.Hour}}, "cloud-init"},
 		"cloud-init failed: runcmd failed": {pvesim.Guest{CloudInit: pvesim.CloudInit{Errors: []string{"runcmd failed"}}}, "cloud-init"},
+		"it finds no seed":                 {pvesim.Guest{CloudInit: pvesim.CloudInit{Status: "disabled"}}, "cloud-init"},
 		"also needs cloud-init there":      {pvesim.Guest{CloudInit: pvesim.CloudInit{Missing: true}}, "cloud-init"},
 	} {
 		simulate(t, guests(test.guest), func(w *world) {
@@ -67,6 +71,22 @@ func TestAGroupIsBegunOnlyOnceThoseBeforeItAreUpAlsoInARerun(t *testing.T) {
 		if gap := w.effects(pvesim.VMReserved)[1].Time.Sub(w.effects(pvesim.VMStarted)[0].Time); gap < time.Minute {
 			w.Errorf("web was cloned %s after db started", gap)
 		}
+	})
+}
+
+func TestAnAgentThatRefusesToListAddressesHasStillAnswered(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.wrap = func(next http.RoundTripper) http.RoundTripper {
+			return roundTripFunc(func(req *http.Request) (*http.Response, error) {
+				if !strings.HasSuffix(req.URL.Path, "/network-get-interfaces") {
+					return next.RoundTrip(req)
+				}
+				const refusal = `{"data":{"result":{"error":{"class":"CommandNotFound","desc":"the command has been disabled"}}}}`
+				return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(refusal))}, nil
+			})
+		}
+		w.up("name: web, wait: agent")
+		w.wantSays(w.tryUp("name: web, wait: address"), "wait_failed", "has been disabled")
 	})
 }
 

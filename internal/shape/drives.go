@@ -37,7 +37,11 @@ func (b *builder) seed() *Conflict {
 			b.note("%s: removed, since it holds another seed", drive.Slot)
 		}
 	}
-	if b.isNew && pve.Bus(slot) == "ide" && b.have["bios"] == "ovmf" && !strings.HasPrefix(b.have["ostype"], "w") {
+	windows := strings.HasPrefix(b.have["ostype"], "w")
+	if disk, _ := b.have.BootDisk(); b.isNew && windows && b.Spec.SeedSlot == "" && pve.Bus(slot) == "scsi" && pve.Bus(disk.Slot) != "scsi" {
+		b.Warnings = append(b.Warnings, "the seed is on "+slot+", which Windows sees only with the VirtIO SCSI driver: without it, set seed_slot to a SATA or IDE slot")
+	}
+	if b.isNew && !windows && pve.Bus(slot) == "ide" && b.have["bios"] == "ovmf" {
 		b.Warnings = append(b.Warnings, "the seed is on "+slot+", where UEFI Linux guests often miss it: use a virtio SCSI controller, or set seed_slot")
 	}
 	return nil

@@ -33,9 +33,22 @@ func (b *builder) nics() *Conflict {
 		}
 		if b.set(key, want.String(), sameProperties) {
 			b.note("%s: %s", key, want)
+			b.warnOfReplug(key, want)
 		}
 	}
 	return nil
+}
+
+func (b *builder) warnOfReplug(key string, want pve.Properties) {
+	have := pve.ParseProperties(b.have[key])
+	if !b.vm.Running || macIndex(have) < 0 {
+		return
+	}
+	if !strings.EqualFold(have[macIndex(have)].Value, want[macIndex(want)].Value) {
+		b.Warnings = append(b.Warnings, key+" gets a new MAC at once, which may cut the guest off the network until it is rebooted")
+	} else if have.Get("mtu") != want.Get("mtu") {
+		b.Warnings = append(b.Warnings, key+" is unplugged for a moment, to change its MTU")
+	}
 }
 
 // macIndex finds the address, which Proxmox prints as the value of the NIC's model.

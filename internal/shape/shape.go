@@ -125,6 +125,11 @@ func (b *builder) size() {
 		if b.set("cores", strconv.Itoa(cores), func(have, want string) bool { return cmp.Or(have, "1") == want }) {
 			b.note("cores: %s to %d", cmp.Or(b.have["cores"], "1"), cores)
 		}
+		// QEMU does not start with more CPUs plugged in than the VM has.
+		sockets, _ := strconv.Atoi(cmp.Or(b.Spec.Config["sockets"], b.have["sockets"], "1"))
+		if vcpus, _ := strconv.Atoi(b.have["vcpus"]); vcpus > cores*sockets {
+			b.Main.Set["vcpus"] = strconv.Itoa(cores * sockets)
+		}
 	}
 	mib := b.Spec.MemoryMiB
 	if mib == 0 || !b.set("memory", strconv.Itoa(mib), func(have, _ string) bool { return pve.Options{"memory": have}.MemoryMiB() == mib }) {

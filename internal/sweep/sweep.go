@@ -8,7 +8,10 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"seedd/internal/explain"
+	"seedd/internal/mark"
 	"seedd/internal/observe"
 	"seedd/internal/report"
 	"seedd/pve"
@@ -62,17 +65,52 @@ func Find(ctx context.Context, client *pve.Client, shelves []observe.Shelf, scop
 		away := cluster.Unread[0]
 		found.Keep(fmt.Sprintf("VM %d may use it, and its node %s does not answer", away.VMID, away.Node))
 	}
-	return found, nil
+	return found, found.keepForHidden(ctx, client, cluster)
+}
+
+// keepForHidden keeps a seed if a guest that the token cannot see has the id that its VM would have.
+// No list and no rule shows a VM on which the token has no privilege at all.
+func (f *Found) keepForHidden(ctx context.Context, client *pve.Client, cluster *observe.Cluster) error {
+	holders := make([]int, len(f.Unused))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for i, stored := range f.Unused {
+		home := mark.HomeVMID(stored.Name.Stack, stored.Name.VM, mark.FirstVMID, mark.LastVMID)
+		if _, visible := cluster.Guests[home]; !visible && !stored.Name.Pushed {
+			group.Go(func() error {
+				free, err := client.VMIDFree(ctx, home)
+				if !free {
+					holders[i] = home
+				}
+				return err
+			})
+		}
+	}
+	err := group.Wait()
+	all := f.Unused
+	f.Unused = nil
+	for i, stored := range all {
+		if holders[i] == 0 {
+			f.Unused = append(f.Unused, stored)
+		} else {
+			f.keep(stored, fmt.Sprintf("VM %d may use it, and is hidden from the token", holders[i]))
+		}
+	}
+	return err
 }
 
 // Keep gives up on the unused files, for a reason.
 func (f *Found) Keep(why string) {
 	for _, stored := range f.Unused {
-		row := Row(stored)
-		row.Result, row.Reason = report.Skipped, why
-		f.Kept = append(f.Kept, row)
+		f.keep(stored, why)
 	}
 	f.Unused = nil
+}
+
+func (f *Found) keep(stored observe.Stored, why string) {
+	row := Row(stored)
+	row.Result, row.Reason = report.Skipped, why
+	f.Kept = append(f.Kept, row)
 }
 
 // Row returns a file's row, without a result.
