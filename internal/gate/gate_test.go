@@ -77,6 +77,7 @@ func TestASharedStoragesGateLetsTheNextFollowOnceTheLockIsProbablyFree(t *testin
 	const ms = time.Millisecond
 	for took, want := range map[time.Duration][]time.Duration{
 		200 * ms:  {0, 200 * ms, 300 * ms, 400 * ms},
+		2000 * ms: {0, 2000 * ms, 3650 * ms, 5300 * ms},
 		5000 * ms: {0, 5000 * ms, 10000 * ms, 15000 * ms},
 	} {
 		synctest.Test(t, func(t *testing.T) {

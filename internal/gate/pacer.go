@@ -10,7 +10,9 @@ const (
 	retryDelay = time.Second
 	// Work this long is not overlapped, since whatever waits behind two of them would come near the lock's timeout.
 	tooLongToOverlap = 3 * time.Second
-	mostShare        = 1.2
+	// Slow storage stretches the part under the lock. What follows that part stays about this short.
+	longestTail = 350 * time.Millisecond
+	mostShare   = 1.2
 )
 
 // Work describes work that recurs, for the gates that pace it.
@@ -29,7 +31,7 @@ type pacer struct {
 
 // headStart returns how long the next must wait, or false if it must wait for the end.
 func (p *pacer) headStart() (time.Duration, bool) {
-	return time.Duration(p.share * float64(p.usual)), p.usual > 0 && p.usual < tooLongToOverlap
+	return max(time.Duration(p.share*float64(p.usual)), p.usual-longestTail), p.usual > 0 && p.usual < tooLongToOverlap
 }
 
 func (p *pacer) learn(took time.Duration, alone bool) {
@@ -37,7 +39,7 @@ func (p *pacer) learn(took time.Duration, alone bool) {
 	case p.usual == 0 || alone && collided:
 		p.usual = (cmp.Or(p.usual, took) + took) / 2
 	case !collided:
-		p.usual += (took - p.usual) / 8
+		p.usual += (min(took, p.usual+p.usual/4) - p.usual) / 8
 		p.share = max(p.least, p.share-0.02)
 	case p.usual < retryDelay:
 		// Longer work loses less by a collision than by an idle lock.
