@@ -25,6 +25,7 @@ type item struct {
 	waitsFor     string
 	retries      string
 	percent      int
+	queued       bool
 	result       report.Result
 	began, ended time.Time
 }
@@ -38,7 +39,7 @@ func (b *board) apply(e event.Event) *item {
 	it.node, it.vmid = cmp.Or(text(e.Node), it.node), cmp.Or(e.VMID, it.vmid)
 	switch e.Kind {
 	case event.Queued:
-		b.queued++
+		b.queue(it)
 	case event.Entered:
 		it.stage, it.waitsFor, it.retries, it.percent = e.Stage, "", "", 0
 		if it.began.IsZero() {
@@ -57,6 +58,20 @@ func (b *board) apply(e event.Event) *item {
 		}
 	}
 	return it
+}
+
+// queue counts an item once, and forgets how it ended: a job that a server resumes queues its VMs again.
+func (b *board) queue(it *item) {
+	if !it.queued {
+		b.queued++
+	}
+	if it.result != "" {
+		b.done--
+	}
+	if it.result == report.Failed {
+		b.fails--
+	}
+	*it = item{name: it.name, node: it.node, vmid: it.vmid, queued: true}
 }
 
 // unfinished returns those at work, then those that are held up, then those that have not begun.

@@ -66,7 +66,8 @@ func gap(words string, width int) string {
 	return strings.Repeat(" ", max(0, width-runewidth.StringWidth(words)))
 }
 
-func counted(n int, noun string) string {
+// Counted returns the number and its noun, in the plural if need be.
+func Counted(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

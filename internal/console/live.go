@@ -18,6 +18,8 @@ const (
 	tallestFrame = 22
 	barWidth     = 24
 	longestName  = 28
+	// narrowest is the least width at which a bar leaves room for the words.
+	narrowest = 64
 )
 
 // live redraws a frame in place. It is one mpb bar with a fixed set of lines, so its cost does not grow with the fleet.
@@ -28,8 +30,8 @@ type live struct {
 
 func startLive(out io.Writer, frame func(width, height int) []string) *live {
 	var lines []string
-	first := func(w io.Writer, stat decor.Statistics) error {
-		lines = frame(stat.AvailableWidth-1, frameHeight(out))
+	first := func(w io.Writer, _ decor.Statistics) error {
+		lines = frame(frameSize(out))
 		// The return steps back over the ^C that a terminal echoes.
 		_, err := io.WriteString(w, "\r"+lines[0])
 		return err
@@ -43,20 +45,21 @@ func startLive(out io.Writer, frame func(width, height int) []string) *live {
 			return err
 		})
 	}
-	container := mpb.New(mpb.WithOutput(out), mpb.ForceAutoRefresh(), mpb.ForceTTY())
+	// Given the terminal itself, mpb would count the unused lines against its height, and drop the used ones to make room.
+	container := mpb.New(mpb.WithOutput(struct{ io.Writer }{out}), mpb.ForceAutoRefresh(), mpb.ForceTTY())
 	// Only a container that has ended refuses a bar.
 	bar, _ := container.Add(0, mpb.BarFillerFunc(first), mpb.BarFillerTrim(), mpb.BarBtmExtender(rest...))
 	return &live{container, bar}
 }
 
-// frameHeight leaves room for the cursor, since lines that scroll off the top cannot be redrawn.
-func frameHeight(out io.Writer) int {
+// frameSize leaves room for the cursor, since lines that wrap or scroll off the top cannot be redrawn.
+func frameSize(out io.Writer) (width, height int) {
 	if file, ok := out.(*os.File); ok {
-		if _, height, err := term.GetSize(int(file.Fd())); err == nil && height > 0 {
-			return min(max(height-2, 1), tallestFrame)
+		if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 && height > 0 {
+			return width - 1, min(max(height-2, 1), tallestFrame)
 		}
 	}
-	return tallestFrame
+	return 79, tallestFrame
 }
 
 func (l *live) printAbove(lines string) { fmt.Fprint(l.container, "\r"+lines) }
@@ -72,7 +75,7 @@ func (p *Progress) frame(width, height int) []string {
 	defer p.mu.Unlock()
 	b := &p.board
 	head := strings.TrimSpace(fmt.Sprintf("%s  %s  %s", b.count(), clock(time.Since(p.began)), p.activity))
-	lines := []string{p.fit(width, span{bar(b.done, b.queued) + " ", plain}, span{head, bold})}
+	lines := []string{p.fit(width, span{bar(b.done, b.queued, width), plain}, span{head, bold})}
 
 	shown, rest := b.items, []*item(nil)
 	if len(shown) >= height {
@@ -87,7 +90,7 @@ func (p *Progress) frame(width, height int) []string {
 		nameWidth, nodeWidth = max(nameWidth, min(len(it.name), longestName)), max(nodeWidth, len(it.node))
 	}
 	for _, it := range shown {
-		lines = append(lines, p.fit(width, it.spans(nameWidth, nodeWidth)...))
+		lines = append(lines, p.fit(width, it.spans(nameWidth, nodeWidth, width)...))
 	}
 	if len(rest) > 0 && height > 1 {
 		lines = append(lines, p.fit(width, span{fmt.Sprintf("and %d more: %s", len(rest), overview(rest)), faint}))
@@ -101,7 +104,7 @@ type span struct {
 	ink   color
 }
 
-func (it *item) spans(nameWidth, nodeWidth int) []span {
+func (it *item) spans(nameWidth, nodeWidth, lineWidth int) []span {
 	var elapsed string
 	if !it.began.IsZero() {
 		elapsed = clock(cmp.Or(it.ended, time.Now()).Sub(it.began))
@@ -113,7 +116,7 @@ func (it *item) spans(nameWidth, nodeWidth int) []span {
 		{fmt.Sprintf(" %5s  ", elapsed), plain},
 	}
 	if it.percent > 0 && it.result == "" {
-		spans = append(spans, span{fmt.Sprintf("%s %3d%%  ", bar(it.percent, 100), it.percent), plain})
+		spans = append(spans, span{fmt.Sprintf("%s%3d%%  ", bar(it.percent, 100, lineWidth), it.percent), plain})
 	}
 	return append(spans, span{it.holdUp(), faint})
 }
@@ -132,13 +135,16 @@ func (p *Progress) fit(width int, spans ...span) string {
 	return strings.TrimRight(line.String(), " ")
 }
 
-func bar(done, total int) string {
+func bar(done, total, lineWidth int) string {
+	if lineWidth < narrowest {
+		return ""
+	}
 	var b strings.Builder
 	// A strings.Builder takes every write.
 	_ = mpb.BarStyle().Build().Fill(&b, decor.Statistics{
 		AvailableWidth: barWidth, Total: int64(total), Current: int64(done), Completed: done == total,
 	})
-	return b.String()
+	return b.String() + " "
 }
 
 func clock(d time.Duration) string {

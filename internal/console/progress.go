@@ -64,9 +64,7 @@ func (p *Progress) record(e event.Event) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if e.VM == "" {
-		if p.activity = text(string(e.Stage)); e.Kind == event.Waiting && e.Detail != "" {
-			p.activity = "waiting for " + text(e.Detail)
-		}
+		p.activity = activity(e)
 		return p.activity
 	}
 	repeats := p.board.byName[e.VM] != nil && p.board.byName[e.VM].retries == text(e.Detail)
@@ -81,6 +79,17 @@ func (p *Progress) record(e event.Event) string {
 		return it.name + ": " + it.phase()
 	}
 	return ""
+}
+
+// activity words an event of the run as a whole.
+func activity(e event.Event) string {
+	switch {
+	case e.Kind == event.Waiting && e.Detail != "":
+		return "waiting for " + text(e.Detail)
+	case e.Kind == event.Retrying:
+		return "trying again after: " + text(e.Detail)
+	}
+	return text(string(e.Stage))
 }
 
 func (p *Progress) log(line string) {

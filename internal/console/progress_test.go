@@ -58,6 +58,24 @@ func TestAWaitingFleetGetsOneLine(t *testing.T) {
 	})
 }
 
+func TestAResumedJobSaysSoAndCountsEachVMOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		p := NewProgress(&out, Style{})
+		queueFleet(p, 10)
+		p.Event(event.Event{Kind: event.Done, VM: "web-1", Result: report.Failed})
+		p.Event(event.Event{Kind: event.Retrying, Detail: "the service was interrupted"})
+		queueFleet(p, 10)
+		<-time.After(30 * time.Second)
+		p.Close()
+		expect(t, out.String(), `
+   0.0s web-1: failed
+   0.0s trying again after: the service was interrupted
+  20.0s 0 of 10 done; 10 waiting for storage ceph
+`)
+	})
+}
+
 func TestQuietSpeaksOnlyOfAnInterrupt(t *testing.T) {
 	var out strings.Builder
 	p := NewProgress(&out, Style{Terminal: true, Quiet: true})
@@ -85,6 +103,10 @@ func TestAFrameFitsTheScreenAndShowsTheBusiest(t *testing.T) {
 web-900   pve1  clone      1:15  [==========>-----------]  50%
 web-2     pve1  queued           waiting for storage ceph
 and 997 more: 997 waiting for storage ceph`)
+		expect(t, strings.Join(p.frame(39, 3), "\n"), `
+1 of 1000 done, 1 failed  1:15
+web-900   pve1  clone      1:15   50%
+and 998 more: 998 waiting for storage ~`)
 
 		for _, size := range [][2]int{{1, 1}, {10, 2}, {40, 3}, {200, 22}} {
 			lines := p.frame(size[0], size[1])

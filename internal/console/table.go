@@ -135,7 +135,7 @@ func summary(r report.Report) string {
 		sentences = append(sentences, fmt.Sprintf("Seeds: %s.", &files))
 	}
 	if reboots > 0 {
-		sentences = append(sentences, fmt.Sprintf("Reboot %s for the changes to take effect.", counted(reboots, "VM")))
+		sentences = append(sentences, fmt.Sprintf("Reboot %s for the changes to take effect.", Counted(reboots, "VM")))
 	}
 	if isPlan(r) && !r.HasChanges() && r.OK() {
 		sentences = append(sentences, "Nothing to do.")
