@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/term"
 
+	"seedd/internal/atomicfile"
 	"seedd/internal/manifest"
 	"seedd/internal/seed"
 )
@@ -60,18 +59,7 @@ their paths. Seeds hold secrets, so only their owner may read the files.`,
 			if output == "-" {
 				return pipeSeed(cmd, stack)
 			}
-			seeds, err := writeSeeds(cmd.Context(), stack, output)
-			if err != nil {
-				return err
-			}
-			if asJSON {
-				return writeJSON(cmd, built{stack.Name, seeds})
-			}
-			out := bufio.NewWriter(cmd.OutOrStdout())
-			for _, each := range seeds {
-				fmt.Fprintln(out, each.Path)
-			}
-			return out.Flush()
+			return storeSeeds(cmd, stack, output, asJSON)
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", ".", "the `DIR` to write to; for one VM, also FILE.iso or - for standard output")
@@ -92,7 +80,7 @@ func checkOutput(output string, vms int, asJSON bool) error {
 		return inputError(fmt.Sprintf("-o %s takes one seed, but there are %d VMs", output, vms), "name a directory, or choose one VM with --vm")
 	case output == "-" && asJSON:
 		return inputError("-o - and --json both need standard output", "write the seed to a file")
-	case output == "-" && term.IsTerminal(int(os.Stdout.Fd())):
+	case output == "-" && isTerminal(os.Stdout):
 		return inputError("an ISO cannot be shown on a terminal", "redirect standard output, or use -o FILE.iso")
 	}
 	return nil
@@ -106,13 +94,28 @@ func pipeSeed(cmd *cobra.Command, stack *manifest.Stack) error {
 	return err
 }
 
+func storeSeeds(cmd *cobra.Command, stack *manifest.Stack, output string, asJSON bool) error {
+	seeds, err := writeSeeds(cmd.Context(), stack, output)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return writeJSON(cmd, built{stack.Name, seeds})
+	}
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	for _, each := range seeds {
+		fmt.Fprintln(out, each.Path)
+	}
+	return out.Flush()
+}
+
 func writeSeeds(ctx context.Context, stack *manifest.Stack, output string) ([]builtSeed, error) {
 	dir, name := filepath.Clean(output), ""
 	if namesOneFile(output) {
 		dir, name = filepath.Dir(output), filepath.Base(output)
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
+		return nil, unwritable(output, err)
 	}
 	seeds := make([]builtSeed, len(stack.VMs))
 	group, ctx := errgroup.WithContext(ctx)
@@ -127,24 +130,8 @@ func writeSeeds(ctx context.Context, stack *manifest.Stack, output string) ([]bu
 				return err
 			}
 			seeds[i] = builtSeed{vm.Name, filepath.Join(dir, cmp.Or(name, image.Name)), image.SHA256, len(image.Bytes)}
-			return writeWhole(seeds[i].Path, image.Bytes)
+			return unwritable(seeds[i].Path, atomicfile.Write(seeds[i].Path, image.Bytes, 0o600))
 		})
 	}
 	return seeds, group.Wait()
-}
-
-// writeWhole writes by rename, so that a killed run never leaves part of a seed under a whole one's name.
-func writeWhole(path string, content []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".seedd-*")
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	_, err = file.Write(content)
-	if err = cmp.Or(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err)), os.Remove(file.Name()))
-	}
-	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"seedd/internal/console"
 	"seedd/internal/diag"
 )
 
@@ -39,7 +40,7 @@ Exit status: 0 no errors; 2 errors, or warnings with --strict.`,
 				return err
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %s, no errors, %s\n",
-				stack.Name, counted(len(stack.VMs), "VM"), counted(len(stack.Warnings), "warning"))
+				stack.Name, console.Counted(len(stack.VMs), "VM"), console.Counted(len(stack.Warnings), "warning"))
 			return err
 		},
 	}
@@ -61,11 +62,4 @@ func checkAsJSON(cmd *cobra.Command, in *input, args []string) error {
 		return err
 	}
 	return errors.Join(writeJSON(cmd, result), err)
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

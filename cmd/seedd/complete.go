@@ -30,3 +30,14 @@ func completeFlags(root *cobra.Command) {
 		})
 	}
 }
+
+// addCompletion adds cobra's command, which by itself answers an unknown shell with its help and status 0.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	if cmd, _, err := root.Find([]string{"completion"}); err == nil {
+		cmd.Example = "  source <(seedd completion bash)"
+		cmd.RunE = func(*cobra.Command, []string) error {
+			return inputError("no shell was named", "give bash, zsh, fish or powershell")
+		}
+	}
+}

@@ -48,7 +48,7 @@ Exit status: 0 no check failed; 1 one did; 2 the manifest or the connection vari
 
 func examine(cmd *cobra.Command, args []string, c *connection, in *input) (result doctor.Report, err error) {
 	var stack *manifest.Stack
-	if len(args) > 0 || in.describesVM() {
+	if len(args) > 0 || in.vmFlagInUse() != "" {
 		if stack, err = in.load(cmd, args, false); err != nil {
 			return result, err
 		}
@@ -63,13 +63,4 @@ func examine(cmd *cobra.Command, args []string, c *connection, in *input) (resul
 		return result, inputError(err.Error(), "")
 	}
 	return result, nil
-}
-
-func (in *input) describesVM() bool {
-	for _, values := range in.oneVM {
-		if len(*values) > 0 {
-			return true
-		}
-	}
-	return false
 }

@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"seedd/internal/manifest"
 	"seedd/internal/provision"
 	"seedd/internal/report"
 )
@@ -34,35 +32,4 @@ Only VMs that carry the stack's mark are touched. The manifest's vars and files 
 	in.register(cmd)
 	hideVMFlags(cmd)
 	return cmd
-}
-
-// targets returns the VMs that are named, or nil if only a stack is.
-func (in *input) targets(cmd *cobra.Command, args []string) (string, []manifest.VM, error) {
-	if len(args) == 0 && in.stack != "" && !cmd.Flags().Changed("name") {
-		return in.stack, nil, checkStack(in.stack)
-	}
-	stack, err := in.names(cmd, args)
-	if err != nil {
-		return "", nil, err
-	}
-	// A manifest that names no VM must not be taken for the whole stack.
-	return stack.Name, append([]manifest.VM{}, stack.VMs...), nil
-}
-
-// hideVMFlags keeps the flags that a command only tolerates out of its help, so that up's command line works for it too.
-func hideVMFlags(cmd *cobra.Command) {
-	names := []string{"var", "var-file", "strict", "no-lint"}
-	for _, flag := range vmFlags() {
-		names = append(names, flag.name)
-	}
-	for _, name := range names {
-		cmd.Flags().Lookup(name).Hidden = name != "name"
-	}
-}
-
-func checkStack(stack string) error {
-	if stack == "" || manifest.ValidStack(stack) {
-		return nil
-	}
-	return inputError(fmt.Sprintf("%q cannot be a stack's name", stack), "use at most 40 lower-case letters, digits and inner hyphens")
 }

@@ -94,8 +94,13 @@ func TestSimServesUntilItIsToldToStop(t *testing.T) {
 // onTerminal runs seedd on a pseudo-terminal, types the answer if there is one, and returns what the screen got.
 func (d *desk) onTerminal(status int, answer string, args ...string) string {
 	d.t.Helper()
+	return d.inWindow(pty.Winsize{Rows: 24, Cols: 80}, status, answer, args...)
+}
+
+func (d *desk) inWindow(size pty.Winsize, status int, answer string, args ...string) string {
+	d.t.Helper()
 	cmd := d.command(args...)
-	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 80})
+	terminal, err := pty.StartWithSize(cmd, &size)
 	d.must(err)
 	defer terminal.Close()
 	screen := newTranscript(d.t, terminal)
@@ -127,4 +132,12 @@ func TestATerminalGetsColoursAndAQuestion(t *testing.T) {
 		t.Errorf("got a display before the question, or colours: %q", screen)
 	}
 	s.api.converged()
+}
+
+func TestASmallWindowGetsProgressToo(t *testing.T) {
+	s := newSite(t, pvesim.Default())
+	s.write("web.yaml", oneVM)
+	screen := s.with("NO_COLOR=1").inWindow(pty.Winsize{Rows: 6, Cols: 40}, 0, "", "up", "web.yaml")
+	const upTwoLines = "\x1b[2A"
+	s.contains(screen, "\r0 of 1 done  0:0", "web  pve1  ", upTwoLines)
 }

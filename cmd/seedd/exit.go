@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -40,4 +42,18 @@ func exitCode(cmd *cobra.Command, err error) int {
 
 func printFindings(cmd *cobra.Command, findings diag.List) {
 	console.Findings(cmd.ErrOrStderr(), findings, styleOf(cmd.ErrOrStderr()))
+}
+
+// inputError is a fault in what the user typed, which ends the command with status 2.
+func inputError(message, hint string) error {
+	return diag.List{{Severity: diag.Error, Message: message, Hint: hint}}
+}
+
+// usageError rewords what cobra says of a wrong command line.
+func usageError(cmd *cobra.Command, err error) error {
+	message := strings.Join(strings.Fields(err.Error()), " ")
+	if clash := regexp.MustCompile(`\[([^]]+)\] were all set$`).FindStringSubmatch(message); clash != nil {
+		message = "--" + strings.ReplaceAll(clash[1], " ", " and --") + " cannot go together"
+	}
+	return inputError(message, "see "+cmd.CommandPath()+" --help")
 }

@@ -1,19 +1,14 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"seedd/internal/diag"
 	"seedd/internal/manifest"
-	"seedd/internal/textfile"
 )
 
 const varPrefix = "SEEDD_VAR_"
@@ -26,42 +21,6 @@ type input struct {
 	strict   bool
 	noLint   bool
 	oneVM    map[string]*[]string // by flag
-}
-
-// vmFlag is a flag that sets a manifest key of the one VM.
-type vmFlag struct {
-	name, key, usage string
-	isList           bool // takes commas too
-}
-
-func vmFlags() []vmFlag {
-	return []vmFlag{
-		{name: "name", usage: "one VM's `NAME`, in place of a manifest; also its stack unless --stack is given"},
-		{name: "template", usage: "the Proxmox template to clone, by `NAME` or VMID"},
-		{name: "user-data", key: "user_data_file", usage: "user-data `FILE`, or - for standard input"},
-		{name: "network-config", key: "network_config_file", usage: "network-config `FILE`"},
-		{name: "meta-data", key: "meta_data_file", usage: "meta-data `FILE`"},
-		{name: "vendor-data", key: "vendor_data_file", usage: "vendor-data `FILE`"},
-		{name: "user", usage: "the guest's user `NAME`, without --user-data"},
-		{name: "ssh-key", key: "ssh_keys", usage: "a public `KEY` for that user, or a file of them (repeatable)"},
-		{name: "node", key: "nodes", isList: true, usage: "the `NODE` to create it on, or several to choose from"},
-		{name: "vmid", usage: "a fixed `VMID`"},
-		{name: "storage", usage: "the `STORAGE` for a full clone's disks"},
-		{name: "seed-storage", key: "seed_storage", usage: "the ISO `STORAGE` for the seed"},
-		{name: "pool", usage: "the resource `POOL` to join"},
-		{name: "cores", usage: "`N` CPU cores"},
-		{name: "memory", usage: "memory `SIZE`, such as 8G"},
-		{name: "disk", usage: "the boot disk's `SIZE`, such as 100G"},
-		{name: "tag", key: "tags", isList: true, usage: "a `TAG` to add (repeatable)"},
-		{name: "bridge", usage: "the first NIC's `BRIDGE`"},
-		{name: "vlan", usage: "the first NIC's `VLAN` tag"},
-		{name: "address", isList: true, usage: "the first NIC's `ADDRESS` in CIDR form, or dhcp (repeatable)"},
-		{name: "gateway", usage: "the IPv4 gateway's `ADDRESS`"},
-		{name: "dns", isList: true, usage: "a name server's `ADDRESS` (repeatable)"},
-		{name: "wait", usage: "the `STAGE` to wait for: none, agent, address or cloud-init"},
-		{name: "on-change", key: "on_change", usage: "the `ACTION` when the seed or the template differs: refuse, reseed or replace"},
-		{name: "ttl", usage: "the `DURATION` after which gc removes it, such as 90m or 7d"},
-	}
 }
 
 // register adds the flags, and the manifest as an optional argument.
@@ -117,6 +76,29 @@ func (in *input) names(cmd *cobra.Command, args []string) (*manifest.Stack, erro
 	return manifest.Names(src, opts)
 }
 
+// targets returns the VMs that are named, or nil if only a stack is.
+func (in *input) targets(cmd *cobra.Command, args []string) (string, []manifest.VM, error) {
+	if len(args) == 0 && !cmd.Flags().Changed("name") {
+		if in.stack == "" {
+			return "", nil, inputError("no VMs were named", "give a manifest, --stack STACK for all of a stack's, or --name NAME")
+		}
+		return in.stack, nil, checkStack(in.stack)
+	}
+	stack, err := in.names(cmd, args)
+	if err != nil {
+		return "", nil, err
+	}
+	// A manifest that names no VM must not be taken for the whole stack.
+	return stack.Name, append([]manifest.VM{}, stack.VMs...), nil
+}
+
+func checkStack(stack string) error {
+	if stack == "" || manifest.ValidStack(stack) {
+		return nil
+	}
+	return inputError(fmt.Sprintf("%q cannot be a stack's name", stack), "use at most 40 lower-case letters, digits and inner hyphens")
+}
+
 // inline is load for a server: it also returns the manifest with its files and vars inside, and its name.
 func (in *input) inline(cmd *cobra.Command, args []string) (stack *manifest.Stack, src []byte, file string, err error) {
 	src, opts, err := in.withVars(cmd, args)
@@ -132,55 +114,38 @@ func (in *input) inline(cmd *cobra.Command, args []string) (stack *manifest.Stac
 // source returns the manifest that the argument names, or the one that the flags amount to.
 func (in *input) source(cmd *cobra.Command, args []string) ([]byte, manifest.Options, error) {
 	opts := manifest.Options{File: manifest.Flags, Stack: in.stack, Strict: in.strict, NoLint: in.noLint, ReadFile: fileReader(cmd)}
+	if n := in.stdinReaders(args); n > 1 {
+		return nil, opts, inputError(fmt.Sprintf("standard input was named for %d files", n), "give - for one of them, and paths for the rest")
+	}
 	if len(args) == 0 {
 		settings, err := in.settings()
 		if err != nil {
 			return nil, opts, err
 		}
-		if name := settings["name"][0]; manifest.ValidName(name) {
-			opts.DefaultStack = name
-		} else {
-			return nil, opts, inputError(fmt.Sprintf("%q cannot be a VM's name", name), "use at most 63 lower-case letters, digits and inner hyphens")
-		}
+		opts.DefaultStack = settings["name"][0]
 		return manifest.Single(settings), opts, nil
 	}
-	for _, flag := range vmFlags() {
-		if len(*in.oneVM[flag.name]) > 0 {
-			return nil, opts, inputError(fmt.Sprintf("--%s describes one VM, and cannot go with a manifest", flag.name),
-				"set it in the manifest, or leave the manifest out")
-		}
+	if flag := in.vmFlagInUse(); flag != "" {
+		return nil, opts, inputError(fmt.Sprintf("--%s describes one VM, and cannot go with a manifest", flag),
+			"set it in the manifest, or leave the manifest out")
 	}
 	if opts.File = args[0]; opts.File == "-" {
 		opts.File = "standard input"
 	}
 	src, err := opts.ReadFile(args[0])
-	return src, opts, unreadable("the manifest", args[0], err)
+	if err != nil {
+		return nil, opts, unreadableManifest(args[0], err)
+	}
+	return src, opts, nil
 }
 
-func (in *input) settings() (map[string][]string, error) {
-	if len(*in.oneVM["name"]) == 0 {
-		return nil, inputError("no manifest was given", "name a manifest, or - for standard input, or describe one VM with --name")
+// stdinReaders counts the files that are given as -.
+func (in *input) stdinReaders(args []string) int {
+	names := slices.Concat(args, in.varFiles)
+	for _, flag := range seedFileNames() {
+		names = append(names, *in.oneVM[flag]...)
 	}
-	settings := map[string][]string{}
-	for _, flag := range vmFlags() {
-		if values := *in.oneVM[flag.name]; len(values) > 0 {
-			settings[cmp.Or(flag.key, flag.name)] = values
-		}
-	}
-	for i, key := range settings["ssh_keys"] {
-		raw, err := readLimited(key)
-		if err != nil && strings.Contains(key, " ") {
-			continue // the key itself
-		}
-		if err == nil {
-			raw, err = textfile.Decode(raw)
-		}
-		if err != nil {
-			return nil, unreadable("the key file", key, err)
-		}
-		settings["ssh_keys"][i] = string(raw)
-	}
-	return settings, nil
+	return len(slices.DeleteFunc(names, func(name string) bool { return name != "-" }))
 }
 
 // withVars is source, with the vars of the flags and the environment.
@@ -211,48 +176,4 @@ func (in *input) withVars(cmd *cobra.Command, args []string) ([]byte, manifest.O
 		opts.Vars[key] = value
 	}
 	return src, opts, nil
-}
-
-// fileReader reads each file once, since a pipe cannot be read again. The name - is standard input.
-func fileReader(cmd *cobra.Command) func(string) ([]byte, error) {
-	files := map[string][]byte{}
-	return func(name string) (content []byte, err error) {
-		if content, known := files[name]; known {
-			return content, nil
-		}
-		if name == "-" {
-			content, err = io.ReadAll(io.LimitReader(cmd.InOrStdin(), manifest.MaxSeedSize+1))
-		} else {
-			content, err = readLimited(name)
-		}
-		if err == nil {
-			files[name] = content
-		}
-		return content, err
-	}
-}
-
-// readLimited reads just enough of a file for the loader to see that it is too large.
-func readLimited(name string) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, manifest.MaxSeedSize+1))
-}
-
-func unreadable(what, name string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
-	return inputError(fmt.Sprintf("cannot read %s %q: %v", what, name, err), "")
-}
-
-// inputError is a fault in what the user typed, which ends the command with status 2.
-func inputError(message, hint string) error {
-	return diag.List{{Severity: diag.Error, Message: message, Hint: hint}}
 }

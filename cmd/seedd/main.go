@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +23,7 @@ func main() {
 	}
 	cmd, err := root.ExecuteContextC(context.Background())
 	if _, explained := errors.AsType[diag.List](err); err != nil && !understood && !explained {
-		err = inputError(strings.Join(strings.Fields(err.Error()), " "), "see "+cmd.CommandPath()+" --help")
+		err = usageError(cmd, err)
 	}
 	os.Exit(exitCode(cmd, err))
 }
@@ -53,6 +52,7 @@ Exit status: 0 done; 1 failed or drifted, wholly or in part; 2 the input is wron
 	root.AddCommand(newHealth(), newSchema(), newVersion())
 	addVersionFlag(root)
 	completeFlags(root)
+	addCompletion(root)
 	return root
 }
 

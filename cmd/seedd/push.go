@@ -36,32 +36,48 @@ They go to the nodes that --node or the manifest names, or else to all.`,
 			if r.table = printVolumes; terraform {
 				r.table = printForTerraform
 			}
-			where := in.takeDestination()
-			if path == "" {
-				stack, err := in.load(cmd, args, true)
-				return r.run(cmd, err, func(ctx context.Context, engine *provision.Engine, opts provision.Options) report.Report {
-					where.Options = opts
-					return engine.Push(ctx, stack, where)
-				})
+			if cmd.Flags().Changed("file") {
+				return pushImage(cmd, args, &r, &in, path)
 			}
-			if len(args) > 0 || cmd.Flags().Changed("name") {
-				return inputError("--file places an image as it is", "leave the manifest and --name out")
-			}
-			file, err := hashImage(path)
-			return r.run(cmd, err, func(ctx context.Context, engine *provision.Engine, opts provision.Options) report.Report {
-				where.Options = opts
-				return engine.PushFile(ctx, filepath.Base(path), file, where)
-			})
+			return pushSeeds(cmd, args, &r, &in)
 		},
 	}
 	cmd.Flags().StringVar(&path, "file", "", "place this .iso or .img `FILE`, under a name that holds its hash")
 	cmd.Flags().BoolVar(&terraform, "terraform", false, "print a JSON object of names and volume ids, for Terraform's external data source")
 	r.register(cmd)
 	in.register(cmd)
+	for _, idle := range []string{"template", "vmid", "pool", "cores", "memory", "disk", "tag", "wait", "on-change", "ttl"} {
+		cmd.Flags().Lookup(idle).Hidden = true
+	}
 	cmd.Flags().Lookup("node").Usage = "the `NODE`s that need it (default: the manifest's, or all)"
 	cmd.Flags().Lookup("storage").Usage = "the ISO `STORAGE` to place it on; the same as --seed-storage"
 	cmd.MarkFlagsMutuallyExclusive("json", "terraform")
 	return cmd
+}
+
+func pushSeeds(cmd *cobra.Command, args []string, r *runner, in *input) error {
+	where := in.takeDestination()
+	stack, err := in.load(cmd, args, true)
+	return r.run(cmd, err, func(ctx context.Context, engine *provision.Engine, opts provision.Options) report.Report {
+		where.Options = opts
+		return engine.Push(ctx, stack, where)
+	})
+}
+
+func pushImage(cmd *cobra.Command, args []string, r *runner, in *input, path string) error {
+	where := in.takeDestination()
+	if len(args) > 0 || in.vmFlagInUse() != "" {
+		return r.print(cmd, refused(inputError("--file places an image as it is", "leave out the manifest, and the flags that describe a VM")))
+	}
+	const takesAWhile = 256 << 20
+	if info, err := os.Stat(path); err == nil && info.Size() >= takesAWhile && !r.quiet {
+		cmd.PrintErrf("Reading %q for its hash.\n", path)
+	}
+	file, err := hashImage(path)
+	return r.run(cmd, err, func(ctx context.Context, engine *provision.Engine, opts provision.Options) report.Report {
+		where.Options = opts
+		return engine.PushFile(ctx, filepath.Base(path), file, where)
+	})
 }
 
 // takeDestination claims the flags that say where, so that they also work beside a manifest.

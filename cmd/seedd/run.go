@@ -83,11 +83,25 @@ func (r *runner) watch(cmd *cobra.Command, do func(context.Context, provision.Op
 	progress := console.NewProgress(cmd.ErrOrStderr(), style)
 	defer progress.Close()
 
-	signals, stop := make(chan os.Signal, 2), make(chan struct{})
+	stop := make(chan struct{})
+	defer onSignals(ctx, func() { progress.Interrupted(); close(stop) }, cancel)()
+
+	confirm := func(doomed report.Report) bool { return r.yes || ask(cmd, doomed, stop) }
+	result := do(ctx, provision.Options{Events: progress.Event, Stop: stop, Confirm: confirm})
+	if result.Error != nil && result.Error.Code == report.NotConfirmed {
+		if result.Error.Hint = "answer y, or give --yes"; !isTerminal(cmd.InOrStdin()) {
+			result.Error.Hint = "give --yes: standard input is not a terminal, so seedd cannot ask"
+		}
+	}
+	return result
+}
+
+// onSignals answers each signal with the next reaction, until ctx ends. It returns a function that stops catching them.
+func onSignals(ctx context.Context, reactions ...func()) func() {
+	signals := make(chan os.Signal, len(reactions))
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	defer signal.Stop(signals)
 	go func() {
-		for _, react := range []func(){func() { progress.Interrupted(); close(stop) }, cancel} {
+		for _, react := range reactions {
 			select {
 			case <-signals:
 				react()
@@ -96,9 +110,7 @@ func (r *runner) watch(cmd *cobra.Command, do func(context.Context, provision.Op
 			}
 		}
 	}()
-
-	confirm := func(doomed report.Report) bool { return r.yes || ask(cmd, doomed, stop) }
-	return do(ctx, provision.Options{Events: progress.Event, Stop: stop, Confirm: confirm})
+	return func() { signal.Stop(signals) }
 }
 
 // ask gets consent on a terminal, and takes anything else for a refusal.

@@ -1,8 +1,10 @@
 package main
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
+	"net"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"seedd/internal/atomicfile"
 	"seedd/internal/pvesim"
 )
 
@@ -20,11 +23,14 @@ func newSim() *cobra.Command {
 		Short: "Serve a simulated Proxmox VE cluster",
 		Long: `Serve a simulated Proxmox VE cluster over HTTPS, until interrupted. It keeps its state in memory.
 Once it is ready, it writes the variables that point seedd at it.`,
-		Example: `  seedd sim --env-file sim.env &
+		Example: `  seedd sim --env-file sim.env    # then, in another shell:
   set -a; . ./sim.env; set +a
   seedd up web.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if _, _, err := net.SplitHostPort(listen); err != nil {
+				return inputError(fmt.Sprintf("--listen %q is no address with a port", listen), "write it like 127.0.0.1:8006")
+			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			cluster, err := simulate(scenario, listen)
@@ -56,6 +62,9 @@ func simulate(scenarioFile, listen string) (cluster *pvesim.Cluster, err error) 
 	if scenarioFile != "" {
 		scenario, err = pvesim.Load(scenarioFile)
 	}
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, unreadable("the scenario", scenarioFile, err)
+	}
 	if err == nil {
 		cluster, err = pvesim.New(scenario)
 	}
@@ -79,8 +88,9 @@ func announce(cmd *cobra.Command, cluster *pvesim.Cluster, caFile, envFile strin
 		_, err := fmt.Fprint(cmd.OutOrStdout(), variables)
 		return err
 	}
+	// A link or a device, such as /dev/stdout, must not be replaced.
 	if info, err := os.Lstat(envFile); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(envFile, []byte(variables), 0o600)
+		return unwritable(envFile, os.WriteFile(envFile, []byte(variables), 0o600))
 	}
-	return cmp.Or(os.WriteFile(envFile+".new", []byte(variables), 0o600), os.Rename(envFile+".new", envFile))
+	return unwritable(envFile, atomicfile.Write(envFile, []byte(variables), 0o600))
 }

@@ -14,8 +14,9 @@ func newVersion() *cobra.Command {
 		Short: "Print the version",
 		Long: `Print the version, the Go release and the platform. The version is the Git tag that was built, or else
 ends in the commit's time and hash; +dirty marks uncommitted changes. It is (devel) if Git could not be asked.`,
-		Args: cobra.NoArgs,
-		Run:  func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), cmd.Root().Version) },
+		Example: "  seedd version",
+		Args:    cobra.NoArgs,
+		Run:     func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), cmd.Root().Version) },
 	}
 }
 

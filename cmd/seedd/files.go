@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"seedd/internal/manifest"
+)
+
+// fileReader reads each file once, since a pipe cannot be read again. The name - is standard input.
+func fileReader(cmd *cobra.Command) func(string) ([]byte, error) {
+	files := map[string][]byte{}
+	return func(name string) (content []byte, err error) {
+		if content, known := files[name]; known {
+			return content, nil
+		}
+		if name == "-" {
+			content, err = io.ReadAll(io.LimitReader(cmd.InOrStdin(), manifest.MaxSeedSize+1))
+		} else {
+			content, err = readLimited(name)
+		}
+		if err == nil {
+			files[name] = content
+		}
+		return content, err
+	}
+}
+
+// readLimited reads just enough of a file for the loader to see that it is too large.
+func readLimited(name string) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, manifest.MaxSeedSize+1))
+}
+
+func unreadable(what, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return inputError(fmt.Sprintf("cannot read %s %q: %v", what, name, cause(err)), "")
+}
+
+// unreadableManifest guesses what was meant by an argument that is no file.
+func unreadableManifest(name string, err error) error {
+	var hint string
+	switch info, statErr := os.Stat(name); {
+	case statErr == nil && info.IsDir():
+		hint = "name the manifest in it, such as " + filepath.Join(name, "seedd.yaml")
+	case statErr != nil && manifest.ValidStack(name):
+		hint = "the argument is a manifest's path; a stack is named with --stack, and one VM with --name"
+	}
+	return inputError(fmt.Sprintf("cannot read the manifest %q: %v", name, cause(err)), hint)
+}
+
+func unwritable(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write %s: %w", name, cause(err))
+}
+
+// cause strips a file error of its paths, which may be those of a temporary file.
+func cause(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return failure.Err
+	}
+	if failure, ok := errors.AsType[*os.LinkError](err); ok {
+		return failure.Err
+	}
+	return err
+}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"seedd/internal/manifest"
+	"seedd/internal/textfile"
+)
+
+// vmFlag is a flag that sets a manifest key of the one VM.
+type vmFlag struct {
+	name, key, usage string
+	isList           bool // takes commas too
+}
+
+func vmFlags() []vmFlag {
+	return []vmFlag{
+		{name: "name", usage: "one VM's `NAME`, in place of a manifest; also its stack unless --stack is given"},
+		{name: "template", usage: "the Proxmox template to clone, by `NAME` or VMID"},
+		{name: "user-data", key: "user_data_file", usage: "user-data `FILE`, or - for standard input"},
+		{name: "network-config", key: "network_config_file", usage: "network-config `FILE`"},
+		{name: "meta-data", key: "meta_data_file", usage: "meta-data `FILE`"},
+		{name: "vendor-data", key: "vendor_data_file", usage: "vendor-data `FILE`"},
+		{name: "user", usage: "the guest's user `NAME`, without --user-data"},
+		{name: "ssh-key", key: "ssh_keys", usage: "a public `KEY` for that user, or a file of them (repeatable)"},
+		{name: "node", key: "nodes", isList: true, usage: "the `NODE` to create it on, or several to choose from"},
+		{name: "vmid", usage: "a fixed `VMID`"},
+		{name: "storage", usage: "the `STORAGE` for a full clone's disks"},
+		{name: "seed-storage", key: "seed_storage", usage: "the ISO `STORAGE` for the seed"},
+		{name: "pool", usage: "the resource `POOL` to join"},
+		{name: "cores", usage: "`N` CPU cores"},
+		{name: "memory", usage: "memory `SIZE`, such as 8G"},
+		{name: "disk", usage: "the boot disk's `SIZE`, such as 100G"},
+		{name: "tag", key: "tags", isList: true, usage: "a `TAG` to add (repeatable)"},
+		{name: "bridge", usage: "the first NIC's `BRIDGE`"},
+		{name: "vlan", usage: "the first NIC's `VLAN` tag"},
+		{name: "address", isList: true, usage: "the first NIC's `ADDRESS` in CIDR form, or dhcp (repeatable)"},
+		{name: "gateway", usage: "the IPv4 gateway's `ADDRESS`"},
+		{name: "dns", isList: true, usage: "a name server's `ADDRESS` (repeatable)"},
+		{name: "wait", usage: "the `STAGE` to wait for: none, agent, address or cloud-init"},
+		{name: "on-change", key: "on_change", usage: "the `ACTION` when the seed or the template differs: refuse, reseed or replace"},
+		{name: "ttl", usage: "the `DURATION` after which gc removes it, such as 90m or 7d"},
+	}
+}
+
+// hideVMFlags keeps the flags that a command only tolerates out of its help, so that up's command line works for it too.
+func hideVMFlags(cmd *cobra.Command) {
+	names := []string{"var", "var-file", "strict", "no-lint"}
+	for _, flag := range vmFlags() {
+		names = append(names, flag.name)
+	}
+	for _, name := range names {
+		cmd.Flags().Lookup(name).Hidden = name != "name"
+	}
+}
+
+// vmFlagInUse returns the first flag that was given to describe one VM, or "".
+func (in *input) vmFlagInUse() string {
+	for _, flag := range vmFlags() {
+		if len(*in.oneVM[flag.name]) > 0 {
+			return flag.name
+		}
+	}
+	return ""
+}
+
+// settings returns the one VM's values by manifest key.
+func (in *input) settings() (map[string][]string, error) {
+	if len(*in.oneVM["name"]) == 0 {
+		return nil, inputError("no manifest was given", "name a manifest, or - for standard input, or describe one VM with --name")
+	}
+	settings := map[string][]string{}
+	for _, flag := range vmFlags() {
+		values := *in.oneVM[flag.name]
+		if len(values) > 1 && !flag.isList && flag.name != "ssh-key" {
+			return nil, inputError(fmt.Sprintf("--%s was given %d times", flag.name, len(values)), "give it once; several VMs need a manifest")
+		}
+		if len(values) > 0 {
+			settings[cmp.Or(flag.key, flag.name)] = values
+		}
+	}
+	if name := settings["name"][0]; !manifest.ValidName(name) {
+		return nil, inputError(fmt.Sprintf("%q cannot be a VM's name", name), "use at most 63 lower-case letters, digits and inner hyphens")
+	}
+	return settings, readKeyFiles(settings["ssh_keys"])
+}
+
+// readKeyFiles replaces each file's name with its keys.
+func readKeyFiles(keys []string) error {
+	for i, key := range keys {
+		raw, err := readLimited(key)
+		if err != nil && strings.Contains(key, " ") {
+			continue // the key itself
+		}
+		if err == nil {
+			raw, err = textfile.Decode(raw)
+		}
+		if err != nil {
+			return unreadable("the key file", key, err)
+		}
+		keys[i] = string(raw)
+	}
+	return nil
+}
