@@ -93,7 +93,7 @@ func (c *crowd) check(server servicetest.Client) {
 	}
 }
 
-func surviveKills(t *testing.T, clients, total, kills int) {
+func surviveKills(t *testing.T, clients, total, kills int) *daemon {
 	cluster := servicetest.NewCluster(t, pvesim.Fast())
 	d := startDaemon(t, cluster, "--verbose")
 	crowd := sendCrowd(t, cluster, clients, total, d.Client)
@@ -104,14 +104,14 @@ func surviveKills(t *testing.T, clients, total, kills int) {
 		t.Logf("kill %d: a job was running again %v after the restart", kill, d.awaitLog("job started").Time.Sub(d.began).Round(time.Millisecond))
 	}
 	crowd.check(d.Client)
-	if status := d.end(syscall.SIGTERM); status != 0 {
-		t.Errorf("exit status %d", status)
-	}
+	return d
 }
 
 func TestAcceptedJobsSurviveAKill(t *testing.T) {
 	t.Parallel()
-	surviveKills(t, 4, 8, 1)
+	if status := surviveKills(t, 4, 8, 1).end(syscall.SIGTERM); status != 0 {
+		t.Errorf("exit status %d", status)
+	}
 }
 
 // dropFiles writes every tenth file in pieces, each of which would be a valid manifest of other VMs.
