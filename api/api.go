@@ -37,8 +37,9 @@ type Config struct {
 	Ready func(context.Context) error
 	// Closing, once closed, releases the requests that are waiting for a job or following one.
 	Closing <-chan struct{}
-	// Patience is how long a client may take to send a request or to read a piece of the answer (30 s).
-	Patience time.Duration
+
+	// patience is how long a client may take to send a request or to read a piece of the answer.
+	patience time.Duration
 }
 
 type server struct {
@@ -48,13 +49,13 @@ type server struct {
 
 // NewServer returns a server with every route and its limits on slow clients, ready to be given a listener.
 func NewServer(config Config) *http.Server {
-	config.Patience = cmp.Or(config.Patience, defaultPatience)
+	config.patience = cmp.Or(config.patience, defaultPatience)
 	s := &server{Config: config, loads: make(chan struct{}, loadsAtOnce)}
 	return &http.Server{
 		Handler:           s.routes(),
-		ReadHeaderTimeout: config.Patience / 3,
-		ReadTimeout:       config.Patience,
-		IdleTimeout:       4 * config.Patience,
+		ReadHeaderTimeout: config.patience / 3,
+		ReadTimeout:       config.patience,
+		IdleTimeout:       4 * config.patience,
 		ErrorLog:          slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
 	}
 }

@@ -51,7 +51,7 @@ func (s *stream) run(ctx context.Context) error {
 		if err := s.send(": open\n\n"); err != nil {
 			return err
 		}
-		spell, cancel := context.WithTimeout(ctx, s.Patience/2)
+		spell, cancel := context.WithTimeout(ctx, s.patience/2)
 		err := s.relay(spell)
 		quiet := errors.Is(spell.Err(), context.DeadlineExceeded)
 		cancel()

@@ -36,7 +36,7 @@ func (s *server) observe(next http.Handler) http.Handler {
 		w.Header().Set(requestIDHeader, c.id)
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		out := &response{ResponseWriter: w, patience: s.Patience}
+		out := &response{ResponseWriter: w, patience: s.patience}
 		next.ServeHTTP(out, r.WithContext(context.WithValue(r.Context(), callKey{}, c)))
 
 		// The pattern stands for the path, where a client may have put anything, a token included.

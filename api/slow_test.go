@@ -29,7 +29,7 @@ func impatient(t *testing.T) (dial func(request string) net.Conn, queue *jobs.Qu
 		t.Fatal(err)
 	}
 	server := httptest.NewUnstartedServer(nil)
-	server.Config = api.NewServer(api.Config{Queue: queue, Tokens: set, Metrics: metrics.New(), Log: log, Patience: time.Second})
+	server.Config = api.NewServer(api.Config{Queue: queue, Tokens: set, Metrics: metrics.New(), Log: log}.WithPatience(time.Second))
 	closes := make(chan struct{}, 10)
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateClosed {

@@ -3,12 +3,14 @@ package api_test
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf16"
 
 	"go.uber.org/goleak"
 
@@ -131,6 +133,34 @@ func TestBadInputIsRefusedWithEveryFaultBeforeAnyJobExists(t *testing.T) {
 	var page wire.JobPage
 	if s.Do("GET /v1/jobs", "").Into(http.StatusOK, &page); len(page.Jobs) > 0 {
 		t.Errorf("jobs: %+v", page.Jobs)
+	}
+}
+
+func TestABodyIsReadAsItWasMeantWhateverItsLabel(t *testing.T) {
+	t.Parallel()
+	s := servicetest.Start(t)
+	const (
+		route = "POST /v1/seeds?stack=shop"
+		yaml  = "# shop\nvms:\n  - name: web\n    user_data: |\n      #!/bin/sh\n      echo 🌱\n"
+		json  = `{"vms": [{"name": "web", "user_data": "#!\/bin\/sh\necho \ud83c\udf31\n"}]}`
+	)
+	wide := []byte{0xff, 0xfe}
+	for _, unit := range utf16.Encode([]rune(yaml)) {
+		wide = binary.LittleEndian.AppendUint16(wide, unit)
+	}
+	want := s.Do(route, yaml).Header.Get("ETag")
+	for _, body := range []string{yaml, json, "\xef\xbb\xbf" + json, strings.ReplaceAll(yaml, "\n", "\r\n"), string(wide)} {
+		for _, label := range []string{"", "application/json", "application/yaml", "text/plain; charset=iso-8859-1"} {
+			if got := s.Do(route, body, "Content-Type", label); got.Status != http.StatusOK || got.Header.Get("ETag") != want {
+				t.Errorf("%q as %q: status %d, and not the seed %s", body, label, got.Status, want)
+			}
+		}
+	}
+	for body, byCurl := range map[string]bool{strings.ReplaceAll(yaml, "\n", ""): true, "shop.yaml": true, "{}": false, yaml + "}": false} {
+		problem := s.Do(route, body).Problem(http.StatusUnprocessableEntity, report.InvalidInput)
+		if strings.Contains(problem.Hint, "--data-binary") != byCurl {
+			t.Errorf("%q: hint %q", body, problem.Hint)
+		}
 	}
 }
 

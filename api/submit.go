@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"seedd/internal/manifest"
 	"seedd/internal/order"
 	"seedd/internal/report"
+	"seedd/internal/textfile"
 	"seedd/internal/wire"
 )
 
@@ -61,7 +63,18 @@ func (s *server) load(ctx context.Context, kind jobs.Kind, stack string, o order
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, diag.List{fault("manifest", "rendering it takes more than "+maxLoadTime.String(), "split the stack, or simplify its templates")}
 	}
+	if findings, ok := errors.AsType[diag.List](err); ok && flattened(o.Manifest) {
+		problem := invalid(findings)
+		problem.Hint = "the body has no line ends: with curl, send a file as --data-binary @FILE, since -d strips them"
+		return nil, problem
+	}
 	return loaded, err
+}
+
+// flattened reports whether a body is one line that is not JSON.
+func flattened(body []byte) bool {
+	text, _ := textfile.Decode(body)
+	return !bytes.ContainsRune(text, '\n') && !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
 }
 
 // waitTime is a duration in a query. A bare number is seconds.

@@ -14,7 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"seedd/internal/explain"
 	"seedd/internal/jobs"
+	"seedd/internal/order"
 	"seedd/internal/service"
 	"seedd/internal/watch"
 )
@@ -52,6 +54,7 @@ SIGTERM lets running jobs finish; any that are left resume at the next start.`,
 	flags.DurationVar(&f.Settle, "settle", watch.DefaultSettle, "how long a dropped file must stay unchanged")
 	flags.IntVar(&f.Workers, "workers", jobs.DefaultWorkers, "run at most `N` jobs at once")
 	flags.IntVar(&f.QueueLimit, "queue-limit", jobs.DefaultLimit, "refuse new jobs while `N` are queued or running")
+	flags.DurationVar(&f.Timeout, "timeout", order.DefaultTimeout, "how long a job may run")
 	flags.DurationVar(&f.Keep, "keep", jobs.DefaultKeep, "how long ended jobs are kept")
 	flags.DurationVar(&f.drain, "drain", time.Minute, "how long running jobs get after SIGTERM")
 	flags.StringVar(&f.logFormat, "log-format", "text", "the log's `FORMAT`: text or json")
@@ -60,9 +63,9 @@ SIGTERM lets running jobs finish; any that are left resume at the next start.`,
 }
 
 func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
-	if f.Workers < 1 || f.Workers > jobs.MaxWorkers || f.QueueLimit < 1 || f.Keep <= 0 || f.Settle <= 0 || f.drain < 0 {
+	if f.Workers < 1 || f.Workers > jobs.MaxWorkers || f.QueueLimit < 1 || min(f.Timeout, f.Keep, f.Settle) <= 0 || f.drain < 0 {
 		return inputError("a limit is out of range",
-			fmt.Sprintf("--workers takes 1 to %d, --drain 0 or more, and --queue-limit, --keep and --settle more than 0", jobs.MaxWorkers))
+			fmt.Sprintf("--workers takes 1 to %d, --drain 0 or more, and --queue-limit, --timeout, --keep and --settle more than 0", jobs.MaxWorkers))
 	}
 	if f.Log, err = f.newLog(cmd); err != nil {
 		return err
@@ -85,7 +88,15 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
+	go f.tryProxmox(ctx)
 	return opened.Run(ctx, drain)
+}
+
+// tryProxmox shows a wrong endpoint or token at the start, and not only with the first job.
+func (f *serveFlags) tryProxmox(ctx context.Context) {
+	if failure := explain.Error(f.Engine.Ping(ctx)); failure != nil && ctx.Err() == nil {
+		f.Log.Warn("cannot use Proxmox yet", "code", failure.Code, "error", failure.Message, "hint", failure.Hint)
+	}
 }
 
 func (f *serveFlags) newLog(cmd *cobra.Command) (*slog.Logger, error) {

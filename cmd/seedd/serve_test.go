@@ -40,6 +40,17 @@ func TestServeNeedsNoSetUpWithASimulatedCluster(t *testing.T) {
 	}
 }
 
+func TestServeStartsWithoutItsClusterAndSaysSo(t *testing.T) {
+	t.Parallel()
+	cluster := servicetest.NewCluster(t, pvesim.Instant())
+	if err := cluster.SetNodeDown("pve1", true); err != nil {
+		t.Fatal(err)
+	}
+	d := startDaemon(t, cluster)
+	d.awaitLog("cannot use Proxmox yet")
+	d.Do("GET /readyz", "").Problem(http.StatusServiceUnavailable, wire.NotReady)
+}
+
 func TestSIGTERMLetsARunningJobFinish(t *testing.T) {
 	t.Parallel()
 	cluster := servicetest.NewCluster(t, pvesim.Instant())

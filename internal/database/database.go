@@ -129,9 +129,6 @@ func Select[T any](ctx context.Context, from Querier, scan func(*sql.Rows, *T) e
 	return all, rows.Err()
 }
 
-// Column scans a row of one column, for Select.
-func Column[T any](rows *sql.Rows, into *T) error { return rows.Scan(into) }
-
 func transact(ctx context.Context, pool *sql.DB, change Change) error {
 	tx, err := pool.BeginTx(ctx, nil)
 	if err != nil {

@@ -33,7 +33,7 @@ func TestAFailedChangeLeavesNothingAndSparesItsNeighbours(t *testing.T) {
 			})
 		}
 		writers.Wait()
-		kept, err := database.Select(t.Context(), db, database.Column[string], `SELECT record FROM seedd_dropins`)
+		kept, err := database.Select(t.Context(), db, databasetest.Column[string], `SELECT record FROM seedd_dropins`)
 		if err != nil || strings.Join(kept, "") != strings.Repeat("<nil>", 20) {
 			t.Errorf("kept %q, %v", kept, err)
 		}

@@ -23,8 +23,6 @@ const (
 	tick = time.Second
 	// retryAfter follows a look that failed or was cut short.
 	retryAfter = time.Minute
-	// confirmAfter follows a removal, which may fail.
-	confirmAfter = 10 * time.Minute
 	// routine finds a ttl that came through another door.
 	routine = time.Hour
 )
@@ -118,7 +116,8 @@ func survey(listing report.Report, now time.Time) (expired bool, next time.Time)
 		case vm.Expires.After(now):
 			times = append(times, vm.Expires)
 		case !vm.Expires.IsZero():
-			expired, times = true, append(times, now.Add(confirmAfter))
+			// The removal may fail, or the VM be protected: the longer it is overdue, the rarer the next try.
+			expired, times = true, append(times, now.Add(max(now.Sub(vm.Expires), retryAfter)))
 		}
 	}
 	return expired, slices.MinFunc(times, time.Time.Compare)

@@ -50,10 +50,11 @@ func TestTheClusterIsAskedOnlyWhenSomethingMayHaveExpired(t *testing.T) {
 			{what: "the cluster is down", minute: 31, listing: down, looks: 1},
 			{what: "too soon after that", minute: 31},
 			{what: "it is back", minute: 33, listing: expiring, looks: 1, queued: 1},
-			{what: "the removal has its time", minute: 40, queued: 1},
+			{what: "the removal has its time", minute: 35, queued: 1},
 			{what: "the removal failed", minute: 44, listing: expiring, looks: 1, queued: 2},
-			{what: "an up overtakes an empty listing", during: apply(time.Hour), minute: 55, looks: 1, queued: 2},
-			{what: "the stack is gone", minute: 55, looks: 1, queued: 2},
+			{what: "the next try is later still", minute: 57, queued: 2},
+			{what: "an up overtakes an empty listing", during: apply(time.Hour), minute: 59, looks: 1, queued: 2},
+			{what: "the stack is gone", minute: 59, looks: 1, queued: 2},
 			{what: "and forgotten", minute: 9999, queued: 2},
 		} {
 			if listing, looks, during = step.listing, 0, step.during; step.before != nil {

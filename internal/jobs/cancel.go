@@ -14,7 +14,7 @@ func (q *Queue) Cancel(ctx context.Context, id string) (Job, error) {
 	if err != nil || job.Ended() {
 		return job, err
 	}
-	outcome := failure(job, report.Errorf(report.Interrupted, "the job was cancelled before it began"))
+	outcome := job.Failure(report.Errorf(report.Interrupted, "the job was cancelled before it began"))
 	err = q.end(ctx, job, Cancelled, outcome, `attempts = $5`, 0)
 	if errors.Is(err, errTicketVoid) {
 		err = q.askToStop(ctx, id)

@@ -44,14 +44,6 @@ func (q *Queue) Follow(ctx context.Context, id string) iter.Seq2[Job, error] {
 	}
 }
 
-// Wait returns a job once it has ended.
-func (q *Queue) Wait(ctx context.Context, id string) (job Job, err error) {
-	for job, err = range q.Follow(ctx, id) {
-		continue
-	}
-	return job, err
-}
-
 // Numbered is an event with its place among those of its job, from 1.
 type Numbered struct {
 	Number int

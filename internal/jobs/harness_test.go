@@ -109,7 +109,10 @@ func (r *replica) next(want Job) held {
 
 func (r *replica) endsAs(job Job, want State) Job {
 	r.t.Helper()
-	job, err := r.Wait(r.t.Context(), job.ID)
+	var err error
+	for job, err = range r.Follow(r.t.Context(), job.ID) {
+		continue
+	}
 	if err != nil || job.State != want {
 		r.t.Fatalf("job ended as %s, want %s: %v", job.State, want, err)
 	}

@@ -57,6 +57,11 @@ const (
 // Ended reports whether the job will never change again.
 func (j Job) Ended() bool { return j.State == Succeeded || j.State == Failed || j.State == Cancelled }
 
+// Failure returns the report of a job that got to no VM.
+func (j Job) Failure(cause *report.Error) report.Report {
+	return report.Report{Stack: j.Stack, VMs: []report.VM{}, Error: cause}
+}
+
 const jobColumns = `id, kind, stack, state, origin, request_id, created, started, finished, attempts, cancelling, report`
 
 func scanJob(rows *sql.Rows, job *Job) error { return scanJobAnd(rows, job) }

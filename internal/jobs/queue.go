@@ -47,7 +47,7 @@ type Config struct {
 	Workers int           // jobs that this process runs at once
 	Limit   int           // jobs that may be queued or running
 	Keep    time.Duration // how long an ended job can be read
-	Lease   time.Duration // how long a silent replica keeps its jobs
+	lease   time.Duration // how long a silent replica keeps its jobs
 }
 
 // The defaults of Config.
@@ -78,7 +78,7 @@ func New(config Config) (*Queue, error) {
 	config.Workers = cmp.Or(config.Workers, DefaultWorkers)
 	config.Limit = cmp.Or(config.Limit, DefaultLimit)
 	config.Keep = cmp.Or(config.Keep, DefaultKeep)
-	config.Lease = cmp.Or(config.Lease, defaultLease)
+	config.lease = cmp.Or(config.lease, defaultLease)
 	q := &Queue{config: config, db: config.DB, held: map[int64]*attempt{}}
 
 	workers := river.NewWorkers()

@@ -98,9 +98,9 @@ func TestAKeyRepeatsItsJobEvenWhenTheQueueIsFull(t *testing.T) {
 
 func TestAJobOutlivesACrashAndKeepsItsPlace(t *testing.T) {
 	databasetest.Each(t, func(t *testing.T, store databasetest.Store) {
-		config := Config{Lease: time.Hour} // on SQLite, a restart does not wait for it
+		config := Config{lease: time.Hour} // on SQLite, a restart does not wait for it
 		if store.URL != "" {
-			config.Lease = time.Second
+			config.lease = time.Second
 		}
 		r := start(t, store, config)
 		first, second := r.submit("a", "1"), r.submit("a", "2")
@@ -141,7 +141,7 @@ func TestDrainingLetsARunningJobFinish(t *testing.T) {
 
 func TestAnInterruptedJobIsPutBackAtOnce(t *testing.T) {
 	databasetest.Each(t, func(t *testing.T, store databasetest.Store) {
-		r := start(t, store, Config{Lease: time.Hour})
+		r := start(t, store, Config{lease: time.Hour})
 		job := r.submit("a", "")
 		r.next(job)
 		r.interrupt()
@@ -151,7 +151,7 @@ func TestAnInterruptedJobIsPutBackAtOnce(t *testing.T) {
 		}
 		r.stop()
 
-		r = start(t, store, Config{Lease: time.Hour})
+		r = start(t, store, Config{lease: time.Hour})
 		resumed := r.next(job)
 		<-resumed.Stop
 		resumed.end <- interrupted
@@ -287,7 +287,7 @@ func TestReplicasShareOneOrder(t *testing.T) {
 
 func TestALiveReplicaKeepsALongJobAndHearsOfItsCancel(t *testing.T) {
 	t.Parallel()
-	store, config := databasetest.Postgres(t), Config{Lease: 2 * time.Second}
+	store, config := databasetest.Postgres(t), Config{lease: 2 * time.Second}
 	worker := start(t, store, config)
 	job := worker.submit("a", "")
 	running := worker.next(job)
@@ -319,7 +319,7 @@ const orphanID = "00000000-0000-7000-8000-000000000000"
 
 func TestAWorkerThatLostItsTicketStopsAndWritesNothing(t *testing.T) {
 	databasetest.Each(t, func(t *testing.T, store databasetest.Store) {
-		r := start(t, store, Config{Lease: 3 * time.Second})
+		r := start(t, store, Config{lease: 3 * time.Second})
 		job := r.submit("a", "")
 		stale := r.next(job)
 		if err := r.rescue(t.Context(), "TRUE"); err != nil {
@@ -330,7 +330,7 @@ func TestAWorkerThatLostItsTicketStopsAndWritesNothing(t *testing.T) {
 		<-stale.ctx.Done()
 		successor.end <- report.Report{}
 		r.endsAs(job, Succeeded)
-		texts, err := database.Select(t.Context(), r.db, database.Column[string], `SELECT event FROM seedd_events`)
+		texts, err := database.Select(t.Context(), r.db, databasetest.Column[string], `SELECT event FROM seedd_events`)
 		if err != nil || strings.Contains(strings.Join(texts, ""), "stale") {
 			t.Errorf("events: %q, %v", texts, err)
 		}

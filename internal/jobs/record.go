@@ -75,7 +75,7 @@ func (r *recorder) flush(ctx context.Context) {
 	if len(events) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.queue.config.Lease)
+	ctx, cancel := context.WithTimeout(ctx, r.queue.config.lease)
 	defer cancel()
 	err := r.queue.db.Write(ctx, func(ctx context.Context, tx *sql.Tx) error { return r.store(ctx, tx, events) })
 	if err != nil {

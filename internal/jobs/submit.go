@@ -136,6 +136,6 @@ func (q *Queue) dispatch(ctx context.Context, tx *sql.Tx, stack string) error {
 		return err
 	}
 	_, err = tx.ExecContext(ctx, `UPDATE seedd_jobs SET ticket = $1, lease = `+q.db.Now+` + $2 WHERE id = $3`,
-		issued.Job.ID, q.config.Lease.Milliseconds(), id)
+		issued.Job.ID, q.config.lease.Milliseconds(), id)
 	return err
 }

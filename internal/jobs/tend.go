@@ -21,7 +21,7 @@ const (
 
 // tend does the queue's chores until ctx ends.
 func (q *Queue) tend(ctx context.Context) {
-	ticker := time.NewTicker(q.config.Lease / renewalsPerLease)
+	ticker := time.NewTicker(q.config.lease / renewalsPerLease)
 	defer ticker.Stop()
 	for {
 		select {
@@ -29,7 +29,7 @@ func (q *Queue) tend(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		round, cancel := context.WithTimeout(context.WithoutCancel(ctx), q.config.Lease/3)
+		round, cancel := context.WithTimeout(context.WithoutCancel(ctx), q.config.lease/3)
 		err := errors.Join(q.renew(round), q.rescue(round, "lease < "+q.db.Now), q.forget(round), q.scrub(round))
 		cancel()
 		if err != nil {
@@ -57,7 +57,7 @@ func (q *Queue) renew(ctx context.Context) error {
 		switch {
 		case err != nil:
 			// The next round may take a third of a lease to fail.
-			if time.Since(a.renewed) > q.config.Lease/2 {
+			if time.Since(a.renewed) > q.config.lease/2 {
 				a.abandon()
 			}
 		case !held:
@@ -86,7 +86,7 @@ func (q *Queue) extend(ctx context.Context, attempts []*attempt) (cancelling map
 			cancelling[ticket] = *asked
 			return err
 		}, `UPDATE seedd_jobs SET lease = `+q.db.Now+` + $1 WHERE ticket IN (`+strings.Join(tickets, ",")+`)
-			RETURNING ticket, cancelling`, q.config.Lease.Milliseconds())
+			RETURNING ticket, cancelling`, q.config.lease.Milliseconds())
 		return err
 	})
 }

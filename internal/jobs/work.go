@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -46,7 +47,7 @@ func (q *Queue) work(ctx context.Context, issued *river.Job[ticket]) error {
 	if err == nil {
 		defer q.hold(a)()
 		outcome := q.perform(running, a)
-		ctx, stopWaiting := context.WithTimeout(ctx, q.config.Lease)
+		ctx, stopWaiting := context.WithTimeout(ctx, q.config.lease)
 		defer stopWaiting()
 		if running.Err() != nil && !outcome.OK() {
 			err = q.putBack(ctx, a)
@@ -64,7 +65,7 @@ func (q *Queue) claim(ctx context.Context, tx *sql.Tx, a *attempt) error {
 	claimed, err := database.Select(ctx, tx, scanJob, `
 		UPDATE seedd_jobs SET state = $1, attempts = attempts + 1, lease = `+q.db.Now+` + $2,
 			started = CASE started WHEN 0 THEN $3 ELSE started END
-		WHERE ticket = $4 RETURNING `+jobColumns, Running, q.config.Lease.Milliseconds(), time.Now().UnixMilli(), a.ticket)
+		WHERE ticket = $4 RETURNING `+jobColumns, Running, q.config.lease.Milliseconds(), time.Now().UnixMilli(), a.ticket)
 	if err != nil {
 		return err
 	}
@@ -95,7 +96,7 @@ func (q *Queue) perform(ctx context.Context, a *attempt) (outcome report.Report)
 	log.Info("job started", "attempt", a.Attempts)
 	q.changes.send(a.ID)
 	if a.Attempts > maxAttempts {
-		return failure(a.Job, report.Errorf(report.Interrupted, "the service was interrupted %d times during this job", maxAttempts).
+		return a.Failure(report.Errorf(report.Interrupted, "the service was interrupted %d times during this job", maxAttempts).
 			Fix("look for the cause in the service's log, then submit the job again"))
 	}
 	if a.Cancelling {
@@ -106,7 +107,7 @@ func (q *Queue) perform(ctx context.Context, a *attempt) (outcome report.Report)
 	defer func() {
 		if cause := recover(); cause != nil {
 			log.Error("job panicked", "cause", fmt.Sprint(cause), "trace", string(debug.Stack()))
-			outcome = failure(a.Job, report.Errorf(report.Internal, "seedd has a bug").Fix("report it with the service's log"))
+			outcome = a.Failure(report.Errorf(report.Internal, "seedd has a bug").Fix("report it with the service's log"))
 		}
 	}()
 	work := a.Work
@@ -115,10 +116,6 @@ func (q *Queue) perform(ctx context.Context, a *attempt) (outcome report.Report)
 		work.Events.Emit(event.Event{Kind: event.Retrying, Detail: "the service was interrupted"})
 	}
 	return q.config.Run(ctx, work)
-}
-
-func failure(job Job, cause *report.Error) report.Report {
-	return report.Report{Stack: job.Stack, VMs: []report.VM{}, Error: cause}
 }
 
 func (q *Queue) putBack(ctx context.Context, a *attempt) error {
@@ -167,8 +164,8 @@ func (q *Queue) end(ctx context.Context, job Job, state State, outcome report.Re
 		return err
 	}
 	q.erased.Store(true)
-	if log := q.logFor(job); outcome.Error != nil {
-		log.Warn("job ended", "state", state, "code", outcome.Error.Code, "error", outcome.Error.Message)
+	if log, cause := q.logFor(job), firstError(outcome); cause != nil {
+		log.Warn("job ended", "state", state, "code", cause.Code, "error", cause.Message)
 	} else {
 		log.Info("job ended", "state", state)
 	}
@@ -177,4 +174,15 @@ func (q *Queue) end(ctx context.Context, job Job, state State, outcome report.Re
 	}
 	q.changes.send(job.ID)
 	return nil
+}
+
+func firstError(outcome report.Report) *report.Error {
+	first := outcome.Error
+	for _, vm := range outcome.VMs {
+		first = cmp.Or(first, vm.Error)
+	}
+	for _, file := range outcome.Files {
+		first = cmp.Or(first, file.Error)
+	}
+	return first
 }

@@ -2,10 +2,12 @@ package order
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"strings"
+	"time"
 
 	"seedd/internal/diag"
 	"seedd/internal/jobs"
@@ -14,40 +16,61 @@ import (
 	"seedd/internal/report"
 )
 
+// DefaultTimeout is the default of Runner.Timeout, and the same as the command line's.
+const DefaultTimeout = time.Hour
+
 // Runner does the jobs of a queue.
 type Runner struct {
 	Engine *provision.Engine
 	// Applied is called after each attempt at an up, before the job can end.
 	Applied func(context.Context, *manifest.Stack) error
+	// Timeout limits each attempt, or a guest that never answers would hold up its stack for ever.
+	Timeout time.Duration
+	// Since is when the service started.
+	Since time.Time
 }
 
 // Run is a jobs.Config.Run.
 func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
 	order, stack, failure := open(ctx, work)
 	if failure != nil {
-		return report.Report{Stack: work.Stack, VMs: []report.VM{}, Error: failure}
+		return work.Failure(failure)
 	}
-	opts := provision.Options{
-		Events: work.Events, Stop: work.Stop, Prune: order.Prune, Start: order.Start,
-		Confirm: func(doomed report.Report) bool { return order.allows(work.Kind, doomed) },
+	timeout := cmp.Or(r.Timeout, DefaultTimeout)
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	outcome := r.outlastOutage(limited, work, func() report.Report { return r.perform(limited, work, order, stack) })
+	if !outcome.OK() && errors.Is(limited.Err(), context.DeadlineExceeded) {
+		outcome.Warnings = append(outcome.Warnings, "the job was ended by the --timeout of seedd serve, which is "+timeout.String())
 	}
-	var outcome report.Report
-	switch work.Kind {
-	case jobs.Up:
-		outcome = r.up(ctx, work, stack, opts)
-	case jobs.Down:
-		outcome = r.Engine.Down(ctx, work.Stack, stack.VMs, opts)
-	case jobs.Push:
-		outcome = r.Engine.Push(ctx, stack, provision.PushOptions{Options: opts, Nodes: order.Nodes, Storage: order.Storage})
-	case jobs.Expire:
-		outcome = r.Engine.Expire(ctx, work.Stack, opts)
-	default:
-		outcome = report.Report{Stack: work.Stack, VMs: []report.VM{}, Error: errNewer()}
+	// An attempt that was refused changed nothing, but an earlier one may have.
+	if work.Kind == jobs.Up && (!outcome.Refused() || work.Attempts > 1) {
+		if err := r.Applied(ctx, stack); err != nil && outcome.Error == nil {
+			outcome.Error = report.Errorf(report.Internal, "cannot schedule the expiry of the stack's VMs: %v", err).Fix("submit the job again")
+		}
 	}
 	if outcome.Error != nil && outcome.Error.Code == report.NotConfirmed {
 		outcome.Error.Hint = order.consentHint(work.Origin)
 	}
 	return WithWarnings(outcome, stack)
+}
+
+func (r Runner) perform(ctx context.Context, work jobs.Work, order Order, stack *manifest.Stack) report.Report {
+	opts := provision.Options{
+		Events: work.Events, Stop: work.Stop, Prune: order.Prune, Start: order.Start,
+		Confirm: func(doomed report.Report) bool { return order.allows(work.Kind, doomed) },
+	}
+	switch work.Kind {
+	case jobs.Up:
+		return r.Engine.Up(ctx, stack, opts)
+	case jobs.Down:
+		return r.Engine.Down(ctx, work.Stack, stack.VMs, opts)
+	case jobs.Push:
+		return r.Engine.Push(ctx, stack, provision.PushOptions{Options: opts, Nodes: order.Nodes, Storage: order.Storage})
+	case jobs.Expire:
+		return r.Engine.Expire(ctx, work.Stack, opts)
+	}
+	return work.Failure(errNewer())
 }
 
 // WithWarnings adds the manifest's warnings, for a door that has no terminal to print them on.
@@ -95,16 +118,4 @@ func open(ctx context.Context, work jobs.Work) (Order, *manifest.Stack, *report.
 		stack.VMs = []manifest.VM{}
 	}
 	return order, stack, nil
-}
-
-func (r Runner) up(ctx context.Context, work jobs.Work, stack *manifest.Stack, opts provision.Options) report.Report {
-	outcome := r.Engine.Up(ctx, stack, opts)
-	// An attempt that was refused changed nothing, but an earlier one may have.
-	if outcome.Refused() && work.Attempts == 1 {
-		return outcome
-	}
-	if err := r.Applied(ctx, stack); err != nil && outcome.Error == nil {
-		outcome.Error = report.Errorf(report.Internal, "cannot schedule the expiry of the stack's VMs: %v", err).Fix("submit the job again")
-	}
-	return outcome
 }

@@ -95,6 +95,9 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return nil, report.Errorf(report.UntrustedTLS, "%v", err).Fix("set SEEDD_CA_FILE to the certificate that signed the server's")
 	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return nil, report.Errorf(Unreachable, "%s answers in plain HTTP", c.server).Fix("write http://, or give seedd serve --tls-cert and --tls-key")
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -126,6 +126,16 @@ func TestGivingUpCancelsTheJob(t *testing.T) {
 	s.Ends(page.Jobs[0], jobs.Cancelled)
 }
 
+func TestAServerWithoutTLSIsNamedAsSuch(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	c, _ := command(t, "https://"+server.Listener.Addr().String(), "name: web")
+	if got := c.List(t.Context(), ""); got.OK() || !strings.Contains(got.Error.Hint, "write http://") {
+		t.Errorf("got %+v", got.Error)
+	}
+}
+
 func TestAServerThatIsNoSeeddIsNotBelieved(t *testing.T) {
 	t.Parallel()
 	for name, handler := range map[string]http.Handler{

@@ -13,8 +13,8 @@ import (
 	"seedd/internal/tokens"
 )
 
-// TokenFile is the name of the generated token in the data directory.
-const TokenFile = "token"
+// tokenFile is the name of the generated token in the data directory.
+const tokenFile = "token"
 
 // access is who may connect, and how.
 type access struct {
@@ -85,7 +85,7 @@ func (a *access) addStoredToken(config Config) error {
 	if config.Token != "" || config.TokensFile != "" {
 		return nil
 	}
-	file := filepath.Join(config.DataDir, TokenFile)
+	file := filepath.Join(config.DataDir, tokenFile)
 	token, err := tokens.Stored(file)
 	if err == nil {
 		err = a.tokens.AddAdmin(token)

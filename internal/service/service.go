@@ -40,7 +40,7 @@ type Config struct {
 	Settle time.Duration
 
 	Workers, QueueLimit int
-	Keep                time.Duration
+	Keep, Timeout       time.Duration
 }
 
 // Service is open for connections, and answers them during Run.
@@ -93,8 +93,9 @@ func Open(ctx context.Context, config Config) (_ *Service, err error) {
 
 func (s *Service) openQueue(ctx context.Context, config Config, counts *metrics.Metrics) (err error) {
 	s.schedule = expiry.Schedule{DB: s.db, List: config.Engine.List, Log: config.Log}
+	runner := order.Runner{Engine: config.Engine, Applied: s.schedule.Applied, Timeout: config.Timeout, Since: time.Now().Truncate(time.Millisecond)}
 	s.queue, err = jobs.New(jobs.Config{
-		DB: s.db, Run: order.Runner{Engine: config.Engine, Applied: s.schedule.Applied}.Run, Log: config.Log, Observer: counts,
+		DB: s.db, Run: runner.Run, Log: config.Log, Observer: counts,
 		Workers: config.Workers, Limit: config.QueueLimit, Keep: config.Keep,
 	})
 	if err != nil {

@@ -78,6 +78,55 @@ func TestTheWatchedDirectoryDestroysNothing(t *testing.T) {
 	}
 }
 
+func TestAGuestThatNeverAnswersDoesNotHoldItsStackForEver(t *testing.T) {
+	t.Parallel()
+	s := servicetest.Start(t)
+	s.Succeeds("PUT /v1/stacks/shop", servicetest.Manifest("name: stuck"))
+	s.Stop()
+
+	s = s.Serve(func(c *service.Config) { c.Timeout = time.Second })
+	job := s.Ends(s.Do("PUT /v1/stacks/shop", servicetest.Manifest("name: stuck, wait: agent")).Job(), jobs.Failed)
+	if !strings.Contains(strings.Join(job.Report.Warnings, ""), "--timeout of seedd serve") || job.Attempts != 1 {
+		t.Errorf("got %+v, %+v", job, job.Report)
+	}
+	if s.Stop(); !strings.Contains(s.Log(), `"state":"failed","code":"timeout"`) {
+		t.Errorf("the log does not say why: %s", s.Log())
+	}
+}
+
+func TestJobsThatNobodyWouldRepeatOutlastAClusterThatIsDown(t *testing.T) {
+	t.Parallel()
+	s := servicetest.Start(t)
+	release, err := s.HoldLock(pvesim.Lock{Storage: "ceph"})
+	must(t, err)
+	web := servicetest.Manifest("name: web")
+	first, second := s.Do("PUT /v1/stacks/shop", web).Job(), s.Do("PUT /v1/stacks/shop", servicetest.Manifest("name: db")).Job()
+	unwanted := s.Do("PUT /v1/stacks/unwanted", servicetest.Manifest("name: stuck, wait: agent")).Job()
+	s.Stop()
+	release()
+	s.Wait()
+	must(t, s.SetNodeDown("pve1", true))
+
+	must(t, os.WriteFile(filepath.Join(s.Config.Watch, "dropped.yaml"), []byte(web), 0o644))
+	s = s.Serve(func(c *service.Config) { c.DataDir, c.Watch = s.Config.DataDir, s.Config.Watch })
+	if fresh := s.Ends(s.Do("PUT /v1/stacks/fresh", web).Job(), jobs.Failed); fresh.Report.Error.Code != report.ClusterUnreachable {
+		t.Errorf("a job whose caller is there: %+v", fresh.Report.Error)
+	}
+	for _, stack := range []string{"shop", "unwanted", "dropped"} {
+		met := regexp.MustCompile(`"stack":"` + stack + `".*"event":"retrying".*refused`)
+		servicetest.Await(t, stack+" to find the cluster down", func() bool { return met.MatchString(s.Log()) })
+	}
+	s.Do("DELETE /v1/jobs/"+unwanted.ID, "")
+	s.Ends(unwanted, jobs.Cancelled)
+
+	must(t, s.SetNodeDown("pve1", false))
+	s.Ends(first, jobs.Succeeded)
+	s.Ends(second, jobs.Succeeded)
+	servicetest.AwaitStatus(t, s.Config.Watch, "dropped", watch.Status.Ended)
+	s.Succeeds("DELETE /v1/stacks/unwanted", "")
+	s.Holds("shop/web", "shop/db", "dropped/web")
+}
+
 func TestHTTPSIsVerifiedByTheClient(t *testing.T) {
 	t.Parallel()
 	public, private, err := ed25519.GenerateKey(nil)

@@ -28,6 +28,7 @@ type dropIn struct {
 	source
 	readAt time.Time
 	seen   map[string]fs.FileInfo // every file that it depends on; nil for a missing one
+	denied []string               // those that are there, but could not be read
 
 	userData bool // it is a seed's file, and no manifest
 	order    order.Order
@@ -89,7 +90,11 @@ func (d *directory) readFor(in *dropIn, path string) ([]byte, error) {
 		return nil, errors.New("it is a status file") // each run would change it, and so ask for another
 	}
 	in.seen[name] = d.stat(name)
-	return d.read(name)
+	content, err := d.read(name)
+	if _, bySystem := errors.AsType[*fs.PathError](err); bySystem && in.seen[name] != nil {
+		in.denied = append(in.denied, name)
+	}
+	return content, err
 }
 
 // describeFolder returns the manifest that a folder of bare NoCloud files stands for.
@@ -133,7 +138,11 @@ func (d *directory) changed(in *dropIn, touched map[string]bool) bool {
 			return true
 		}
 	}
-	return false
+	// A new owner, or the end of a file server's hiccup, shows in nothing else.
+	return slices.ContainsFunc(in.denied, func(name string) bool {
+		_, err := d.read(name)
+		return err == nil
+	})
 }
 
 func (in *dropIn) origin() string { return jobs.FromWatch + strings.ToValidUTF8(in.name, "?") }

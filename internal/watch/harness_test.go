@@ -48,7 +48,7 @@ func (r *rig) start() *rig {
 	db, log := r.store.Open(r.t), slog.New(slog.NewTextHandler(r.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	queue, err := jobs.New(jobs.Config{DB: db, Log: log, Run: r.run})
 	r.must(err)
-	watcher, err := New(r.t.Context(), Config{Dir: r.dir, DB: db, Queue: queue, Log: log, Settle: 100 * time.Millisecond, Rescan: r.rescan})
+	watcher, err := New(r.t.Context(), Config{Dir: r.dir, DB: db, Queue: queue, Log: log, Settle: 100 * time.Millisecond, rescan: r.rescan})
 	r.must(err)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

@@ -1,8 +1,8 @@
 package watch
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"path/filepath"
 	"slices"
 	"time"
@@ -20,10 +20,10 @@ const slotsAtOnce = 32
 func (w *Watcher) pass(ctx context.Context) time.Time {
 	// Whatever is decided on must have been quiet since before it was looked at.
 	now := time.Now()
-	next := now.Add(w.Rescan)
+	next := now.Add(w.rescan)
 	markerErr := w.dir.readMarker()
 	sources, folders, err := w.dir.list()
-	w.trouble.log(w.Log, errors.Join(err, markerErr))
+	w.trouble.log(w.Log, cmp.Or(err, markerErr))
 	if err == nil {
 		w.refresh(ctx, sources, folders)
 	}

@@ -27,8 +27,8 @@ func (w *Watcher) reconcile(ctx context.Context, s *slot, c claim, now time.Time
 	}
 	if s.Status.ID != "" && !s.Status.Ended() && !s.following {
 		s.following = true
-		id := s.Status.ID
-		w.followers.Go(func() { w.follow(ctx, s, id) })
+		job := s.Status.Job
+		w.followers.Go(func() { w.follow(ctx, s, job) })
 	}
 	if s.stale {
 		err = errors.Join(err, w.publish(ctx, s))
@@ -58,16 +58,8 @@ func (w *Watcher) decide(ctx context.Context, s *slot, c claim, now time.Time) e
 		faults = append(faults, c.stackTaken...)
 	}
 	if wanted && s.checked != c.dropIn {
-		for name := range c.seen {
-			if w.dir.beingWritten(name) {
-				s.lookAgain = now.Add(w.Settle)
-				return fmt.Errorf("%s is still open for writing", name)
-			}
-		}
-		// The writer may have written its last and left since the files were compared.
-		if w.dir.changed(c.dropIn, nil) {
-			s.lookAgain = now
-			return nil
+		if whole, err := w.readWhole(s, c.dropIn, now); !whole {
+			return err
 		}
 		s.checked = c.dropIn
 	}
@@ -79,6 +71,22 @@ func (w *Watcher) decide(ctx context.Context, s *slot, c claim, now time.Time) e
 	return nil
 }
 
+// readWhole reports whether the drop-in's writers had finished when it was read. If not, it asks for another look.
+func (w *Watcher) readWhole(s *slot, in *dropIn, now time.Time) (bool, error) {
+	for name := range in.seen {
+		if w.dir.beingWritten(name) {
+			s.lookAgain = now.Add(w.Settle)
+			return false, fmt.Errorf("%s is still open for writing", name)
+		}
+	}
+	// The writer may have written its last and left since the files were compared.
+	if w.dir.changed(in, nil) {
+		s.lookAgain = now
+		return false, nil
+	}
+	return true, nil
+}
+
 func (in *dropIn) status(job jobs.Job) Status {
 	return Status{Job: job, Source: filepath.ToSlash(in.path), Digest: in.digest}
 }
@@ -88,10 +96,7 @@ func (s *slot) refuse(in *dropIn, faults diag.List, log *slog.Logger) {
 	before := s.refusal
 	s.refusal = nil
 	if len(faults) > 0 {
-		refusal := in.status(jobs.Job{
-			Kind: in.kind, Stack: in.stack, State: jobs.Failed, Origin: in.origin(),
-			Report: &report.Report{Stack: in.stack, VMs: []report.VM{}, Error: report.Invalid(faults)},
-		})
+		refusal := in.status(failed(jobs.Job{Kind: in.kind, Stack: in.stack, Origin: in.origin()}, report.Invalid(faults)))
 		s.refusal = &refusal
 	}
 	if !reflect.DeepEqual(before, s.refusal) {
@@ -124,16 +129,17 @@ type update struct {
 }
 
 // follow sends each change of a job's state to Run, and outlasts a failing database.
-func (w *Watcher) follow(ctx context.Context, s *slot, id string) {
+func (w *Watcher) follow(ctx context.Context, s *slot, followed jobs.Job) {
 	var last jobs.Job
 	for !last.Ended() && ctx.Err() == nil {
-		for job, err := range w.Queue.Follow(ctx, id) {
+		for job, err := range w.Queue.Follow(ctx, followed.ID) {
 			if errors.Is(err, jobs.ErrNotFound) {
-				job, err = forgotten(id), nil
+				cause := report.Errorf(report.Interrupted, "the job's outcome is no longer known").Fix("delete the status file to run it again")
+				job, err = failed(followed, cause), nil
 			}
 			news, wait := w.updates, (<-chan time.Time)(nil)
 			if err != nil {
-				news, wait = nil, time.After(w.Rescan)
+				news, wait = nil, time.After(w.rescan)
 			} else if job.State == last.State {
 				continue
 			}
@@ -147,7 +153,8 @@ func (w *Watcher) follow(ctx context.Context, s *slot, id string) {
 	}
 }
 
-func forgotten(id string) jobs.Job {
-	return jobs.Job{ID: id, State: jobs.Failed, Report: &report.Report{VMs: []report.VM{},
-		Error: report.Errorf(report.Interrupted, "the job's outcome is no longer known").Fix("delete the status file to run it again")}}
+func failed(job jobs.Job, cause *report.Error) jobs.Job {
+	outcome := job.Failure(cause)
+	job.State, job.Report = jobs.Failed, &outcome
+	return job
 }

@@ -32,7 +32,7 @@ type Config struct {
 	Log   *slog.Logger
 
 	Settle time.Duration // how long files must stay as they are before they are applied
-	Rescan time.Duration // how often to look without being notified
+	rescan time.Duration // how often to look without being notified
 }
 
 // Watcher keeps one directory applied. Run's goroutine owns all of it.
@@ -49,7 +49,7 @@ type Watcher struct {
 
 // New reads what was applied before. The directory must exist.
 func New(ctx context.Context, config Config) (*Watcher, error) {
-	config.Settle, config.Rescan = cmp.Or(config.Settle, DefaultSettle), cmp.Or(config.Rescan, defaultRescan)
+	config.Settle, config.rescan = cmp.Or(config.Settle, DefaultSettle), cmp.Or(config.rescan, defaultRescan)
 	dir, err := newDirectory(config.Dir)
 	if err != nil {
 		return nil, err

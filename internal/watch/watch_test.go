@@ -55,6 +55,11 @@ func TestUnchangedContentIsAppliedOnce(t *testing.T) {
 			r.put("shop.yaml", inline("a"))
 			r.catchUp()
 
+			// An editor moves the old file aside, and writes the new one in place.
+			r.must(os.Rename(r.path("shop.yaml"), r.path("shop.yaml~")))
+			r.must(os.WriteFile(r.path("shop.yaml"), []byte(inline("a")), 0o644))
+			r.catchUp()
+
 			r.put("shop.yaml", "vms: [")
 			r.refused("shop", "shop.yaml:")
 			r.put("shop.yaml", inline("a"))
