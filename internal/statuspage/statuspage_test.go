@@ -89,7 +89,7 @@ func TestThePageShowsStacksJobsAndALiveTimeline(t *testing.T) {
 	if err := s.AddFault(pvesim.Fault{Kind: pvesim.FailTask, Path: "/clone$", Nth: 2, Message: markup}); err != nil {
 		t.Fatal(err)
 	}
-	failed := s.Ends(s.Do("PUT /v1/stacks/shop", servicetest.Manifest("name: web, count: 4, disk: 8G, ttl: 2d")).Job(), jobs.Failed)
+	failed := s.Ends(s.Do("PUT /v1/stacks/shop", servicetest.Manifest("name: web-with-a-name-too-long-for-a-phone, count: 4, disk: 8G, ttl: 2d")).Job(), jobs.Failed)
 	running := s.As(servicetest.CI).Do("PUT /v1/stacks/ci-17", servicetest.Manifest("name: db", "name: stuck, wait: agent")).Job()
 	b.shows("#job h2", "up ci-17 running")
 	b.shows(".lane", "Waiting: the guest agent")
@@ -105,7 +105,7 @@ func TestThePageShowsStacksJobsAndALiveTimeline(t *testing.T) {
 	b.until(`document.querySelectorAll(".lane").length == 4 && !document.querySelector("#injected")`)
 	b.photograph("failed")
 	b.do(chromedp.EmulateViewport(390, 844))
-	b.until(`document.documentElement.scrollWidth <= 390`)
+	b.until(`document.documentElement.scrollWidth <= 390 && document.querySelector("#stacks table").getBoundingClientRect().right <= 390`)
 	b.photograph("phone")
 
 	b.do(chromedp.Click(chromedp.CSS("#sign-out")))

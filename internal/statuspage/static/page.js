@@ -89,14 +89,15 @@ async function refreshStacks() {
 }
 
 function stackTable(stacks) {
-  const row = (vm, first) => el("tr",
-    el("th", first && vm.stack),
+  const titles = ["VM", "VMID", "Node", "Template", "State", "Expires"];
+  const heading = (stack) => el("tr", set(el("th", stack.stack), { colSpan: titles.length, scope: "rowgroup" }));
+  const row = (vm) => el("tr",
     [vm.name, String(vm.vmid ?? ""), vm.node, vm.template].map((cell) => el("td", cell)),
     el("td", vm.state === "ready" && vm.status ? badge(vm.status, vm.status === "running" ? "on" : "off") : badge(vm.state)),
     el("td", vm.expires && clock(vm.expires)));
   return el("table",
-    el("thead", el("tr", ["Stack", "VM", "VMID", "Node", "Template", "State", "Expires"].map((title) => el("th", title)))),
-    stacks.map((stack) => el("tbody", stack.vms.map((vm, i) => row(vm, i === 0)))));
+    el("thead", el("tr", titles.map((title) => el("th", title)))),
+    stacks.map((stack) => el("tbody", heading(stack), stack.vms.map(row))));
 }
 
 async function repeat(task, ms) {

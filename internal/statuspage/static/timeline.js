@@ -2,6 +2,8 @@
 
 import { badge, clock, duration, el, failure, set } from "./dom.js";
 
+const legendOrder = ["queued", "held up", "stop", "destroy", "clone", "migrate", "seed", "configure", "resize", "start", "wait", "clean-up"];
+
 export class Timeline {
   lanes = new Map();
   notes = [];
@@ -9,7 +11,7 @@ export class Timeline {
   add(event) {
     const at = Date.parse(event.time);
     if (!event.vm) {
-      if (event.detail) this.notes.push(event.detail);
+      if (event.detail) this.notes.push(`${event.kind === "waiting" ? "Waited for" : "Tried again:"} ${event.detail}`);
       return;
     }
     if (!this.lanes.has(event.vm)) this.lanes.set(event.vm, { spans: [], retries: [] });
@@ -51,7 +53,7 @@ export class Timeline {
   }
 
   legend(now) {
-    const totals = new Map();
+    const totals = new Map(legendOrder.map((key) => [key, 0]));
     for (const span of [...this.lanes.values()].flatMap((lane) => lane.spans)) {
       const key = heldUp(span) ? "held up" : span.stage;
       totals.set(key, (totals.get(key) ?? 0) + (span.to ?? now) - span.from);
@@ -103,6 +105,6 @@ function lane(name, { spans = [], retries = [], ...live } = {}, row = {}, { from
     el("div.remarks",
       current?.waiting && el("p.quiet", `Waiting: ${current.waiting}`),
       [...new Set(retries)].map((cause) => el("p.note", `Tried again: ${cause}`)),
-      [row.reason, ...(row.warnings ?? [])].filter(Boolean).map((remark) => el("p.quiet", remark)),
+      [row.addresses?.join(", "), row.reason, ...(row.warnings ?? [])].filter(Boolean).map((remark) => el("p.quiet", remark)),
       row.error ? failure(row.error) : live.result === "failed" && el("p.bad", live.reason)));
 }
