@@ -154,17 +154,27 @@ func (p *proc) mayHandle(id int, key, value string) error {
 	return p.need(path, "VM.Config.Disk")
 }
 
-func normalTags(text string) []string {
-	tags := splitList(strings.ToLower(text))
-	slices.Sort(tags)
-	return slices.Compact(tags)
+func (s TagStyle) stored(text string) []string {
+	if !s.CaseSensitive {
+		text = strings.ToLower(text)
+	}
+	var tags []string
+	for _, tag := range splitList(text) {
+		if !slices.Contains(tags, tag) {
+			tags = append(tags, tag)
+		}
+	}
+	if !s.KeepOrder {
+		slices.Sort(tags)
+	}
+	return tags
 }
 
 func (p *proc) mayRetag(id int, before, after string) error {
 	if err := p.need(vmACLPath(id), "VM.Config.Options"); err != nil || p.may("/", "Sys.Modify") {
 		return err
 	}
-	old, wanted := normalTags(before), normalTags(after)
+	old, wanted := splitList(before), splitList(after)
 	for _, tag := range slices.Concat(old, wanted) {
 		if slices.Contains(old, tag) != slices.Contains(wanted, tag) && !p.tagIsFree(tag) {
 			return forbidden("/, Sys.Modify for modifying tag '" + tag + "'")

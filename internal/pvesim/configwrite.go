@@ -159,7 +159,7 @@ func (e *edit) stageValue(key string) error {
 		value = e.formatNIC(parseNIC(value))
 	case key == "tags":
 		err = e.mayRetag(v.id, v.config[key], value)
-		value = strings.Join(normalTags(value), ";")
+		value = strings.Join(e.scenario.TagStyle.stored(value), ";")
 	case key == "description":
 		value = storedDescription(value)
 	case key == "boot":
@@ -201,6 +201,11 @@ func (e *edit) checkBalloon() error {
 func (e *edit) stageDrive(slot string, d drive) (string, error) {
 	if d.isISO() {
 		d.opts["media"] = "cdrom"
+	}
+	for key := range strings.FieldsSeq(driveFlags) {
+		if value, set := d.opts[key]; set {
+			d.opts[key] = spellFlag(value)
+		}
 	}
 	if d.hasVolume() {
 		v, err := e.volumeFor(d)

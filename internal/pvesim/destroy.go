@@ -16,7 +16,7 @@ func (r *call) destroy() (any, error) {
 				return err
 			}
 			return p.dismantle(v, r.params)
-		})
+		}, "suspended")
 	})
 }
 

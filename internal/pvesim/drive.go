@@ -5,7 +5,21 @@ import (
 	"strings"
 )
 
-const cloudInitSize = 4 * mib
+const (
+	cloudInitSize = 4 * mib
+	driveFlags    = "backup detect_zeroes iothread pre-enrolled-keys replicate ro scsiblock shared snapshot ssd"
+)
+
+// spellFlag turns the words that a flag in a property string may be given as into the digit that is stored.
+func spellFlag(value string) string {
+	switch strings.ToLower(value) {
+	case "on", "yes", "true":
+		return "1"
+	case "off", "no", "false":
+		return "0"
+	}
+	return value
+}
 
 // drive is a parsed value of a slot such as scsi0.
 type drive struct {

@@ -81,8 +81,8 @@ func numbered(into rules, prefix string, count int, check rule) rules {
 func deviceRules() rules {
 	drive := rules{"file": anyText, "volume": anyText, "media": oneOf("cdrom", "disk"), "discard": oneOf("ignore", "on"),
 		"size": format(`\d+(\.\d+)?[KMGT]?`, "value does not look like a valid disk size: %s")}
-	for key := range strings.FieldsSeq("backup detect_zeroes iothread pre-enrolled-keys replicate ro scsiblock shared snapshot ssd") {
-		drive[key] = boolean
+	for key := range strings.FieldsSeq(driveFlags) {
+		drive[key] = func(v string) string { return boolean(spellFlag(v)) }
 	}
 	for key := range strings.FieldsSeq(`aio bps bps_rd bps_wr cache efitype format iops iops_max iops_rd iops_rd_max iops_wr iops_wr_max
 		mbps mbps_max mbps_rd mbps_rd_max mbps_wr mbps_wr_max model ms-cert product queues rerror serial vendor version werror wwn`) {

@@ -58,7 +58,7 @@ func (p *proc) startLocked(given params) error {
 	if err := p.needQuorum(); err != nil {
 		return err
 	}
-	return p.changeVM(given, p.coldStart)
+	return p.changeVM(given, p.coldStart, "suspended")
 }
 
 func (p *proc) coldStart(v *vm) error {
@@ -79,6 +79,7 @@ func (p *proc) coldStart(v *vm) error {
 	if v.config["bios"] == "ovmf" && v.config["efidisk0"] == "" {
 		p.warnf("no efidisk configured! Using temporary efivars disk.")
 	}
+	delete(v.config, "lock") // a hibernated VM resumes
 	p.powerOn(v)
 	return p.sleep(half)
 }

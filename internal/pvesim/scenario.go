@@ -32,6 +32,7 @@ type Scenario struct {
 	Users     []User    `yaml:"users"`
 	Tokens    []Token   `yaml:"tokens"`
 	TagPolicy TagPolicy `yaml:"tag_policy"`
+	TagStyle  TagStyle  `yaml:"tag_style"`
 	Faults    []Fault   `yaml:"faults"`
 	Locks     []Lock    `yaml:"locks"`
 }
@@ -100,6 +101,12 @@ type TagPolicy struct {
 	Allow      string   `yaml:"allow"`
 	List       []string `yaml:"list"`
 	Registered []string `yaml:"registered"`
+}
+
+// TagStyle is how the datacenter stores tags. By default it lowers their case and sorts them.
+type TagStyle struct {
+	CaseSensitive bool `yaml:"case_sensitive"`
+	KeepOrder     bool `yaml:"keep_order"`
 }
 
 // Default returns three nodes on the newest release, with local and shared storage, two templates, one token that

@@ -175,11 +175,11 @@ func (p *proc) writableVM(given params) (*vm, error) {
 	return v, v.checkUnlocked()
 }
 
-// changeVM runs work under the VM's lock, if the VM is writable by then.
-func (p *proc) changeVM(given params, work func(*vm) error) error {
+// changeVM runs work under the VM's lock, if the VM is writable by then, or has one of the tolerated config locks.
+func (p *proc) changeVM(given params, work func(*vm) error, tolerated ...string) error {
 	return p.withVMLock(given.number("vmid", 0), func() error {
 		v, err := p.writableVM(given)
-		if err != nil {
+		if err != nil && (v == nil || !slices.Contains(tolerated, v.config["lock"])) {
 			return err
 		}
 		if !p.quorate() {
