@@ -59,7 +59,7 @@ func kindOfText(text string) Kind {
 		return VMStopped
 	case has("volume_size_info on", "has size zero", "Invalid host name"), has("volume ") && has("does not exist"):
 		return NoVolume
-	case has("locked command timed out", "failed: got timeout"):
+	case has("locked command timed out", "failed: got timeout", "timeout waiting on systemd", "no zvol device link"):
 		return Overloaded
 	case has("got no worker upid", ".active.lock", "import failed", "temporary file", "upload failed", "interrupt",
 		"is not online", "unable to activate storage", "can't activate storage", "mkdir failed"):

@@ -50,7 +50,7 @@ const (
 	Dropped     // the connection, or a proxy on the way, failed before the reply
 	NodeDown    // the contacted node could not pass the request on
 	Flaky       // a fault that comes and goes, such as a worker that did not start
-	Overloaded  // a storage command ran into its time limit
+	Overloaded  // a command on a busy node or storage ran into its time limit
 	Busy        // the lock of a storage, or of the cluster's user file, was not free in time
 	Unexplained // a 500 whose text a proxy removed
 	NoQuorum

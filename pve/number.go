@@ -27,7 +27,7 @@ func (n *number) UnmarshalJSON(raw []byte) error {
 type text string
 
 func (t *text) UnmarshalJSON(raw []byte) error {
-	if raw[0] == '"' {
+	if raw[0] == '"' || string(raw) == "null" {
 		return json.Unmarshal(raw, (*string)(t))
 	}
 	*t = text(raw)

@@ -18,6 +18,7 @@ type Storage struct {
 	Content []string
 	Shared  bool // on some types this is only a claim: see SurelyShared
 	Active  bool // enabled on this node, and reachable
+	Offline bool // enabled on this node, but not reachable now
 }
 
 // Holds reports whether the storage takes this content, such as "iso" or "images".
@@ -35,11 +36,15 @@ func (c *Client) Storages(ctx context.Context, node string) ([]Storage, error) {
 		Type    string `json:"type"`
 		Content string `json:"content"`
 		Shared  number `json:"shared"`
+		Enabled number `json:"enabled"`
 		Active  number `json:"active"`
 	}](ctx, c, apiPath("nodes", node, "storage"), nil)
 	storages := make([]Storage, len(rows))
 	for i, row := range rows {
-		storages[i] = Storage{Name: row.Name, Type: row.Type, Content: splitList(row.Content, ","), Shared: row.Shared != 0, Active: row.Active != 0}
+		storages[i] = Storage{
+			Name: row.Name, Type: row.Type, Content: splitList(row.Content, ","),
+			Shared: row.Shared != 0, Active: row.Active != 0, Offline: row.Enabled != 0 && row.Active == 0,
+		}
 	}
 	slices.SortFunc(storages, func(a, b Storage) int { return cmp.Compare(a.Name, b.Name) })
 	return storages, err

@@ -19,10 +19,10 @@ func (o Options) On(key string) bool {
 	return slices.Contains([]string{"1", "on", "yes", "true"}, value.Get("")+value.Get("enabled"))
 }
 
-// Tags returns the VM's tags.
+// Tags returns the VM's tags as they are stored. A datacenter can be set to keep their case and order.
 func (o Options) Tags() []string { return splitTags(o["tags"]) }
 
-func splitTags(tags string) []string { return splitList(strings.ToLower(tags), ";, ") }
+func splitTags(tags string) []string { return splitList(tags, ";, ") }
 
 // MemoryMiB returns the VM's memory, which since 8.1 is a property string.
 func (o Options) MemoryMiB() int {

@@ -164,7 +164,7 @@ func (b *builder) migrate(ctx context.Context, vm *observe.VM) error {
 	b.enter(event.Migrate)
 	for _, change := range []pve.Change{shape.Release(vm), shape.Detach(vm)} {
 		if !change.Empty() {
-			return b.configure(ctx, vm.Config, change)
+			return b.configure(ctx, vm, change)
 		}
 	}
 	err := b.task(ctx, []gate.Key{gate.Migrations(vm.Node)}, func(ctx context.Context) (pve.UPID, error) {

@@ -192,22 +192,24 @@ func (b *builder) reseeded() bool {
 // mend sends the first write of a diff.
 func (b *builder) mend(ctx context.Context, vm *observe.VM, diff shape.Diff) error {
 	switch {
+	case vm.Hibernated():
+		return plan.Hibernated(vm)
 	case !diff.Release.Empty():
 		b.enter(event.Configure)
-		return b.configure(ctx, vm.Config, diff.Release)
+		return b.configure(ctx, vm, diff.Release)
 	case !diff.Main.Empty():
 		if err := b.awaitSeed(ctx, vm.Node); err != nil {
 			return err
 		}
 		b.enter(event.Configure)
-		if err := b.configure(ctx, vm.Config, diff.Main); err != nil {
+		if err := b.configure(ctx, vm, diff.Main); err != nil {
 			return b.ifSeedMissing(err)
 		}
 		b.acceptRespelling(diff.Main)
 		return nil
 	case !diff.Boot.Empty():
 		b.enter(event.Configure)
-		return b.configure(ctx, vm.Config, diff.Boot)
+		return b.configure(ctx, vm, diff.Boot)
 	}
 	b.enter(event.Resize)
 	disk, _ := vm.Config.Current.BootDisk()
@@ -241,7 +243,7 @@ func (b *builder) complete(ctx context.Context, vm *observe.VM) error {
 	if !isNew {
 		return nil
 	}
-	return b.configure(ctx, vm.Config, shape.Finish(b.goal, vm))
+	return b.configure(ctx, vm, shape.Finish(b.goal, vm))
 }
 
 func (b *builder) start(ctx context.Context) error {

@@ -86,7 +86,7 @@ func (l *lockWatch) judge(ctx context.Context, vm *observe.VM, lock string) erro
 		return err
 	case vm == nil && !died:
 		return errUnseen
-	case vm != nil && !died && lock != "suspended" && time.Since(l.began) < blindPatience:
+	case vm != nil && !died && time.Since(l.began) < blindPatience:
 		path := "/nodes/" + vm.Node
 		granted, err := l.client.Permissions(ctx, path)
 		if _, seesAllTasks := granted[path]["Sys.Audit"]; err != nil || !seesAllTasks {
@@ -96,9 +96,6 @@ func (l *lockWatch) judge(ctx context.Context, vm *observe.VM, lock string) erro
 	stuck := report.Errorf(report.StuckLock, "a task that ended badly left VM %d outside the token's pool", l.vmid)
 	if vm != nil {
 		node, stuck.Message = vm.Node, fmt.Sprintf("VM %d is locked (%s), and no task that the token can see is at work on it", l.vmid, lock)
-	}
-	if lock == "suspended" {
-		return stuck.Fix("it is hibernated: resume it, and run this again")
 	}
 	return stuck.Fix("if no task is, then %s; then run this again", plan.UnlockHint(node, l.vmid, lock == "clone" || lock == "destroyed"))
 }

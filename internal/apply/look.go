@@ -31,7 +31,7 @@ func (w *worker) look(ctx context.Context) (*observe.VM, error) {
 		case err != nil:
 			return true, err
 		}
-		if w.ref = vm.VMRef; vm.Lock() != "" {
+		if w.ref = vm.VMRef; vm.Lock() != "" && !vm.Hibernated() {
 			return false, watch.stillHeld(ctx, vm)
 		}
 		return true, nil

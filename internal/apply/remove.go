@@ -56,7 +56,7 @@ func (r *remover) advance(ctx context.Context) (gone bool, err error) {
 		return false, refusal
 	}
 	if vm.Config.Current.On("protection") {
-		return false, r.configure(ctx, vm.Config, shape.Release(vm))
+		return false, r.configure(ctx, vm, shape.Release(vm))
 	}
 	status, err := r.client.Status(ctx, r.ref)
 	if err != nil {
@@ -109,7 +109,7 @@ func (r *remover) stop(ctx context.Context, haManaged bool) error {
 
 func (r *remover) destroy(ctx context.Context, vm *observe.VM) error {
 	var storages []string
-	for _, drive := range slices.Concat(vm.Config.Current.Drives(), vm.Config.Next.Drives()) {
+	for _, drive := range vm.Drives() {
 		if drive.Owned() && !slices.Contains(r.disks, drive.Volume) {
 			r.disks = append(r.disks, drive.Volume)
 		}

@@ -10,6 +10,7 @@ import (
 	"seedd/internal/event"
 	"seedd/internal/explain"
 	"seedd/internal/gate"
+	"seedd/internal/observe"
 	"seedd/internal/plan"
 	"seedd/internal/report"
 	"seedd/internal/retry"
@@ -239,10 +240,13 @@ func (w *worker) settle(ctx context.Context) {
 }
 
 // configure writes a change, within the gates of the storages on which it frees or allocates a volume.
-func (w *worker) configure(ctx context.Context, config pve.VMConfig, change pve.Change) error {
+func (w *worker) configure(ctx context.Context, vm *observe.VM, change pve.Change) error {
+	if vm.Hibernated() {
+		return plan.Hibernated(vm)
+	}
 	var storages []string
 	allocates := false
-	for _, drive := range config.Current.Drives() {
+	for _, drive := range vm.Config.Current.Drives() {
 		if drive.CloudInit() && (change.Set[drive.Slot] != "" || slices.Contains(change.Delete, drive.Slot)) {
 			storages, w.dropped = append(storages, pve.StorageOf(drive.Volume)), drive.Volume
 		}
@@ -255,12 +259,12 @@ func (w *worker) configure(ctx context.Context, config pve.VMConfig, change pve.
 	keys := w.storageGates(w.ref.Node, storages...)
 	if allocates {
 		return w.task(ctx, keys, func(ctx context.Context) (pve.UPID, error) {
-			return w.client.StartConfigure(ctx, w.ref, config.Digest, change)
+			return w.client.StartConfigure(ctx, w.ref, vm.Config.Digest, change)
 		})
 	}
 	return w.pacedTask(ctx, append(keys, gate.Workers(w.ref.Node)), gate.Work{Kind: "config write", Share: 1}, func(ctx context.Context) (pve.UPID, error) {
 		began := time.Now()
-		err := w.client.Configure(ctx, w.ref, config.Digest, change)
+		err := w.client.Configure(ctx, w.ref, vm.Config.Digest, change)
 		if err == nil && len(storages) > 0 && time.Since(began) < shortOfLockWait {
 			w.dropped = ""
 		}

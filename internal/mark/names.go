@@ -30,6 +30,9 @@ func ParseStagingName(staging string) (stack, name string, ok bool) {
 	return stack, name, ok && dotted
 }
 
+// DefaultVMID is HomeVMID in the default range.
+func DefaultVMID(stack, name string) int { return HomeVMID(stack, name, FirstVMID, LastVMID) }
+
 // HomeVMID is the id at which every run first tries to create a VM, so that racing runs meet there.
 func HomeVMID(stack, name string, first, last int) int {
 	sum := sha256.Sum256([]byte(stack + "/" + name))

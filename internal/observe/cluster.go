@@ -9,11 +9,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"seedd/internal/report"
 	"seedd/pve"
 )
 
-// parallelReads keeps a node's three workers busy without queueing much behind them.
-const parallelReads = 8
+// ParallelReads keeps a node's three workers busy without queueing much behind them.
+const ParallelReads = 8
 
 // Cluster is what was seen, at about one moment.
 type Cluster struct {
@@ -121,6 +122,10 @@ func (c *Cluster) readNodes(ctx context.Context, client *pve.Client) error {
 			c.Guests[guest.VMID] = Guest{Guest: guest, Live: true}
 		}
 	}
+	if len(c.Online()) == 0 {
+		return report.Errorf(report.NodeUnreachable, "the endpoint answers, but none of its nodes does").
+			Fix("check the pvedaemon and pveproxy services on the nodes")
+	}
 	return nil
 }
 
@@ -155,7 +160,7 @@ func (v *nodeView) read(ctx context.Context, client *pve.Client) error {
 // each calls read for every item, a few at a time.
 func each[T any](ctx context.Context, items []T, read func(ctx context.Context, i int, item T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
+	group.SetLimit(ParallelReads)
 	for i, item := range items {
 		group.Go(func() error { return read(ctx, i, item) })
 	}

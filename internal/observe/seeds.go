@@ -33,17 +33,20 @@ func (c *Cluster) Shelf(node, storage string) Shelf {
 	return Shelf{node, storage}
 }
 
-// Shelves returns every place that can hold seeds.
-func (c *Cluster) Shelves() []Shelf {
-	var shelves []Shelf
+// Shelves returns every place that can hold seeds, and the storages for ISOs that some node cannot reach now.
+func (c *Cluster) Shelves() (shelves []Shelf, offline []string) {
 	for _, node := range c.Online() {
 		for _, storage := range node.Storages {
-			if shelf := c.Shelf(node.Name, storage.Name); storage.Active && storage.Holds("iso") && shelf.Node == node.Name {
+			switch shelf := c.Shelf(node.Name, storage.Name); {
+			case !storage.Holds("iso") || shelf.Node != node.Name:
+			case storage.Active:
 				shelves = append(shelves, shelf)
+			case storage.Offline && !slices.Contains(offline, storage.Name):
+				offline = append(offline, storage.Name)
 			}
 		}
 	}
-	return shelves
+	return shelves, offline
 }
 
 // ListSeeds lists seedd's files on the shelves. A shelf that cannot be listed is returned in unlisted.
@@ -89,7 +92,8 @@ func (c *Cluster) readSeeds(ctx context.Context, client *pve.Client, members map
 	})
 }
 
-// Named returns every volume that the read VMs name: in a mark, a drive, a pending change or a snapshot.
+// Named returns the file name of every ISO that the read VMs name: in a mark, a drive, a pending change or a snapshot.
+// It leaves the storage out, because two storages can be one directory.
 func (c *Cluster) Named(ctx context.Context, client *pve.Client) (map[string]bool, error) {
 	var mu sync.Mutex
 	named := map[string]bool{}
@@ -104,11 +108,11 @@ func (c *Cluster) Named(ctx context.Context, client *pve.Client) (map[string]boo
 		mu.Lock()
 		defer mu.Unlock()
 		if vm.Marked {
-			named[vm.Mark.Seed] = true
+			named[pve.ISOName(vm.Mark.Seed)] = true
 		}
 		for _, options := range append(snapshots, vm.Config.Current, vm.Config.Next) {
 			for _, drive := range options.Drives() {
-				named[drive.Volume] = true
+				named[pve.ISOName(drive.Volume)] = true
 			}
 		}
 		return nil

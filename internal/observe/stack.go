@@ -41,8 +41,8 @@ func HomeID(stack string, spec *manifest.VM) int {
 	return mark.HomeVMID(stack, spec.Name, ids.First, ids.Last)
 }
 
-// Members surveys the cluster and reads every VM that may belong to the stack. Those that the specs name
-// are found by name or id even if somebody took their tags away.
+// Members surveys the cluster and reads every VM that may belong to the stack. One whose tags were taken away
+// is still found if it has a spec's name or id, or the id that its own name derives.
 func Members(ctx context.Context, client *pve.Client, stack string, specs []manifest.VM) (*Cluster, error) {
 	c, err := Survey(ctx, client)
 	if err != nil {
@@ -54,8 +54,7 @@ func Members(ctx context.Context, client *pve.Client, stack string, specs []mani
 	}
 	inStack := InStack(stack)
 	return c, c.Read(ctx, client, func(g Guest) bool {
-		// Other stacks often use the same names, and their tags say whose they are.
-		return inStack(g) || ids[g.VMID] || names[g.Name] && !slices.Contains(g.Tags, mark.Tag)
+		return inStack(g) || ids[g.VMID] || g.Untagged() && (names[g.Name] || g.VMID == mark.DefaultVMID(stack, g.Name))
 	})
 }
 
@@ -72,13 +71,14 @@ func ForStack(ctx context.Context, client *pve.Client, stack *manifest.Stack) (*
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return c.readTemplates(ctx, client, templatesToClone(stack.VMs, members)) })
+	group.Go(func() error {
+		if err := c.readTemplates(ctx, client, templatesToClone(stack.VMs, members)); err != nil {
+			return err
+		}
+		return c.readBridges(ctx, client, stack.VMs)
+	})
 	group.Go(func() error { return c.readSeeds(ctx, client, members) })
 	group.Go(func() error { return readDiskSizes(ctx, client, stack.VMs, members) })
-	// Before 8.0 the list can lack networks that the token may use.
-	if slices.ContainsFunc(stack.VMs, namesBridge) && c.Version.AtLeast(8, 0) {
-		group.Go(func() error { return c.readBridges(ctx, client) })
-	}
 	return c, group.Wait()
 }
 
@@ -102,7 +102,7 @@ func Differs(vm *VM, spec *manifest.VM) bool {
 // TemplatesNamed returns the templates that have this name or id, by id.
 func (c *Cluster) TemplatesNamed(name string) []Guest {
 	var found []Guest
-	if id, err := strconv.Atoi(name); err == nil && c.Guests[id].Template {
+	if id, err := strconv.Atoi(name); err == nil && c.Guests[id].Template && !c.Guests[id].Container {
 		return append(found, c.Guests[id])
 	}
 	for _, guest := range c.Guests {
@@ -140,7 +140,19 @@ func namesBridge(spec manifest.VM) bool {
 	return slices.ContainsFunc(spec.NICs, func(nic manifest.NIC) bool { return nic.Bridge != "" })
 }
 
-func (c *Cluster) readBridges(ctx context.Context, client *pve.Client) error {
+// readBridges lists each node's bridges, if a spec names one or a template has one that not every node is installed with.
+func (c *Cluster) readBridges(ctx context.Context, client *pve.Client, specs []manifest.VM) error {
+	const installed = "vmbr0"
+	needed := slices.ContainsFunc(specs, namesBridge)
+	for _, template := range c.Templates {
+		for _, bridge := range Bridges(template) {
+			needed = needed || bridge != installed
+		}
+	}
+	// Before 8.0 the list can lack networks that the token may use.
+	if !needed || !c.Version.AtLeast(8, 0) {
+		return nil
+	}
 	return each(ctx, c.Online(), func(ctx context.Context, _ int, node *Node) error {
 		// This only lets a mistake be caught early, so a refusal is no reason to stop.
 		node.Bridges, _ = client.Bridges(ctx, node.Name)
@@ -177,4 +189,18 @@ func (g Guest) Stack() string {
 		return stack
 	}
 	return ""
+}
+
+// Untagged reports whether the guest lacks seedd's tag. Stacks often use the same names, so only then is a name a clue.
+func (g Guest) Untagged() bool { return !slices.Contains(g.Tags, mark.Tag) }
+
+// Bridges returns the bridge of each of a config's NICs, by the NIC's key.
+func Bridges(config pve.Options) map[string]string {
+	bridges := map[string]string{}
+	for key, value := range config {
+		if bridge := pve.ParseProperties(value).Get("bridge"); pve.Bus(key) == "net" && bridge != "" {
+			bridges[key] = bridge
+		}
+	}
+	return bridges
 }

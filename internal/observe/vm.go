@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"seedd/internal/mark"
 	"seedd/internal/retry"
@@ -41,18 +42,33 @@ func (vm *VM) Is(stack, name string) bool {
 	return vm.Marked && vm.Mark.Stack == stack && vm.Mark.Name == name
 }
 
+// Drives returns the VM's current drives, and those that it will have after its pending changes.
+func (vm *VM) Drives() []pve.Drive {
+	return slices.Concat(vm.Config.Current.Drives(), vm.Config.Next.Drives())
+}
+
 // Names reports whether a drive, current or pending, has the volume.
 func (vm *VM) Names(volid string) bool {
-	return slices.ContainsFunc(slices.Concat(vm.Config.Current.Drives(), vm.Config.Next.Drives()), func(d pve.Drive) bool { return d.Volume == volid })
+	return slices.ContainsFunc(vm.Drives(), func(d pve.Drive) bool { return d.Volume == volid })
 }
 
 // Lock returns the config's lock, or "".
 func (vm *VM) Lock() string { return vm.Config.Current["lock"] }
 
-// Stub reports whether the VM is the nameless config that a clone begins with or a destroy ends with.
-func (vm *VM) Stub() bool {
-	return vm.Config.Current["name"] == "" && (vm.Lock() == "clone" || vm.Lock() == "destroyed")
+// Stub reports whether the VM is the nameless config that a clone or a restore begins with, or a destroy ends with.
+// Whose it is cannot be told yet.
+func (vm *VM) Stub() bool { return isStub(vm.Config.Current["name"], vm.Lock()) }
+
+// Stub is VM.Stub for a guest that its node has listed.
+func (g Guest) Stub() bool { return g.Live && isStub(g.Name, g.Lock) }
+
+func isStub(name, lock string) bool {
+	// Lists call a nameless guest "VM 100".
+	return (name == "" || strings.HasPrefix(name, "VM ")) && slices.Contains([]string{"clone", "create", "destroyed"}, lock)
 }
+
+// Hibernated reports whether the VM is suspended to disk. It can then be started or destroyed, but not changed.
+func (vm *VM) Hibernated() bool { return vm.Lock() == "suspended" }
 
 // Staging reports whether the VM still has the name that its clone gave it.
 func (vm *VM) Staging() bool {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ type layout struct {
 	localISO   string // one that is no seed, and so would block a migration
 }
 
-func readLayout(source *observe.Node, config pve.Options) (layout, *shape.Conflict) {
+func readLayout(source *observe.Node, config pve.Options) (layout, error) {
 	l := layout{linkable: true}
 	for _, drive := range config.Drives() {
 		name := pve.StorageOf(drive.Volume)
@@ -34,26 +35,29 @@ func readLayout(source *observe.Node, config pve.Options) (layout, *shape.Confli
 			}
 			continue
 		}
-		if _, conflict := usable(source, "template", name, "images"); conflict != nil {
-			conflict.Message = "the template's " + conflict.Message
-			return l, conflict
+		if _, err := usable(source, "template", name, "images"); err != nil {
+			if conflict, ok := errors.AsType[*shape.Conflict](err); ok {
+				conflict.Message = "the template's " + conflict.Message
+			}
+			return l, err
 		}
 		if !slices.Contains(l.storages, name) {
 			l.storages = append(l.storages, name)
 		}
 		if !drive.CloudInit() {
 			l.localDisks = l.localDisks || !storage.Shared
-			l.linkable = l.linkable && strings.Contains(drive.Volume, "base-") && storage.Type != "lvm"
+			// A TPM's state is copied even for a linked clone.
+			l.linkable = l.linkable && (pve.Bus(drive.Slot) == "tpmstate" || strings.Contains(drive.Volume, "base-") && storage.Type != "lvm")
 		}
 	}
 	return l, nil
 }
 
 // cloneFrom works out how a template on source becomes a VM on target.
-func cloneFrom(source *observe.Node, template pve.VMRef, config pve.Options, target *observe.Node, spec *manifest.VM) (*Clone, *shape.Conflict) {
-	l, conflict := readLayout(source, config)
-	if conflict != nil {
-		return nil, conflict
+func cloneFrom(source *observe.Node, template pve.VMRef, config pve.Options, target *observe.Node, spec *manifest.VM) (*Clone, error) {
+	l, err := readLayout(source, config)
+	if err != nil {
+		return nil, err
 	}
 	final, relocates := l.storages, spec.Storage != "" && !slices.Equal(l.storages, []string{spec.Storage})
 	if relocates {
@@ -61,9 +65,9 @@ func cloneFrom(source *observe.Node, template pve.VMRef, config pve.Options, tar
 	}
 	staysLocal := false
 	for _, name := range final {
-		storage, conflict := usable(target, "storage", name, "images")
-		if conflict != nil {
-			return nil, conflict
+		storage, err := usable(target, "storage", name, "images")
+		if err != nil {
+			return nil, err
 		}
 		staysLocal = staysLocal || !storage.Shared
 	}
@@ -79,31 +83,33 @@ func cloneFrom(source *observe.Node, template pve.VMRef, config pve.Options, tar
 		whyFull = "the template's storage cannot link"
 	}
 	if whyFull != "" && spec.Clone == manifest.Linked {
-		return nil, conflictf("clone", "set clone: full, or leave it out", "a linked clone cannot work, because %s", whyFull)
+		return nil, shape.Conflictf("clone", "set clone: full, or leave it out", "a linked clone cannot work, because %s", whyFull)
 	}
 	c.Full = whyFull != "" || spec.Clone == manifest.Full
 	if c.Migrate && l.localISO != "" {
-		return nil, conflictf("nodes", "eject it from the template, or keep the VM on "+source.Name,
+		return nil, shape.Conflictf("nodes", "eject it from the template, or keep the VM on "+source.Name,
 			"the template's ISO %s is local to %s, so its clones cannot reach %s", l.localISO, source.Name, target.Name)
 	}
 	if c.Full && spec.Storage != "" {
-		conflict = c.copyTo(spec.Storage, source, l)
+		err = c.copyTo(spec.Storage, source, l)
 	}
-	return c, conflict
+	return c, err
 }
 
 // copyTo picks the storage for a full clone. If the template's node lacks it, the migration moves the disks there.
-func (c *Clone) copyTo(storage string, source *observe.Node, l layout) *shape.Conflict {
-	_, conflict := usable(source, "storage", storage, "images")
-	switch {
-	case conflict == nil:
+func (c *Clone) copyTo(storage string, source *observe.Node, l layout) error {
+	_, err := usable(source, "storage", storage, "images")
+	if err == nil {
 		c.Storage = storage
-	case c.Migrate && l.localDisks:
+		return nil
+	}
+	if c.Migrate && l.localDisks {
 		c.Storages, c.MigrateStorage = l.storages, storage
-	default:
+		return nil
+	}
+	if conflict, ok := errors.AsType[*shape.Conflict](err); ok {
 		conflict.Message += ", where the template is cloned"
 		conflict.Hint = "keep a template of that name on the VM's node, or use a storage that both nodes have"
-		return conflict
 	}
-	return nil
+	return err
 }

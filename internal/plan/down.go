@@ -12,6 +12,7 @@ import (
 	"seedd/internal/observe"
 	"seedd/internal/report"
 	"seedd/internal/shape"
+	"seedd/pve"
 )
 
 // Down plans the removal of the VMs that the specs name.
@@ -26,10 +27,10 @@ func Down(stack string, specs []manifest.VM, cluster *observe.Cluster) *Plan {
 		case len(found) > 1:
 			step.fail(duplicate(found))
 		case len(found) == 1:
-			step = removal(found[0], spec)
+			step = removal(found[0], spec, cluster)
 		case m.unreachable(spec.Name) != nil:
 			step.fail(m.unreachable(spec.Name))
-		case isStub(home):
+		case home.Stub():
 			// Whose it is shows once its lock is gone, and a lock that stays must be reported.
 			step.Action, step.Node, step.VMID = report.Remove, home.Node, home.VMID
 		case cluster.HiddenRisk && home.VMID == 0:
@@ -51,7 +52,7 @@ func DownAll(stack string, cluster *observe.Cluster) *Plan {
 	p := &Plan{Stack: stack, Warnings: m.warnings()}
 	for _, name := range slices.SortedFunc(maps.Keys(m.byName), CompareNames) {
 		for _, vm := range m.byName[name] {
-			p.Steps = append(p.Steps, removal(vm, nil))
+			p.Steps = append(p.Steps, removal(vm, nil, cluster))
 		}
 	}
 	for _, guest := range away {
@@ -60,7 +61,7 @@ func DownAll(stack string, cluster *observe.Cluster) *Plan {
 		p.Steps = append(p.Steps, step)
 	}
 	for _, guest := range cluster.SortedGuests() {
-		if isStub(guest) {
+		if guest.Stub() && guest.Lock != "create" {
 			p.Warnings = append(p.Warnings, "VM "+strconv.Itoa(guest.VMID)+" is a nameless stub, so its stack is not known. If no task is at work on it, "+
 				UnlockHint(guest.Node, guest.VMID, true))
 		}
@@ -75,7 +76,7 @@ func Expired(stack string, cluster *observe.Cluster, now time.Time) *Plan {
 		if !vm.Marked || !vm.Mark.Expired(now) || stack != "" && vm.Mark.Stack != stack {
 			continue
 		}
-		step := removal(vm, nil)
+		step := removal(vm, nil, cluster)
 		step.OnlyExpired, step.Reason = true, "it expired at "+vm.Mark.Expires.Format(time.RFC3339)
 		if step.Err != nil {
 			step.Action, step.Reason, step.Err = report.Keep, step.Reason+", but "+step.Err.Message, nil
@@ -85,18 +86,29 @@ func Expired(stack string, cluster *observe.Cluster, now time.Time) *Plan {
 	return p
 }
 
-func removal(vm *observe.VM, spec *manifest.VM) *Step {
+func removal(vm *observe.VM, spec *manifest.VM, cluster *observe.Cluster) *Step {
 	step := existing(vm, report.Remove)
 	step.Spec = spec
-	if vm.Newer {
-		step.fail(Newer(vm))
-	} else if err := protected(step); err != nil {
+	if err := indestructible(step, cluster); err != nil {
 		step.fail(err)
 	}
 	return step
 }
 
-func protected(step *Step) *report.Error { return Protected(step.Have, step.Spec) }
+// indestructible returns the reason, if there is one, not to destroy the step's VM.
+func indestructible(step *Step, cluster *observe.Cluster) *report.Error {
+	vm, node := step.Have, cluster.Node(step.Have.Node)
+	if vm.Newer {
+		return Newer(vm)
+	}
+	for _, drive := range vm.Drives() {
+		// Proxmox would destroy the VM all the same, and leave the disk with nothing that names it.
+		if storage, _ := node.Storage(pve.StorageOf(drive.Volume)); drive.Owned() && storage.Offline {
+			return offline(node, storage.Name).Fix("it holds the VM's disk: bring it back, or disable it to give the disk up")
+		}
+	}
+	return Protected(vm, step.Spec)
+}
 
 // Protected returns the refusal to destroy a protected VM, unless the spec lifts the protection or the VM only inherited it.
 func Protected(vm *observe.VM, spec *manifest.VM) *report.Error {
@@ -115,4 +127,9 @@ func UnlockHint(node string, vmid int, destroy bool) string {
 		hint += " && qm destroy " + id + " --purge (disks named vm-" + id + "-* that it did not list yet must be freed with pvesm free)"
 	}
 	return hint
+}
+
+// Hibernated is the refusal to change a VM that is suspended to disk.
+func Hibernated(vm *observe.VM) *report.Error {
+	return report.Errorf(report.StuckLock, "VM %d is hibernated, so it takes no changes", vm.VMID).Fix("resume it, and run this again")
 }

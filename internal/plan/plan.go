@@ -92,6 +92,9 @@ func (s *Step) Row() report.VM {
 	if s.Action == report.Update {
 		row.Changes = s.Diff.Changes
 	}
+	if s.Action == report.Keep && s.Spec != nil && s.Have != nil {
+		row.RebootNeeded = s.Have.Running && s.Have.Config.HasPending()
+	}
 	if s.Seed != "" {
 		row.Seed = &report.Seed{VolID: s.Seed}
 		if s.Place != nil {
@@ -121,6 +124,9 @@ func (p *Plan) Report() report.Report {
 		r.VMs[i] = step.Row()
 		if step.Action == report.Replace || step.Action == report.Create && step.Have == nil {
 			r.VMs[i].Changes = []string{step.Clone.String()}
+			if slices.ContainsFunc(step.Clone.Config.Drives(), pve.Drive.CloudInit) {
+				r.VMs[i].Changes[0] += ", without its cloud-init drive"
+			}
 		}
 		if p.Stack == "" {
 			r.VMs[i].Stack = step.Stack

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,10 +20,6 @@ import (
 type route struct {
 	node  *observe.Node
 	clone *Clone
-}
-
-func conflictf(key, hint, format string, args ...any) *shape.Conflict {
-	return &shape.Conflict{Key: key, Message: fmt.Sprintf(format, args...), Hint: hint}
 }
 
 // choices is the hint for a name that was not found.
@@ -78,7 +75,7 @@ func Nodes(cluster *observe.Cluster, names []string) ([]*observe.Node, error) {
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return nil, conflictf("nodes", choices(name, "nodes", known), "the cluster has no node %q", name)
+			return nil, shape.Conflictf("nodes", choices(name, "nodes", known), "the cluster has no node %q", name)
 		}
 	}
 	if len(names) == 0 {
@@ -102,7 +99,7 @@ func (p *planner) findTemplates(spec *manifest.VM) ([]observe.Guest, error) {
 	var usable []observe.Guest
 	for _, template := range all {
 		if i := slices.IndexFunc(usable, func(g observe.Guest) bool { return g.Node == template.Node }); i >= 0 {
-			return nil, conflictf("template", "name one by its VMID", "templates %d and %d on %s are both called %q", usable[i].VMID, template.VMID, template.Node, spec.Template)
+			return nil, shape.Conflictf("template", "name one by its VMID", "templates %d and %d on %s are both called %q", usable[i].VMID, template.VMID, template.Node, spec.Template)
 		}
 		if p.cluster.Templates[template.VMID] != nil {
 			usable = append(usable, template)
@@ -118,21 +115,25 @@ func (p *planner) findTemplates(spec *manifest.VM) ([]observe.Guest, error) {
 func (p *planner) unknownTemplate(name string) error {
 	var known []string
 	for _, guest := range p.cluster.SortedGuests() {
-		if guest.Template && !guest.Container {
+		switch {
+		case guest.Template && !guest.Container:
 			known = append(known, guest.Name)
-		} else if guest.Name == name || strconv.Itoa(guest.VMID) == name {
-			return conflictf("template", fmt.Sprintf("convert it with: qm template %d", guest.VMID), "%s is a guest, not a VM template", name)
+		case guest.Name != name && strconv.Itoa(guest.VMID) != name:
+		case guest.Container:
+			return shape.Conflictf("template", "name a VM's template", "%s is a container", name)
+		default:
+			return shape.Conflictf("template", fmt.Sprintf("convert it with: qm template %d", guest.VMID), "%s is a guest, not a VM template", name)
 		}
 	}
 	hint := choices(name, "templates", known)
 	if p.cluster.HiddenRisk {
-		return conflictf("template", hint+" (a template shows only with VM.Audit on it, and a new token starts with no privileges)",
+		return shape.Conflictf("template", hint+" (a template shows only with VM.Audit on it, and a new token starts with no privileges)",
 			"template %q does not exist, or is hidden from this token", name)
 	}
-	if offline := len(p.cluster.Nodes) - len(p.cluster.Online()); offline > 0 {
+	if len(p.cluster.Online()) < len(p.cluster.Nodes) {
 		hint += " (it may also be on a node that does not answer)"
 	}
-	return conflictf("template", hint, "template %q does not exist", name)
+	return shape.Conflictf("template", hint, "template %q does not exist", name)
 }
 
 // routeTo prefers the node's own template, then a clone across shared storage, and last a migration.
@@ -141,27 +142,42 @@ func (p *planner) routeTo(node *observe.Node, spec *manifest.VM, templates []obs
 		templates = templates[i : i+1]
 	}
 	var best *Clone
-	var refusal *shape.Conflict
+	var refusal error
 	for _, template := range templates {
-		clone, conflict := cloneFrom(p.cluster.Node(template.Node), template.VMRef, p.cluster.Templates[template.VMID], node, spec)
-		refusal = cmp.Or(refusal, conflict)
-		if clone != nil && (best == nil || best.Migrate && !clone.Migrate) {
+		clone, err := cloneFrom(p.cluster.Node(template.Node), template.VMRef, p.cluster.Templates[template.VMID], node, spec)
+		refusal = cmp.Or(refusal, err)
+		if err == nil && (best == nil || best.Migrate && !clone.Migrate) {
 			best = clone
 		}
 	}
 	if best == nil {
 		return nil, refusal
 	}
-	if _, conflict := SeedStorage(node, spec.SeedStorage); conflict != nil {
-		return nil, conflict
-	}
-	return best, p.checkBridges(node, spec)
+	_, err := SeedStorage(node, spec.SeedStorage)
+	return best, cmp.Or(err, checkBridges(node, spec), p.checkInheritedBridges(node, spec, best))
 }
 
-func (p *planner) checkBridges(node *observe.Node, spec *manifest.VM) error {
+// checkInheritedBridges refuses a node that lacks a bridge which the template's node has. One that
+// is listed on neither may only be hidden from the token, which the check of privileges reports.
+func (p *planner) checkInheritedBridges(node *observe.Node, spec *manifest.VM, clone *Clone) error {
+	inherited := observe.Bridges(clone.Config)
+	for i, nic := range spec.NICs {
+		if nic.Bridge != "" {
+			delete(inherited, "net"+strconv.Itoa(i))
+		}
+	}
+	for _, bridge := range slices.Sorted(maps.Values(inherited)) {
+		if len(node.Bridges) > 0 && !slices.Contains(node.Bridges, bridge) && slices.Contains(p.cluster.Node(clone.Template.Node).Bridges, bridge) {
+			return shape.Conflictf("nodes", "name other nodes, or another bridge in nics", "%s has no bridge %q, which the template uses", node.Name, bridge)
+		}
+	}
+	return nil
+}
+
+func checkBridges(node *observe.Node, spec *manifest.VM) error {
 	for _, nic := range spec.NICs {
 		if nic.Bridge != "" && len(node.Bridges) > 0 && !slices.Contains(node.Bridges, nic.Bridge) {
-			return conflictf("nics", choices(nic.Bridge, "bridges", slices.Clone(node.Bridges)),
+			return shape.Conflictf("nics", choices(nic.Bridge, "bridges", slices.Clone(node.Bridges)),
 				"%s has no bridge %q, or the token lacks SDN.Use on it", node.Name, nic.Bridge)
 		}
 	}
@@ -169,7 +185,7 @@ func (p *planner) checkBridges(node *observe.Node, spec *manifest.VM) error {
 }
 
 // usable returns a storage that is active on the node and takes the content.
-func usable(node *observe.Node, key, name, content string) (pve.Storage, *shape.Conflict) {
+func usable(node *observe.Node, key, name, content string) (pve.Storage, error) {
 	var fitting []string
 	for _, s := range node.Storages {
 		if s.Active && s.Holds(content) {
@@ -179,12 +195,18 @@ func usable(node *observe.Node, key, name, content string) (pve.Storage, *shape.
 	hint := choices(name, "storages for "+content+" on "+node.Name, fitting)
 	switch storage, ok := node.Storage(name); {
 	case !ok:
-		return storage, conflictf(key, hint, "storage %q does not exist, or the token has neither Datastore.Audit nor Datastore.AllocateSpace on it", name)
+		return storage, shape.Conflictf(key, hint, "storage %q does not exist, or the token has neither Datastore.Audit nor Datastore.AllocateSpace on it", name)
 	case !storage.Holds(content):
-		return storage, conflictf(key, hint, "storage %s does not take the content type %s", name, content)
+		return storage, shape.Conflictf(key, hint, "storage %s does not take the content type %s", name, content)
+	case storage.Offline:
+		return storage, offline(node, name).Fix("bring it back, or name another in %s", key)
 	case !storage.Active:
-		return storage, conflictf(key, hint, "storage %s is not available on %s", name, node.Name)
+		return storage, shape.Conflictf(key, hint, "storage %s is not available on %s", name, node.Name)
 	default:
 		return storage, nil
 	}
+}
+
+func offline(node *observe.Node, storage string) *report.Error {
+	return report.Errorf(report.StorageUnreachable, "storage %s is offline on %s", storage, node.Name)
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 
 	"seedd/internal/observe"
@@ -12,17 +13,20 @@ import (
 )
 
 // SeedStorage returns the named storage. Without a name it is the one called seeds, or the only shared one for ISOs, or the node's own.
-func SeedStorage(node *observe.Node, name string) (pve.Storage, *shape.Conflict) {
+func SeedStorage(node *observe.Node, name string) (pve.Storage, error) {
 	const key = "seed_storage"
 	if name != "" {
 		return usable(node, key, name, "iso")
 	}
-	var shared, own []string
+	// An outage must not change the choice, since a seed stays where it was first put.
+	var shared, sharedOffline, own []string
 	for _, s := range node.Storages {
 		switch {
-		case !s.Active || !s.Holds("iso"):
+		case !s.Active && !s.Offline || !s.Holds("iso"):
 		case s.Name == "seeds":
-			return s, nil
+			return usable(node, key, s.Name, "iso")
+		case s.Shared && s.Offline:
+			sharedOffline = append(sharedOffline, s.Name)
 		case s.Shared:
 			shared = append(shared, s.Name)
 		case s.Name == "local":
@@ -31,14 +35,15 @@ func SeedStorage(node *observe.Node, name string) (pve.Storage, *shape.Conflict)
 			own = append(own, s.Name)
 		}
 	}
+	candidates := slices.Concat(shared, sharedOffline, own)
 	switch {
 	case len(shared) > 1:
-		return pve.Storage{}, conflictf(key, "name one in seed_storage", "several shared storages take ISOs: %s", strings.Join(shared, ", "))
-	case len(shared)+len(own) == 0:
-		return pve.Storage{}, conflictf(key, "give a storage the content type iso, and the token Datastore.Audit and Datastore.AllocateTemplate on it",
+		return pve.Storage{}, shape.Conflictf(key, "name one in seed_storage", "several shared storages take ISOs: %s", strings.Join(shared, ", "))
+	case len(candidates) == 0:
+		return pve.Storage{}, shape.Conflictf(key, "give a storage the content type iso, and the token Datastore.Audit and Datastore.AllocateTemplate on it",
 			"the token sees no storage for ISOs on %s", node.Name)
 	}
-	return usable(node, key, append(shared, own...)[0], "iso")
+	return usable(node, key, candidates[0], "iso")
 }
 
 // SeedFile describes the image that build makes. The bytes are built again for each upload,

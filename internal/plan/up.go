@@ -112,6 +112,9 @@ func (p *planner) create(step *Step) error {
 	if err := p.place(step); err != nil {
 		return err
 	}
+	for _, loss := range shape.Losses(step.Spec, chosen.clone.Config) {
+		p.warn("clones of " + step.Spec.Template + " " + loss)
+	}
 	return p.compare(step, p.freshClone(step))
 }
 
@@ -159,7 +162,7 @@ func (p *planner) finish(step *Step) error {
 
 func (p *planner) replace(step *Step) error {
 	step.Action = report.Replace
-	if err := protected(step); err != nil {
+	if err := indestructible(step, p.cluster); err != nil {
 		return err
 	}
 	return p.create(step)
@@ -168,29 +171,29 @@ func (p *planner) replace(step *Step) error {
 // change plans for a finished VM.
 func (p *planner) change(step *Step) error {
 	vm, spec := step.Have, step.Spec
-	step.Start = p.Start && spec.Start && !vm.Running
-	what := "its seed files differ"
-	if vm.Mark.Template != spec.Template {
+	what, sameTemplate := "its seed files differ", vm.Mark.Template == spec.Template
+	if !sameTemplate {
 		what = fmt.Sprintf("it was made from template %s, not %s", vm.Mark.Template, spec.Template)
 	}
-
-	differs := observe.Differs(vm, spec)
 	switch {
-	case differs && spec.OnChange == manifest.Replace:
+	case !observe.Differs(vm, spec):
+		return p.update(step, false)
+	case spec.OnChange == manifest.Replace:
 		step.Reason = what
 		return p.replace(step)
-	case differs && (spec.OnChange != manifest.Reseed || vm.Mark.Template != spec.Template):
-		step.Action, step.Start, step.Err = report.KeepDrift, false, Drift(what)
-		return nil
-	case differs:
+	case spec.OnChange == manifest.Reseed && sameTemplate:
 		step.Reason = what
-		step.Warnings = append(step.Warnings, reseedWarning)
-	case !vm.SeedPresent:
-		step.Reason = "its seed is not on " + vm.Node
-		step.Warnings = append(step.Warnings, fmt.Sprintf("its seed %s was not on %s, so it could not have started there", vm.Mark.Seed, vm.Node))
+		return p.update(step, true)
 	}
+	step.Action, step.Err = report.KeepDrift, Drift(what)
+	return nil
+}
 
-	if differs || !vm.SeedPresent || step.Start || !attached(vm) {
+// update plans whatever can be done to a finished VM in place, which may be nothing.
+func (p *planner) update(step *Step, reseed bool) error {
+	vm, spec := step.Have, step.Spec
+	step.Start = p.Start && spec.Start && !vm.Running
+	if reseed || !vm.SeedPresent || step.Start || !attached(vm) {
 		if err := p.place(step); err != nil {
 			return err
 		}
@@ -198,16 +201,26 @@ func (p *planner) change(step *Step) error {
 	if err := p.compare(step, vm); err != nil {
 		return err
 	}
+	if vm.Hibernated() && !step.Diff.Empty() {
+		return Hibernated(vm)
+	}
+
+	if reseed {
+		step.Warnings = append(step.Warnings, reseedWarning)
+	} else if !vm.SeedPresent {
+		step.Reason = "its seed is not on " + vm.Node
+		step.Warnings = append(step.Warnings, fmt.Sprintf("its seed %s was not on %s, so it could not have started there", vm.Mark.Seed, vm.Node))
+	}
 	if step.Start {
 		step.Diff.Changes = append(step.Diff.Changes, "started")
 	} else if !vm.Running && spec.Start {
 		step.Warnings = append(step.Warnings, "it is stopped: --start would start it")
 	}
-	if step.Place != nil || !step.Diff.Empty() {
-		step.Action = report.Update
-		return p.checkBridges(p.cluster.Node(vm.Node), spec)
+	if step.Place == nil && step.Diff.Empty() {
+		return nil
 	}
-	return nil
+	step.Action = report.Update
+	return checkBridges(p.cluster.Node(vm.Node), spec)
 }
 
 // Drift is the refusal to change a finished VM.
@@ -234,20 +247,32 @@ func (p *planner) compare(step *Step, vm *observe.VM) error {
 
 // place names the step's seed and picks its storage.
 func (p *planner) place(step *Step) error {
-	spec, node := step.Spec, p.cluster.Node(step.Node)
-	storage, conflict := SeedStorage(node, spec.SeedStorage)
-	// Existing seeds never move.
-	if kept, _ := node.Storage(pve.StorageOf(step.Seed)); kept.Active && kept.Holds("iso") && step.Action != report.Replace {
-		storage = kept
-	} else if conflict != nil {
-		return conflict
-	} else if !storage.Shared && spec.SeedStorage == "" && len(p.cluster.Nodes) > 1 {
-		p.warn("seeds go on each node's own storage, so these VMs cannot migrate: a shared storage for ISOs would allow it")
+	storage, err := p.seedStorage(step)
+	if err != nil {
+		return err
 	}
+	spec := step.Spec
 	file, err := SeedFile(func() (seed.Image, error) { return seed.Build(p.Stack, spec.Name, spec.Files) })
 	step.Place = &Placement{File: file, Storage: storage}
 	step.Files, step.Seed = seed.Digest(spec.Files), pve.ISOVolume(storage.Name, file.Name)
 	return err
+}
+
+// seedStorage is where the VM's seed is already, unless the VM is made anew or its node no longer has that storage.
+func (p *planner) seedStorage(step *Step) (pve.Storage, error) {
+	node := p.cluster.Node(step.Node)
+	switch kept, _ := node.Storage(pve.StorageOf(step.Seed)); {
+	case step.Action == report.Replace || !kept.Holds("iso"):
+	case kept.Active:
+		return kept, nil
+	case kept.Offline && step.Have.Mark.State == mark.Ready:
+		return kept, offline(node, kept.Name).Fix("it holds the VM's seed: bring it back, or disable it to have the seed placed elsewhere")
+	}
+	storage, err := SeedStorage(node, step.Spec.SeedStorage)
+	if err == nil && !storage.Shared && step.Spec.SeedStorage == "" && len(p.cluster.Nodes) > 1 {
+		p.warn("seeds go on each node's own storage, so these VMs cannot migrate: a shared storage for ISOs would allow it")
+	}
+	return storage, err
 }
 
 func (p *planner) warn(text string) {
@@ -261,7 +286,7 @@ func (p *planner) extra(vms []*observe.VM) {
 		step := existing(vm, report.KeepExtra)
 		step.Reason = "it is not in the manifest: --prune would remove it"
 		if p.Prune {
-			step = removal(vm, nil)
+			step = removal(vm, nil, p.cluster)
 			step.Reason = "it is not in the manifest"
 		}
 		p.Steps = append(p.Steps, step)

@@ -2,9 +2,7 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"seedd/internal/manifest"
 	"seedd/internal/observe"
@@ -41,7 +39,7 @@ func (p *planner) assignIDs() {
 		id, more := step.VMID, step.VMID != 0
 		for i := 0; more && i < stubWindow; i++ {
 			id, more = NextID(p.Stack, step.Spec, id)
-			p.NearStub = p.NearStub || !given[id] && isStub(p.cluster.Guests[id])
+			p.NearStub = p.NearStub || !given[id] && p.cluster.Guests[id].Stub()
 		}
 	}
 }
@@ -52,7 +50,7 @@ func (p *planner) pickID(step *Step, given map[int]bool) (int, error) {
 		holder, held := p.cluster.Guests[id]
 		switch {
 		case given[id]:
-		case !held, isStub(holder), step.Have != nil && step.Have.VMID == id:
+		case !held, holder.Stub(), step.Have != nil && step.Have.VMID == id:
 			// A stub may become this very VM, so it is never stepped past.
 			return id, nil
 		case !holder.Live && !holder.Container && holder.Name == "":
@@ -60,14 +58,16 @@ func (p *planner) pickID(step *Step, given map[int]bool) (int, error) {
 		}
 	}
 	if spec.VMID != 0 {
-		return 0, &shape.Conflict{Key: "vmid", Message: fmt.Sprintf("vmid %d belongs to another guest (%s)", spec.VMID, p.cluster.Guests[spec.VMID].Name),
-			Hint: "pick a free id, or leave vmid out to have one derived"}
+		return 0, p.idTaken(p.cluster.Guests[spec.VMID])
 	}
 	ids := observe.IDRange(spec)
-	return 0, &shape.Conflict{Key: "vmid_range", Message: fmt.Sprintf("no id is left in %d-%d", ids.First, ids.Last), Hint: "widen vmid_range"}
+	return 0, shape.Conflictf("vmid_range", "widen vmid_range", "no id is left in %d-%d", ids.First, ids.Last)
 }
 
-// isStub reports whether a listed guest is nameless, for which lists show "VM 100", and under a clone's or a destroy's lock.
-func isStub(guest observe.Guest) bool {
-	return guest.Live && (guest.Lock == "clone" || guest.Lock == "destroyed") && (guest.Name == "" || strings.HasPrefix(guest.Name, "VM "))
+func (p *planner) idTaken(holder observe.Guest) error {
+	if holder.Stack() == p.Stack {
+		return shape.Conflictf("vmid", "to rename a VM, first remove it with seedd down and its old manifest; otherwise pick a free id",
+			"vmid %d belongs to %s of this stack", holder.VMID, holder.Name)
+	}
+	return shape.Conflictf("vmid", "pick a free id, or leave vmid out to have one derived", "vmid %d belongs to another guest (%s)", holder.VMID, holder.Name)
 }

@@ -9,6 +9,7 @@ import (
 	"seedd/internal/provision"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
+	"seedd/pve"
 )
 
 func TestHardwareChangesInPlace(t *testing.T) {
@@ -148,9 +149,7 @@ func TestVMsThatLeftTheManifestStayUntilPruned(t *testing.T) {
 		w.up("name: web, count: 3")
 		result := w.untouched(func() report.Report { return w.succeed(w.tryUp("name: web, count: 1")) })
 		w.wantResults(result, report.Unchanged, report.Extra, report.Extra)
-		opts := yes()
-		opts.Prune = true
-		w.wantResults(w.engine().Up(w.Context(), w.stack("name: web, count: 1"), opts), report.Unchanged, report.Removed, report.Removed)
+		w.wantResults(w.prune("name: web, count: 1"), report.Unchanged, report.Removed, report.Removed)
 		w.wantVMs(w.stack("name: web, count: 1"))
 	})
 }
@@ -208,5 +207,59 @@ func TestAnUnchangedFleetCostsOneRequestAVM(t *testing.T) {
 		if requests := len(w.sim.Requests()) - before; requests > 10+20 {
 			w.Errorf("%d requests", requests)
 		}
+	})
+}
+
+func TestARebootIsAskedForUntilItHasHappened(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web")
+		w.up("name: web, cores: 2")
+		w.equal("in a rerun", w.up("name: web, cores: 2").VMs[0].RebootNeeded, true)
+		w.must(w.sim.SetRunning(webID(), false))
+		w.must(w.sim.SetRunning(webID(), true))
+		w.equal("after it", w.up("name: web, cores: 2").VMs[0].RebootNeeded, false)
+	})
+}
+
+func TestADiskThatIsAddedOnTheSeedsSlotNeverCostsTheSeed(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web")
+		const added = `name: web, start: false, config: {scsi1: "ceph:8"}`
+		w.wantSays(w.untouched(func() report.Report { return w.tryUp(added) }), "invalid_input", "scsi1 holds its seed")
+		w.must(w.sim.SetRunning(webID(), false))
+		w.up(added)
+		w.equal("the seed's slot", w.vm("web").Media[0].Slot, "scsi2")
+	})
+}
+
+func TestOptionsThatProxmoxRespellsAreWrittenOnce(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		const entry = `name: web, config: {scsi2: "file=ceph:2,ssd=on,backup=no,discard=on", ide0: "file=none,media=cdrom"}`
+		w.up(entry)
+		w.wantResults(w.untouched(func() report.Report { return w.up(entry) }), report.Unchanged)
+		w.wantSays(w.untouched(func() report.Report { return w.up(strings.Replace(entry, "ceph:2", "ceph:50", 1)) }), "scsi2 has 2G and stays so")
+	})
+}
+
+func TestManyEditsAtOnceApplyTogether(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web, count: 3, cores: 2, nics: [{bridge: vmbr0}, {bridge: vmbr0}]", "name: db, cores: 2", "name: old")
+		edited := []string{
+			"name: web, count: 2, seed_storage: local, seed_slot: sata0, nics: [{bridge: vmbr0}], on_change: reseed",
+			"name: db, cores: 4, template: 9001, seed_storage: local, user: new, on_change: replace", "name: renamed",
+		}
+		w.wantResults(w.prune(edited...), report.Updated, report.Updated, report.Created, report.Created, report.Removed, report.Removed)
+		w.wantVMs(w.stack(edited...))
+		web, db := w.vm("web-1"), w.vm("db")
+		w.equal("what web-1 keeps", []any{web.Config["cores"], web.Config["net1"] != "", web.Media[0].Slot, pve.StorageOf(web.Media[0].Volume)}, []any{"2", true, "scsi1", "cephfs"})
+		w.equal("what db gets", []string{db.Config["cores"], pve.StorageOf(db.Media[0].Volume)}, []string{"4", "local"})
+		w.untouched(func() report.Report { return w.up(edited...) })
+	})
+}
+
+func TestARenamedVMThatWantsItsOldIDIsToldHowToGetIt(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web, vmid: 500")
+		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: app, vmid: 500") }), "web of this stack", "seedd down")
 	})
 }

@@ -85,7 +85,7 @@ func (e *Engine) sweepStack(ctx context.Context, run *apply.Run, cluster *observ
 	}
 
 	run.Events().Emit(event.Event{Kind: event.Entered, Stage: event.CleanUp})
-	found, err := sweep.Find(ctx, e.client, cluster.Shelves(), scope)
+	found, err := sweep.Find(ctx, e.client, cluster, scope)
 	if err != nil {
 		result.Error = explain.Error(err)
 		// VMs were changed, so this is no refusal of the input, whatever its cause.

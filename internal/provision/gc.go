@@ -95,7 +95,7 @@ func (e *Engine) GC(patient context.Context, stack string, opts GCOptions) repor
 }
 
 func (e *Engine) findGarbage(ctx context.Context, cluster *observe.Cluster, files func(observe.Stored) bool) (sweep.Found, error) {
-	found, err := sweep.Find(ctx, e.client, cluster.Shelves(), sweep.Scope{Files: files, VMs: func(observe.Guest) bool { return true }})
+	found, err := sweep.Find(ctx, e.client, cluster, sweep.Scope{Files: files, VMs: func(observe.Guest) bool { return true }})
 	if err != nil || len(found.Unused) == 0 {
 		return found, err
 	}

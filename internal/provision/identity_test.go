@@ -15,7 +15,7 @@ import (
 	"seedd/pve"
 )
 
-func webID() int { return mark.HomeVMID("shop", "web", mark.FirstVMID, mark.LastVMID) }
+func webID() int { return mark.DefaultVMID("shop", "web") }
 
 func TestARenamedOrMovedVMIsStillOurs(t *testing.T) {
 	simulate(t, with(seedsOnEachNode), func(w *world) {
@@ -176,4 +176,19 @@ func TestRacingRunsMakeEachVMOnce(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestStacksAndNamesThatBeginAlikeStayApart(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		entries := []string{"name: web", "name: web1", "name: web-1", "name: web-10, count: 1", "name: '123'", "name: " + strings.Repeat("n", 63)}
+		for _, other := range []string{"shop-2", "sho", strings.Repeat("s", 40)} {
+			w.succeed(w.engine().Up(w.Context(), w.stackNamed(other, entries...), yes()))
+		}
+		w.untouched(func() report.Report {
+			w.up(entries...)
+			w.prune("name: web")
+			w.wantVMs(w.stack("name: web"))
+			return w.down()
+		})
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"seedd/internal/pvesim"
+	"seedd/internal/report"
 )
 
 func containsAll(text string, parts ...string) bool {
@@ -104,5 +106,29 @@ func TestTheWholeLifeCycleWorksBehindAFrontEnd(t *testing.T) {
 				})
 			})
 		}
+	}
+}
+
+func TestRepliesAreReadWhetherNumbersComeQuotedOrNot(t *testing.T) {
+	for pattern, replacement := range map[string]string{`":(\d+)([,}])`: `":"$1"$2`, `":"([1-9]\d*)"([,}])`: `":$1$2`} {
+		respell := regexp.MustCompile(pattern)
+		simulate(t, pvesim.Default(), func(w *world) {
+			w.wrap = func(next http.RoundTripper) http.RoundTripper {
+				return roundTripFunc(func(req *http.Request) (*http.Response, error) {
+					resp, err := next.RoundTrip(req)
+					if err != nil {
+						return nil, err
+					}
+					defer resp.Body.Close()
+					body, err := io.ReadAll(resp.Body)
+					resp.Body = io.NopCloser(strings.NewReader(respell.ReplaceAllString(string(body), replacement)))
+					return resp, err
+				})
+			}
+			const entry = "name: '2024', tags: ['7'], cores: 2, memory: 2G, disk: 8G, wait: cloud-init, clone: full"
+			w.up(entry)
+			w.wantResults(w.untouched(func() report.Report { return w.up(entry) }), report.Unchanged)
+			w.down()
+		})
 	}
 }

@@ -98,11 +98,11 @@ func (p *parcel) address(cluster *observe.Cluster, opts PushOptions) error {
 	}
 	var refusal error
 	for _, node := range nodes {
-		storage, conflict := plan.SeedStorage(node, p.storage)
-		if conflict == nil {
+		storage, err := plan.SeedStorage(node, p.storage)
+		if err == nil {
 			p.storage = storage.Name
 			p.targets = append(p.targets, upload.Target{Node: node.Name, Storage: storage.Name, Shared: storage.Shared})
-		} else if refusal = conflict; slices.Contains(p.nodes, node.Name) {
+		} else if refusal = err; slices.Contains(p.nodes, node.Name) {
 			return refusal
 		}
 	}

@@ -64,7 +64,12 @@ func (w *world) engine() *provision.Engine { return provision.New(w.client(), 0)
 // stack loads VM entries into the stack "shop", whose default template is debian-12.
 func (w *world) stack(entries ...string) *manifest.Stack {
 	w.Helper()
-	src := "stack: shop\ndefaults: {template: debian-12}\nvms: [{" + strings.Join(entries, "}, {") + "}]"
+	return w.stackNamed("shop", entries...)
+}
+
+func (w *world) stackNamed(name string, entries ...string) *manifest.Stack {
+	w.Helper()
+	src := "stack: " + name + "\ndefaults: {template: debian-12}\nvms: [{" + strings.Join(entries, "}, {") + "}]"
 	stack, err := manifest.Load(w.Context(), []byte(src), manifest.Options{File: "shop.yaml"})
 	w.must(err)
 	return stack
@@ -85,6 +90,13 @@ func (w *world) up(entries ...string) report.Report {
 	result := w.succeed(w.tryUp(entries...))
 	w.wantVMs(w.stack(entries...))
 	return result
+}
+
+func (w *world) prune(entries ...string) report.Report {
+	w.Helper()
+	opts := yes()
+	opts.Prune = true
+	return w.succeed(w.engine().Up(w.Context(), w.stack(entries...), opts))
 }
 
 func (w *world) tryDown() report.Report { return w.engine().Down(w.Context(), "shop", nil, yes()) }

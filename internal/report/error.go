@@ -48,6 +48,7 @@ const (
 const (
 	ClusterUnreachable Code = "cluster_unreachable"
 	NodeUnreachable    Code = "node_unreachable"
+	StorageUnreachable Code = "storage_unreachable"
 	NoQuorum           Code = "no_quorum"
 	Timeout            Code = "timeout"
 	Interrupted        Code = "interrupted"

@@ -1,11 +1,14 @@
 package shape
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"seedd/internal/manifest"
 	"seedd/internal/observe"
 	"seedd/internal/seed"
 	"seedd/pve"
@@ -51,15 +54,37 @@ func (b *builder) isSeed(drive pve.Drive) bool {
 	if _, asked := b.Spec.Config[drive.Slot]; asked {
 		return false
 	}
-	_, named := seed.ParseName(pve.ISOName(drive.Volume))
-	return drive.CloudInit() || named || b.isNew && LooksLikeSeed(drive)
+	return drive.CloudInit() || builtBySeedd(drive) || b.isNew && LooksLikeSeed(drive)
+}
+
+// builtBySeedd leaves out an image that was pushed as it was, which can be anything.
+func builtBySeedd(drive pve.Drive) bool {
+	name, _ := seed.ParseName(pve.ISOName(drive.Volume))
+	return name.Stack != ""
 }
 
 // LooksLikeSeed reports whether an inherited ISO is taken for a seed. The API does not give a file's label, so its name decides.
 func LooksLikeSeed(drive pve.Drive) bool {
-	name := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(pve.ISOName(drive.Volume)))
-	return slices.ContainsFunc([]string{"seed", "cidata", "cloudinit", "nocloud", "userdata", "configdrive"},
+	name := strings.NewReplacer("seedd-push_", "", "preseed", "", "-", "", "_", "").Replace(strings.ToLower(pve.ISOName(drive.Volume)))
+	return builtBySeedd(drive) || slices.ContainsFunc([]string{"seed", "cidata", "cloudinit", "nocloud", "userdata", "configdrive"},
 		func(word string) bool { return strings.Contains(name, word) })
+}
+
+// Losses says what a template's clones go without, that its maker may have counted on.
+func Losses(spec *manifest.VM, template pve.Options) []string {
+	settings := slices.DeleteFunc(slices.Sorted(maps.Keys(template)), func(key string) bool {
+		return pve.Bus(key) != "ipconfig" && !slices.Contains([]string{"cicustom", "ciuser", "cipassword", "sshkeys", "nameserver", "searchdomain"}, key)
+	})
+	var losses []string
+	for _, drive := range template.Drives() {
+		switch {
+		case drive.CloudInit() && len(settings) > 0:
+			losses = append(losses, fmt.Sprintf("get their seed in place of the cloud-init drive on %s, so these have no effect: %s", drive.Slot, strings.Join(settings, ", ")))
+		case LooksLikeSeed(drive) && !builtBySeedd(drive) && spec.Config[drive.Slot] == "":
+			losses = append(losses, fmt.Sprintf("lose %s, whose name suggests a seed: to keep it, set %s in config", drive.Volume, drive.Slot))
+		}
+	}
+	return losses
 }
 
 // Detach removes the inherited seed ISOs, which would block a migration.
@@ -73,44 +98,61 @@ func Detach(vm *observe.VM) pve.Change {
 	return change
 }
 
+// pickSlot keeps the seed where it is, unless the VM is new and the spec names a slot, or config wants that one.
 func (b *builder) pickSlot() (string, *Conflict) {
-	drives := b.have.Drives()
-	own := slices.IndexFunc(drives, func(d pve.Drive) bool {
-		name, _ := seed.ParseName(pve.ISOName(d.Volume))
-		return !name.Pushed && name.Stack == b.Stack && name.VM == b.Spec.Name
-	})
-	asked := b.Spec.SeedSlot
+	own, asked := b.ownSlot(), b.Spec.SeedSlot
 	switch drive, taken := pve.ParseDrive(asked, b.have[asked]); {
-	case own >= 0 && (asked == "" || !b.isNew):
-		return drives[own].Slot, nil
+	case b.Spec.Config[own] != "" && b.vm.Running:
+		return "", Conflictf("config", "use another slot, or stop the VM so that the seed can move", "%s is running, and %s holds its seed", b.Spec.Name, own)
+	case own != "" && b.Spec.Config[own] == "" && (asked == "" || !b.isNew):
+		return own, nil
 	case taken && !drive.CDROM && !drive.CloudInit():
-		return "", &Conflict{"seed_slot", fmt.Sprintf("seed_slot %s holds a disk", asked), "name a free slot, or leave seed_slot out"}
+		return "", Conflictf("seed_slot", "name a free slot, or leave seed_slot out", "seed_slot %s holds a disk", asked)
 	case asked != "":
 		return asked, nil
 	}
-
-	controller, ok := b.Spec.Config["scsihw"]
-	if !ok {
-		controller = b.have["scsihw"]
-	}
-	for i := 0; i < scsiSlots && strings.HasPrefix(controller, "virtio"); i++ {
-		if slot := "scsi" + strconv.Itoa(i); b.free(slot) {
-			return slot, nil
-		}
-	}
-	if i := slices.IndexFunc(drives, b.isSeed); i >= 0 {
-		return drives[i].Slot, nil
-	}
-	for _, slot := range []string{"ide2", "ide0"} {
-		if drive, _ := pve.ParseDrive(slot, b.have[slot]); b.free(slot) || drive.Volume == "none" && b.Spec.Config[slot] == "" {
-			return slot, nil
-		}
-	}
-	return "", &Conflict{"seed_slot", "the template has no free slot that a guest is sure to see", "set seed_slot, such as sata0"}
+	return b.defaultSlot()
 }
 
+// ownSlot returns the slot that holds a seed of this VM, or "".
+func (b *builder) ownSlot() string {
+	for _, drive := range b.have.Drives() {
+		if name, _ := seed.ParseName(pve.ISOName(drive.Volume)); !name.Pushed && name.Stack == b.Stack && name.VM == b.Spec.Name {
+			return drive.Slot
+		}
+	}
+	return ""
+}
+
+// defaultSlot returns the slot on which the guest is most likely to see a disc.
+func (b *builder) defaultSlot() (string, *Conflict) {
+	if strings.HasPrefix(cmp.Or(b.Spec.Config["scsihw"], b.have["scsihw"]), "virtio") {
+		for i := range scsiSlots {
+			if slot := "scsi" + strconv.Itoa(i); b.free(slot) {
+				return slot, nil
+			}
+		}
+	}
+	for _, drive := range b.have.Drives() {
+		if b.isSeed(drive) {
+			return drive.Slot, nil
+		}
+	}
+	for _, slot := range []string{"ide2", "ide0"} {
+		if b.free(slot) {
+			return slot, nil
+		}
+	}
+	return "", Conflictf("seed_slot", "set seed_slot, such as sata0", "the template has no free slot that a guest is sure to see")
+}
+
+// free reports whether the slot has no drive, or one without a disc.
 func (b *builder) free(slot string) bool {
-	return b.have[slot] == "" && b.vm.Config.Current[slot] == "" && b.Spec.Config[slot] == ""
+	empty := func(options pve.Options) bool {
+		drive, taken := pve.ParseDrive(slot, options[slot])
+		return !taken || drive.Volume == "none"
+	}
+	return empty(b.have) && empty(b.vm.Config.Current) && b.Spec.Config[slot] == ""
 }
 
 // bootOrder applies the manifest's order, or else makes sure that a new VM does not try CD-ROMs alone.

@@ -1,7 +1,6 @@
 package shape
 
 import (
-	"cmp"
 	"fmt"
 	"net"
 	"slices"
@@ -52,20 +51,19 @@ func (b *builder) warnOfReplug(key string, want pve.Properties) {
 }
 
 // macIndex finds the address, which Proxmox prints as the value of the NIC's model.
-func macIndex(nic pve.Properties) int {
-	return slices.IndexFunc(nic, func(p pve.Property) bool {
-		_, err := net.ParseMAC(p.Value)
-		return err == nil
-	})
+func macIndex(nic pve.Properties) int { return slices.IndexFunc(nic, isMAC) }
+
+func isMAC(p pve.Property) bool {
+	_, err := net.ParseMAC(p.Value)
+	return err == nil
 }
 
 func withMAC(nic pve.Properties, mac string) pve.Properties {
-	mac = strings.ToUpper(mac)
+	model := "virtio"
 	if i := macIndex(nic); i >= 0 {
-		return nic.With(nic[i].Key, mac)
+		model = nic[i].Key
 	}
-	model := cmp.Or(nic.Get(""), nic.Get("model"), "virtio")
-	return append(pve.Properties{{Key: model, Value: mac}}, nic.With("", "").With("model", "")...)
+	return nic.With(model, strings.ToUpper(mac))
 }
 
 // MACs returns the addresses of a VM's NICs, in lower case.

@@ -1,8 +1,11 @@
 package shape
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"seedd/pve"
@@ -17,8 +20,6 @@ func (b *builder) rawOptions() {
 		want, satisfies := b.Spec.Config[key], sameProperties
 		if drive, ok := pve.ParseDrive(key, want); ok {
 			want, satisfies = b.keepVolume(drive, want), sameDrive
-		} else if pve.Bus(key) == "net" {
-			want = b.keepMAC(key, want)
 		}
 		if b.set(key, want, satisfies) {
 			b.note("config: %s", key)
@@ -32,6 +33,11 @@ func (b *builder) keepVolume(asked pve.Drive, value string) string {
 	if !asked.Allocates() || !have.Owned() || have.CloudInit() {
 		return value
 	}
+	// The size that EFI and TPM volumes are asked with means nothing.
+	_, size, _ := strings.Cut(asked.Volume, ":")
+	if gib, _ := strconv.ParseFloat(size, 64); int64(gib*(1<<30)) > have.Size && asked.Slot != "efidisk0" && asked.Slot != "tpmstate0" {
+		b.Warnings = append(b.Warnings, fmt.Sprintf("%s has %s and stays so: config only adds disks, so grow it with: qm resize", asked.Slot, pve.FormatSize(have.Size)))
+	}
 	merged := pve.ParseProperties(b.have[asked.Slot])
 	for _, p := range pve.ParseProperties(value) {
 		if !slices.Contains([]string{"", "file", "volume", "import-from", "format"}, p.Key) {
@@ -41,27 +47,29 @@ func (b *builder) keepVolume(asked pve.Drive, value string) string {
 	return merged.String()
 }
 
-// keepMAC stops Proxmox from drawing a new address for a NIC that is given without one.
-func (b *builder) keepMAC(key, value string) string {
-	want, have := pve.ParseProperties(value), pve.ParseProperties(b.have[key])
-	if i := macIndex(have); i >= 0 && macIndex(want) < 0 {
-		return withMAC(want, have[i].Value).String()
-	}
-	return value
-}
-
-// sameDrive overlooks the size, which Proxmox adds.
+// sameDrive overlooks the size, which Proxmox adds, and the key before the volume, which it drops.
 func sameDrive(have, want string) bool {
-	plain := func(value string) string { return pve.ParseProperties(value).With("size", "").String() }
+	plain := func(value string) string {
+		drive := pve.ParseProperties(value)
+		volume := cmp.Or(drive.Get(""), drive.Get("file"), drive.Get("volume"))
+		return drive.With("size", "").With("file", "").With("volume", "").With("", volume).String()
+	}
 	return sameProperties(plain(have), plain(want))
 }
 
-// sameProperties overlooks what Proxmox respells: the order of the parts, and the case of a MAC.
+// sameProperties overlooks what Proxmox respells: the order of the parts, the words for a flag, and the case of a MAC.
 func sameProperties(have, want string) bool {
 	canonical := func(value string) []string {
 		properties := pve.ParseProperties(value)
-		if i := macIndex(properties); i >= 0 {
-			properties[i].Value = strings.ToUpper(properties[i].Value)
+		for i, p := range properties {
+			switch lower := strings.ToLower(p.Value); {
+			case lower == "on" || lower == "yes" || lower == "true":
+				properties[i].Value = "1"
+			case lower == "off" || lower == "no" || lower == "false":
+				properties[i].Value = "0"
+			case isMAC(p):
+				properties[i].Value = lower
+			}
 		}
 		return slices.Sorted(strings.SplitSeq(properties.String(), ","))
 	}

@@ -48,6 +48,11 @@ func (d Diff) Empty() bool {
 // Conflict is a manifest key that cannot work on this VM.
 type Conflict struct{ Key, Message, Hint string }
 
+// Conflictf returns a Conflict with a formatted message.
+func Conflictf(key, hint, format string, args ...any) *Conflict {
+	return &Conflict{Key: key, Message: fmt.Sprintf(format, args...), Hint: hint}
+}
+
 func (c *Conflict) Error() string { return c.Message }
 
 // builder collects one VM's Diff.
@@ -143,14 +148,24 @@ func (b *builder) size() {
 }
 
 // tags adds ours and the manifest's to whatever the template and people gave, and takes back those that the manifest dropped.
+// The others keep their case and order, which a datacenter may set store by.
 func (b *builder) tags() {
+	wanted := append([]string{mark.Tag, mark.StackTag(b.Stack)}, sortedSet(b.Spec.Tags)...)
 	tags := slices.DeleteFunc(b.have.Tags(), func(tag string) bool {
-		return slices.Contains(b.vm.Mark.Tags, tag) || b.isNew && strings.HasPrefix(tag, mark.StackTag(""))
+		tag = strings.ToLower(tag)
+		anothersStack := b.isNew && strings.HasPrefix(tag, mark.StackTag(""))
+		return !slices.Contains(wanted, tag) && (anothersStack || slices.Contains(b.vm.Mark.Tags, tag))
 	})
-	tags = sortedSet(append(append(tags, mark.Tag, mark.StackTag(b.Stack)), b.Spec.Tags...))
-	same := func(have, _ string) bool { return slices.Equal(sortedSet(pve.Options{"tags": have}.Tags()), tags) }
+	for _, tag := range wanted {
+		if !slices.Contains(sortedSet(tags), tag) {
+			tags = append(tags, tag)
+		}
+	}
+	same := func(have, _ string) bool {
+		return slices.Equal(sortedSet(pve.Options{"tags": have}.Tags()), sortedSet(tags))
+	}
 	if b.set("tags", strings.Join(tags, ";"), same) {
-		b.note("tags: %s", strings.Join(tags, ", "))
+		b.note("tags: %s", strings.Join(sortedSet(tags), ", "))
 	}
 }
 

@@ -32,35 +32,32 @@ type Found struct {
 	Warnings []string
 }
 
-// Find lists the files, and only then reads the VMs: so a file that is attached meanwhile is seen to be.
-func Find(ctx context.Context, client *pve.Client, shelves []observe.Shelf, scope Scope) (Found, error) {
+// Find lists the files on the storages that were seen, and only then reads the VMs: so a file that is attached meanwhile is seen to be.
+func Find(ctx context.Context, client *pve.Client, seen *observe.Cluster, scope Scope) (Found, error) {
 	var found Found
-	// A listing can drop an entry, and rarely drops the same one twice.
-	first, _ := observe.ListSeeds(ctx, client, shelves)
-	second, unlisted := observe.ListSeeds(ctx, client, shelves)
-	for _, err := range unlisted {
-		found.Warnings = append(found.Warnings, "seeds may be left: "+err.Error())
-	}
-	files := slices.DeleteFunc(slices.Concat(second, first), func(s observe.Stored) bool { return !scope.Files(s) })
-	files = append(files, scope.Known...)
-	slices.SortStableFunc(files, func(a, b observe.Stored) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Node, b.Node)) })
-	files = slices.CompactFunc(files, func(a, b observe.Stored) bool { return a.ID == b.ID && a.Node == b.Node })
+	files := found.list(ctx, client, seen, scope)
 	if len(files) == 0 {
 		return found, ctx.Err()
 	}
-
 	cluster, err := observe.Survey(ctx, client)
-	if err == nil {
-		err = cluster.Read(ctx, client, scope.VMs)
-	}
 	if err != nil {
+		return found, err
+	}
+	mayOwn := mayOwnAny(files)
+	if err := cluster.Read(ctx, client, func(g observe.Guest) bool { return scope.VMs(g) || mayOwn(g) }); err != nil {
 		return found, err
 	}
 	named, err := cluster.Named(ctx, client)
 	if err != nil {
 		return found, err
 	}
-	found.Unused = slices.DeleteFunc(files, func(s observe.Stored) bool { return named[s.ID] })
+	found.Unused = slices.DeleteFunc(files, func(s observe.Stored) bool { return named[pve.ISOName(s.ID)] })
+	for _, vm := range cluster.VMs {
+		if guest := cluster.Guests[vm.VMID]; vm.Marked && guest.Untagged() && !scope.VMs(guest) {
+			found.Warnings = append(found.Warnings, fmt.Sprintf("VM %d is %s, but was overlooked because it has lost its tags: give it the tag %s",
+				vm.VMID, vm.Mark.Name, mark.StackTag(vm.Mark.Stack)))
+		}
+	}
 	if len(cluster.Unread) > 0 {
 		away := cluster.Unread[0]
 		found.Keep(fmt.Sprintf("VM %d may use it, and its node %s does not answer", away.VMID, away.Node))
@@ -68,14 +65,41 @@ func Find(ctx context.Context, client *pve.Client, shelves []observe.Shelf, scop
 	return found, found.keepForHidden(ctx, client, cluster)
 }
 
+// list returns the scope's files, and warns of the storages that it could not look at.
+func (f *Found) list(ctx context.Context, client *pve.Client, seen *observe.Cluster, scope Scope) []observe.Stored {
+	shelves, offline := seen.Shelves()
+	for _, storage := range offline {
+		f.Warnings = append(f.Warnings, "seeds may be left: storage "+storage+" is offline")
+	}
+	// A listing can drop an entry, and rarely drops the same one twice.
+	first, _ := observe.ListSeeds(ctx, client, shelves)
+	second, unlisted := observe.ListSeeds(ctx, client, shelves)
+	for _, err := range unlisted {
+		f.Warnings = append(f.Warnings, "seeds may be left: "+err.Error())
+	}
+	files := slices.DeleteFunc(slices.Concat(second, first), func(s observe.Stored) bool { return !scope.Files(s) })
+	files = append(files, scope.Known...)
+	slices.SortStableFunc(files, func(a, b observe.Stored) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Node, b.Node)) })
+	return slices.CompactFunc(files, func(a, b observe.Stored) bool { return a.ID == b.ID && a.Node == b.Node })
+}
+
+// mayOwnAny selects the guests without seedd's tag that have the name or the id of one of the files' VMs.
+func mayOwnAny(files []observe.Stored) func(observe.Guest) bool {
+	names, ids := map[string]bool{}, map[int]bool{}
+	for _, file := range files {
+		names[file.Name.VM], ids[mark.DefaultVMID(file.Name.Stack, file.Name.VM)] = true, true
+	}
+	return func(g observe.Guest) bool { return g.Untagged() && (names[g.Name] || ids[g.VMID]) }
+}
+
 // keepForHidden keeps a seed if a guest that the token cannot see has the id that its VM would have.
 // No list and no rule shows a VM on which the token has no privilege at all.
 func (f *Found) keepForHidden(ctx context.Context, client *pve.Client, cluster *observe.Cluster) error {
 	holders := make([]int, len(f.Unused))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(8)
+	group.SetLimit(observe.ParallelReads)
 	for i, stored := range f.Unused {
-		home := mark.HomeVMID(stored.Name.Stack, stored.Name.VM, mark.FirstVMID, mark.LastVMID)
+		home := mark.DefaultVMID(stored.Name.Stack, stored.Name.VM)
 		if _, visible := cluster.Guests[home]; !visible && !stored.Name.Pushed {
 			group.Go(func() error {
 				free, err := client.VMIDFree(ctx, home)
