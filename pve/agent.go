@@ -35,7 +35,7 @@ func (c *Client) GuestAddresses(ctx context.Context, vm VMRef) ([]GuestAddress, 
 	}
 	// For this call, the agent's refusal comes in place of the list, with status 200.
 	if json.Unmarshal(reply.Result, &nics) != nil {
-		return nil, &Error{Call: "GET " + path, Kind: AgentRefused, Outcome: NotRun, Message: "the guest agent refused: " + oneLine(string(reply.Result))}
+		return nil, &Error{Call: "GET " + path, Kind: AgentRefused, Message: "the guest agent refused: " + oneLine(string(reply.Result))}
 	}
 	var addresses []GuestAddress
 	for _, nic := range nics {

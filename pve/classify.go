@@ -72,7 +72,7 @@ func kindOfText(text string) Kind {
 
 // replyError reads a reply whose status is not 200.
 func replyError(req request, resp *http.Response, body []byte) *Error {
-	e := &Error{Call: req.String(), Status: resp.StatusCode, Message: replyText(resp, body), Outcome: NotRun}
+	e := &Error{Call: req.String(), Status: resp.StatusCode, Message: replyText(resp, body)}
 	switch status := resp.StatusCode; {
 	case status == http.StatusUnauthorized:
 		e.Kind = Unauthorized
@@ -86,49 +86,43 @@ func replyError(req request, resp *http.Response, body []byte) *Error {
 			e.Kind = Invalid
 		}
 	case status == http.StatusInternalServerError:
-		e.Kind, e.Outcome = handlerFailure(e.Message)
+		e.Kind, e.inDoubt = handlerFailure(e.Message)
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
 		e.Kind = Flaky
 	case status == http.StatusNotFound, status < http.StatusBadRequest:
 		e.Kind = NotProxmox
 	case status >= hopNotConnected && status <= hopLast:
-		e.Kind, e.Outcome = hopFailure(status, e.Message)
+		e.Kind, e.inDoubt = hopFailure(status, e.Message)
 	case status == http.StatusNotImplemented:
 		e.Kind = kindOfText(e.Message)
 	case status > http.StatusNotImplemented:
-		e.Kind, e.Outcome = Dropped, Unknown
+		e.Kind, e.inDoubt = Dropped, true
 	}
-	// A config write that is refused midway has staged its earlier keys.
-	if req.method == http.MethodPut && e.Outcome == NotRun && (e.Status == http.StatusBadRequest || e.Status == http.StatusForbidden) {
-		e.Outcome = Failed
-	}
-	if req.repeatable() {
-		e.Outcome = NotRun
-	}
+	e.inDoubt = e.inDoubt && !req.repeatable()
 	return e
 }
 
-func handlerFailure(text string) (Kind, Outcome) {
+func handlerFailure(text string) (kind Kind, inDoubt bool) {
 	switch {
 	case text == "", text == http.StatusText(http.StatusInternalServerError):
-		return Unexplained, Unknown
+		return Unexplained, true
 	case strings.Contains(text, ".active.lock"):
 		// The task list is locked after the worker was released.
-		return Flaky, Unknown
+		return Flaky, true
 	case strings.Contains(text, "got no worker upid"):
-		return Flaky, NotRun
+		return Flaky, false
 	}
-	return kindOfText(text), Failed
+	return kindOfText(text), false
 }
 
-func hopFailure(status int, text string) (Kind, Outcome) {
+func hopFailure(status int, text string) (kind Kind, inDoubt bool) {
 	switch {
 	case strings.Contains(text, "certificate"):
-		return InnerTLS, NotRun
+		return InnerTLS, false
 	case status == hopNotConnected:
-		return NodeDown, NotRun
+		return NodeDown, false
 	}
-	return NodeDown, Unknown
+	return NodeDown, true
 }
 
 // replyText finds the message: in the body since 8.4, and otherwise in the status line alone.
@@ -178,9 +172,7 @@ func transportError(req request, to *endpoint, err error) error {
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
 		e.Kind, e.Message = NotProxmox, to.url.Host+" does not speak HTTPS"
 	}
-	if e.Kind != Dropped || req.repeatable() {
-		e.Outcome = NotRun
-	}
+	e.inDoubt = e.Kind == Dropped && !req.repeatable()
 	return e
 }
 
@@ -195,10 +187,10 @@ func died(status string) bool {
 }
 
 func taskError(upid UPID, status string, log []string) *Error {
-	e := &Error{Call: upid.describe(), Message: oneLine(status), Kind: kindOfText(status), Outcome: Failed, Log: log}
+	e := &Error{Call: upid.describe(), Message: oneLine(status), Kind: kindOfText(status), Log: log}
 	switch {
 	case died(status):
-		e.Kind, e.Outcome = Flaky, Unknown
+		e.Kind, e.inDoubt = Flaky, true
 	case strings.HasPrefix(status, "migration aborted"):
 		// A migration gives its cause only in the log.
 		e.Kind = kindOfText(strings.Join(log, "\n"))

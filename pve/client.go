@@ -1,20 +1,20 @@
 // Package pve is a small typed client for the part of the Proxmox VE API that seeding VMs needs.
 //
 // Reads are retried and move freely between endpoints. A write is sent once, and goes to another endpoint
-// only if it never left: when it fails, its [Error] says whether it ran. A call that starts a task returns
-// the task's [UPID], and [Client.Wait] awaits it. No other package reads Proxmox's error text.
+// only if it never left: when it fails, [MayHaveRun] says whether to look before repeating it.
+// A call that starts a task returns the task's [UPID], and [Client.Wait] awaits it.
+//
+// Proxmox tells its failures apart only by their text. This package reads that, and [KindOf] gives the result.
 package pve
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -73,29 +73,6 @@ func New(cfg Config) (*Client, error) {
 // Close drops idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
-// request is one API call.
-type request struct {
-	method string
-	path   string // escaped, below /api2/json
-	params url.Values
-	upload *uploadBody
-	// anonymous marks the login itself, which changes nothing and so may be repeated.
-	anonymous bool
-}
-
-func (r request) String() string { return r.method + " " + r.path }
-
-func (r request) repeatable() bool { return r.method == http.MethodGet || r.anonymous }
-
-// apiPath joins segments, each escaped so that it stays one segment.
-func apiPath(segments ...any) string {
-	var b strings.Builder
-	for _, s := range segments {
-		b.WriteString("/" + url.PathEscape(fmt.Sprint(s)))
-	}
-	return b.String()
-}
-
 // get reads path into a T, retrying what may pass.
 func get[T any](ctx context.Context, c *Client, path string, params url.Values) (T, error) {
 	var data T
@@ -150,6 +127,7 @@ func (c *Client) call(ctx context.Context, req request, data any) error {
 	return err
 }
 
+// callWithLogin adds the credentials, and logs in again once if a ticket is refused.
 func (c *Client) callWithLogin(ctx context.Context, to *endpoint, req request, data any) error {
 	if req.anonymous {
 		return c.send(ctx, to, req, nil, data)
@@ -166,38 +144,25 @@ func (c *Client) callWithLogin(ctx context.Context, to *endpoint, req request, d
 	}
 }
 
+// send makes one attempt at one endpoint.
 func (c *Client) send(ctx context.Context, to *endpoint, req request, credentials http.Header, data any) error {
 	attempt, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(replyTimeout, func() { cancel(errStalled) })
 	defer watchdog.Stop()
-
 	wire, err := req.encode(attempt, to, func() { watchdog.Reset(replyTimeout) })
 	if err != nil {
 		return err
 	}
-	for _, headers := range []http.Header{c.headers, credentials} {
-		for name, values := range headers {
-			wire.Header[name] = append(wire.Header[name], values...)
-		}
-	}
 
 	began := time.Now()
-	resp, err := c.http.Do(wire)
-	var body []byte
-	if err == nil {
-		body, err = io.ReadAll(io.LimitReader(resp.Body, maxReplySize))
-		resp.Body.Close()
-	}
-	if err != nil {
+	resp, body, err := c.exchange(wire, credentials) //nolint:bodyclose // exchange has read and closed it
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return fmt.Errorf("%s: %w", req, ctx.Err())
+	case err != nil:
 		c.log.DebugContext(ctx, req.String(), "host", to.url.Host, "error", "no reply", "took", time.Since(began))
-		if ctx.Err() != nil {
-			return fmt.Errorf("%s: %w", req, ctx.Err())
-		}
-		if errors.Is(context.Cause(attempt), errStalled) {
-			err = errStalled
-		}
-		return transportError(req, to, err)
+		return transportError(req, to, cmp.Or(context.Cause(attempt), err))
 	}
 	c.log.DebugContext(ctx, req.String(), "host", to.url.Host, "status", resp.StatusCode, "took", time.Since(began))
 	c.endpoints.answered()
@@ -216,6 +181,22 @@ func (c *Client) send(ctx context.Context, to *endpoint, req request, credential
 	return nil
 }
 
+// exchange adds the headers, sends the request and reads the whole reply.
+func (c *Client) exchange(wire *http.Request, credentials http.Header) (*http.Response, []byte, error) {
+	for _, headers := range []http.Header{c.headers, credentials} {
+		for name, values := range headers {
+			wire.Header[name] = append(wire.Header[name], values...)
+		}
+	}
+	resp, err := c.http.Do(wire)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReplySize))
+	return resp, body, err
+}
+
 // linger gives a write that timed out in the queue of a node's workers the time to run after all, so that
 // the caller's next look sees its effect. What blocks the workers is a wait for a lock.
 func linger(ctx context.Context) {
@@ -226,36 +207,3 @@ func linger(ctx context.Context) {
 }
 
 var errStalled = fmt.Errorf("no progress for %s", replyTimeout)
-
-// encode builds the HTTP request. An upload calls progressed whenever bytes leave.
-func (r request) encode(ctx context.Context, to *endpoint, progressed func()) (*http.Request, error) {
-	target := to.url.String() + r.path
-	if r.upload != nil {
-		return r.upload.request(ctx, target, progressed)
-	}
-	// Proxmox refuses a body on GET and DELETE.
-	if r.method == http.MethodGet || r.method == http.MethodDelete {
-		if len(r.params) > 0 {
-			target += "?" + r.params.Encode()
-		}
-		return http.NewRequestWithContext(ctx, r.method, target, nil)
-	}
-	wire, err := http.NewRequestWithContext(ctx, r.method, target, strings.NewReader(r.params.Encode()))
-	if err == nil {
-		wire.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	}
-	return wire, err
-}
-
-func decode(req request, body []byte, data any) error {
-	if data == nil {
-		data = new(json.RawMessage)
-	}
-	envelope := struct {
-		Data any `json:"data"`
-	}{data}
-	if err := json.Unmarshal(body, &envelope); err != nil {
-		return &Error{Call: req.String(), Status: http.StatusOK, Kind: NotProxmox, Outcome: Unknown, Message: "the reply is not Proxmox's JSON"}
-	}
-	return nil
-}

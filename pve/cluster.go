@@ -67,7 +67,6 @@ type Guest struct {
 	Running   bool
 	Lock      string
 	Tags      []string // in lower case
-	Pool      string   // only in Resources, and only with Pool.Audit
 }
 
 // Resources is the cluster-wide index, as far as the caller may see it. Where each guest is, its lock
@@ -96,7 +95,7 @@ func (r resourceRow) guest(node string) Guest {
 	return Guest{
 		VMRef: VMRef{Node: node, VMID: int(r.VMID)},
 		Name:  string(r.Name), Container: r.Type == "lxc", Template: r.Template != 0, Running: r.Status == "running",
-		Lock: r.Lock, Tags: splitTags(strings.ToLower(string(r.Tags))), Pool: string(r.Pool),
+		Lock: r.Lock, Tags: splitTags(strings.ToLower(string(r.Tags))),
 	}
 }
 

@@ -12,10 +12,11 @@ type Error struct {
 	Status  int    // HTTP status; zero for a task, or when no reply came
 	Message string
 	Kind    Kind
-	Outcome Outcome
 
 	Log         []string // the tail of a failed task's log
 	Fingerprint string   // of an untrusted certificate
+
+	inDoubt bool // see MayHaveRun
 }
 
 func (e *Error) Error() string {
@@ -28,16 +29,6 @@ func (e *Error) Error() string {
 	}
 	return text
 }
-
-// Outcome says whether a failed write took effect.
-type Outcome int
-
-// The outcomes.
-const (
-	Unknown Outcome = iota // it may have run, may be running, or may run later: look before repeating
-	NotRun                 // it was refused, or never arrived
-	Failed                 // it ran and has ended; a config write may have left keys pending
-)
 
 // Kind is the cause of a failure, as far as a caller can act on it.
 type Kind int
@@ -88,10 +79,11 @@ func KindOf(err error) Kind {
 	return Other
 }
 
-// MayHaveRun reports whether err leaves it open that the write took effect, or still will.
+// MayHaveRun reports whether err leaves it open that the write took effect, or still will: look before repeating it.
+// Otherwise it was refused, never arrived, or has failed and ended.
 func MayHaveRun(err error) bool {
 	e, ok := errors.AsType[*Error](err)
-	return ok && e.Outcome == Unknown
+	return ok && e.inDoubt
 }
 
 // Concerns reports whether Proxmox's message names the volume.

@@ -79,7 +79,7 @@ func (l *login) credentials(ctx context.Context, client *Client) (*credentials, 
 		return nil, err
 	}
 	if reply.NeedTFA != 0 {
-		return nil, &Error{Call: req.String(), Kind: Unauthorized, Outcome: NotRun, Message: l.user + " needs a second factor, so only an API token will do"}
+		return nil, &Error{Call: req.String(), Kind: Unauthorized, Message: l.user + " needs a second factor, so only an API token will do"}
 	}
 	c := &credentials{header: http.Header{}, renewAt: time.Now().Add(ticketRenewal)}
 	c.header.Set("Cookie", "PVEAuthCookie="+url.QueryEscape(reply.Ticket))

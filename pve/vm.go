@@ -85,13 +85,3 @@ func (c *Client) Status(ctx context.Context, vm VMRef) (VMStatus, error) {
 	}](ctx, c, vm.path("status", "current"), nil)
 	return VMStatus{Running: reply.Status == "running", HAManaged: reply.HA.Managed != 0, HAFailed: reply.HA.State == "error"}, err
 }
-
-func nonEmpty(params map[string]string) url.Values {
-	values := url.Values{}
-	for key, value := range params {
-		if value != "" {
-			values.Set(key, value)
-		}
-	}
-	return values
-}

@@ -32,7 +32,7 @@ func (c *Client) Follow(ctx context.Context, upid UPID, progress func(percent in
 			schedule.end()
 			return c.verdict(ctx, upid, status)
 		case err != nil && ctx.Err() == nil && !KindOf(err).Passes():
-			return nil, &Error{Call: upid.describe(), Message: "its status cannot be read: " + err.Error(), Kind: Flaky, Outcome: Unknown}
+			return nil, &Error{Call: upid.describe(), Message: "its status cannot be read: " + err.Error(), Kind: Flaky, inDoubt: true}
 		}
 	}
 }

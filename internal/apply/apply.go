@@ -4,9 +4,6 @@ package apply
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
 	"sync"
 
 	"seedd/internal/event"
@@ -61,7 +58,7 @@ func (r *Run) Apply(ctx context.Context, p *plan.Plan) []report.VM {
 	var workers, removals []*worker
 	groups := map[string]*group{}
 	for _, step := range p.Steps {
-		w := newWorker(r, step)
+		w := newWorker(r, step, p.Row(step))
 		workers = append(workers, w)
 		if step.Spec == nil || step.Action == report.Remove || step.Probe {
 			removals = append(removals, w)
@@ -84,89 +81,10 @@ func (r *Run) Apply(ctx context.Context, p *plan.Plan) []report.VM {
 	rows := make([]report.VM, len(workers))
 	for i, w := range workers {
 		rows[i] = w.row
-		if p.Stack == "" {
-			rows[i].Stack = w.step.Stack
-		}
 	}
 	flagSharedAddresses(rows)
 	return rows
 }
 
-func together(workers []*worker, do func(*worker)) {
-	var all sync.WaitGroup
-	for _, w := range workers {
-		all.Go(func() { do(w) })
-	}
-	all.Wait()
-}
-
-// group is the VMs of one manifest entry.
-type group struct {
-	name     string
-	after    []string
-	others   []*worker
-	replaced []*worker
-	done     chan struct{}
-	failed   bool // readable once done is closed
-}
-
-func (g *group) add(w *worker) {
-	g.after = w.step.Spec.After
-	if w.step.Action == report.Replace {
-		g.replaced = append(g.replaced, w)
-	} else {
-		g.others = append(g.others, w)
-	}
-}
-
-func (g *group) run(ctx context.Context, groups map[string]*group) {
-	defer close(g.done)
-	all := slices.Concat(g.others, g.replaced)
-	for _, name := range g.after {
-		// A group with a count of zero has no VMs to wait for.
-		if first := groups[name]; first != nil {
-			together(all, func(w *worker) { w.waiting("group " + name) })
-			if <-first.done; first.failed {
-				g.failed = true
-				together(all, func(w *worker) { w.skip("group " + name + " did not come up") })
-				return
-			}
-			together(all, func(w *worker) { w.waiting("") })
-		}
-	}
-
-	// A replacement starts only while the rest of its group is well, which an interrupted run may not have left it.
-	together(g.replaced, func(w *worker) { w.waiting("the rest of its group") })
-	together(g.others, func(w *worker) { w.run(ctx) })
-	g.failed = slices.ContainsFunc(g.others, (*worker).failed)
-	for _, w := range g.replaced {
-		if g.failed {
-			w.skip("another VM of its group did not come up, so it was not replaced")
-			continue
-		}
-		w.waiting("")
-		w.run(ctx)
-		g.failed = w.failed()
-	}
-}
-
-// flagSharedAddresses catches clones that kept their template's machine id, and so got one DHCP lease.
-func flagSharedAddresses(rows []report.VM) {
-	holders := map[string][]string{}
-	for _, row := range rows {
-		for _, address := range row.Addresses {
-			holders[address] = append(holders[address], row.Name)
-		}
-	}
-	for i, row := range rows {
-		for _, address := range row.Addresses {
-			if names := holders[address]; len(names) > 1 {
-				rows[i].Warnings = append(rows[i].Warnings, fmt.Sprintf("%s all have the address %s: if it came from DHCP, empty /etc/machine-id in the template",
-					strings.Join(names[:min(len(names), 5)], ", "), address))
-			}
-		}
-	}
-}
-
-// Events returns where the run's events go.
-func (r *Run) Events() event.Sink { return r.events }
+// Enter announces a stage that belongs to the whole run.
+func (r *Run) Enter(stage event.Stage) { r.events.Emit(event.Event{Kind: event.Entered, Stage: stage}) }

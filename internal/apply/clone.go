@@ -12,7 +12,6 @@ import (
 	"seedd/internal/mark"
 	"seedd/internal/observe"
 	"seedd/internal/retry"
-	"seedd/internal/shape"
 	"seedd/pve"
 )
 
@@ -28,19 +27,11 @@ func (b *builder) clone(ctx context.Context) error {
 	if b.ref.Node = c.Template.Node; !c.Migrate && b.step.Node != c.Template.Node {
 		opts.Node = b.step.Node
 	}
-	req := gate.Request{Keys: b.storageGates(c.Template.Node, c.Storages...)}
-	if spec.Pool != "" {
-		req.Keys = append(req.Keys, gate.UserFile())
-	}
-	if !c.Full {
-		// A linked clone allocates first, and writes its config afterwards.
-		req.Work = gate.Work{Kind: fmt.Sprint("linked clone of ", c.Template.VMID), Share: 0.6}
-	}
 
 	b.enter(event.Clone)
 	b.startSeed(ctx, b.step.Node, false)
 	var upid pve.UPID
-	err := b.through(ctx, req, func(ctx context.Context, pass *gate.Pass) (err error) {
+	err := b.through(ctx, b.cloneGates(), func(ctx context.Context, pass *gate.Pass) (err error) {
 		// A seed that cannot be placed is a reason not to begin a VM.
 		if err := b.seed.failure(); err != nil {
 			return retry.Stop(err)
@@ -71,11 +62,25 @@ func (b *builder) clone(ctx context.Context) error {
 	return err
 }
 
+// cloneGates mirrors the locks that the clone takes.
+func (b *builder) cloneGates() gate.Request {
+	c := b.step.Clone
+	req := gate.Request{Keys: b.storageGates(c.Template.Node, c.Storages...)}
+	if b.goal.Spec.Pool != "" {
+		req.Keys = append(req.Keys, gate.UserFile())
+	}
+	if !c.Full {
+		// A linked clone allocates first, and writes its config afterwards.
+		req.Work = gate.Work{Kind: fmt.Sprint("linked clone of ", c.Template.VMID), Share: 0.6}
+	}
+	return req
+}
+
 // awaitTemplate waits while the template is locked, as during its backup.
 func (b *builder) awaitTemplate(ctx context.Context) error {
 	template := b.step.Clone.Template
 	watch := b.watchLock(template.VMID)
-	return retry.Until(ctx, 3*time.Second, func() (bool, error) {
+	return retry.Until(ctx, func() (bool, error) {
 		vm, err := observe.Find(ctx, b.client, template)
 		if err != nil || vm.Lock() == "" {
 			return true, nil // the next clone call says what else is wrong
@@ -121,66 +126,5 @@ func (b *builder) awaitClone(ctx context.Context, upid pve.UPID, pass *gate.Pass
 	warnings, err := b.client.Follow(ctx, upid, progress)
 	b.warn(warnings...)
 	b.wrote = b.wrote || ctx.Err() != nil
-	return err
-}
-
-// freeOrphans frees the disks that a failed clone could not clean up, because that needs the lock that it failed on.
-// Only those that its log names are surely its own, and any other with that id is reported. The exception is a
-// cloud-init volume, which holds nothing that is not generated, and which would fail every further clone to the id.
-func (b *builder) freeOrphans(ctx context.Context) (freed bool) {
-	node := b.step.Clone.Template.Node
-	var orphans []string
-	for _, storage := range b.step.Clone.Storages {
-		disks, _ := b.client.Disks(ctx, node, storage, b.ref.VMID)
-		for _, disk := range disks {
-			orphans = append(orphans, disk.ID)
-		}
-	}
-	if len(orphans) == 0 {
-		return false
-	}
-	if free, _ := b.client.VMIDFree(ctx, b.ref.VMID); !free {
-		return false
-	}
-	log, _ := b.client.Log(ctx, b.lastClone.upid)
-	for _, volid := range orphans {
-		if log.Mentions(volid) || (pve.Drive{Volume: volid}).CloudInit() {
-			b.freeDisk(ctx, node, volid)
-			freed = true
-		} else {
-			b.warn(fmt.Sprintf("disk %s has this VM's id and belongs to no VM: if a failed clone left it, free it with: pvesm free %s", volid, volid))
-		}
-	}
-	return freed
-}
-
-func (b *builder) mustMigrate(vm *observe.VM) bool {
-	c := b.step.Clone
-	return c != nil && c.Migrate && vm.Node == c.Template.Node && vm.Mark.State == mark.New && vm.Staging() && !vm.Running
-}
-
-// migrate moves a fresh clone to its node, once it has nothing that would block the move.
-func (b *builder) migrate(ctx context.Context, vm *observe.VM) error {
-	b.enter(event.Migrate)
-	for _, change := range []pve.Change{shape.Release(vm), shape.Detach(vm)} {
-		if !change.Empty() {
-			return b.configure(ctx, vm, change)
-		}
-	}
-	err := b.task(ctx, []gate.Key{gate.Migrations(vm.Node)}, func(ctx context.Context) (pve.UPID, error) {
-		if err := b.recheck(ctx); err != nil {
-			return "", err
-		}
-		return b.client.Migrate(ctx, b.ref, b.step.Node, b.step.Clone.MigrateStorage)
-	})
-	if err == nil {
-		b.ref.Node = b.step.Node
-		return nil
-	}
-	// A racing run that wants it on another node makes this fail, and then that run's choice stands.
-	if now, _ := b.look(ctx); now != nil && !b.mustMigrate(now) {
-		b.cloned = false
-		return nil
-	}
 	return err
 }

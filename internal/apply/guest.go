@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"seedd/internal/event"
 	"seedd/internal/gate"
@@ -41,7 +40,7 @@ func (w *worker) awaitGuest(ctx context.Context) error {
 		g.macs = shape.MACs(vm.Config.Current)
 	}
 	w.waiting("the guest agent")
-	err := retry.Until(ctx, 3*time.Second, func() (bool, error) { return g.poll(ctx) })
+	err := retry.Until(ctx, func() (bool, error) { return g.poll(ctx) })
 	if errors.Is(err, context.DeadlineExceeded) {
 		return report.Errorf(report.Timeout, "wait: %s timed out: %s", w.step.Spec.Wait, g.reached).
 			Fix("look at the VM's console and /var/log/cloud-init-output.log; if it is only slow, raise --timeout")
@@ -65,7 +64,7 @@ func (g *watcher) poll(ctx context.Context) (done bool, err error) {
 		}
 		return false, nil
 	case kind == pve.NoVM:
-		if _, err = g.look(ctx); errors.Is(err, observe.ErrGone) || errors.Is(err, errOther) {
+		if _, err = g.look(ctx); missing(err) {
 			err = report.Errorf(report.VMLost, "VM %d vanished while seedd waited for it", g.ref.VMID).Fix("run this again")
 		}
 		return false, err
@@ -166,4 +165,22 @@ func complaints(status string) string {
 		items = append(items, first)
 	}
 	return fmt.Sprintf("%.*s", longest, strings.Join(items, "; "))
+}
+
+// flagSharedAddresses catches clones that kept their template's machine id, and so got one DHCP lease.
+func flagSharedAddresses(rows []report.VM) {
+	holders := map[string][]string{}
+	for _, row := range rows {
+		for _, address := range row.Addresses {
+			holders[address] = append(holders[address], row.Name)
+		}
+	}
+	for i, row := range rows {
+		for _, address := range row.Addresses {
+			if names := holders[address]; len(names) > 1 {
+				rows[i].Warnings = append(rows[i].Warnings, fmt.Sprintf("%s all have the address %s: if it came from DHCP, empty /etc/machine-id in the template",
+					strings.Join(names[:min(len(names), 5)], ", "), address))
+			}
+		}
+	}
 }

@@ -47,6 +47,7 @@ func (l *lockWatch) stillHeld(ctx context.Context, vm *observe.VM) error {
 	return err
 }
 
+// mayBeAtWork reports whether a running task could hold the lock. A clone's task carries the template's id, and a backup's may carry none.
 func (l *lockWatch) mayBeAtWork(ctx context.Context, lock string) (bool, error) {
 	for _, node := range l.cluster.Online() {
 		running, err := l.client.RunningTasks(ctx, node.Name)
@@ -79,6 +80,8 @@ func (w *worker) cloneTarget(ctx context.Context, upid pve.UPID) (vmid int, bega
 	return log.CloneTarget(), len(log) > 0
 }
 
+// judge decides about a lock that no visible task holds. It is stuck if its task died, or if the token would see
+// any task that held it; otherwise it gets blindPatience. A hidden guest that no dead task explains is a stranger's.
 func (l *lockWatch) judge(ctx context.Context, vm *observe.VM, lock string) error {
 	node, died, err := l.findDeadTask(ctx, lock, vm != nil)
 	switch {
@@ -106,6 +109,13 @@ func (l *lockWatch) findDeadTask(ctx context.Context, lock string, visible bool)
 	sets := map[pve.TaskType]bool{
 		pve.TaskDestroy: lock == "destroyed" || !visible, pve.TaskMigrate: lock == "migrate", pve.TaskBackup: lock == "backup",
 	}
+	deadClone := func(t pve.Task) bool {
+		if t.UPID.Type() != pve.TaskClone || !t.Died && !t.Wrecked {
+			return false
+		}
+		target, began := l.cloneTarget(ctx, t.UPID)
+		return target == l.vmid || target == 0 && began && visible
+	}
 	for _, node := range l.cluster.Online() {
 		tasks, err := l.client.RecentTasks(ctx, node.Name, "", 0)
 		if err != nil && pve.KindOf(err) != pve.NodeDown {
@@ -113,13 +123,7 @@ func (l *lockWatch) findDeadTask(ctx context.Context, lock string, visible bool)
 		}
 		// Only the latest task on the VM can have left it so.
 		latest := slices.IndexFunc(tasks, func(t pve.Task) bool { return t.UPID.ID() == strconv.Itoa(l.vmid) && sets[t.UPID.Type()] })
-		if latest >= 0 && tasks[latest].Died || lock == "clone" && slices.ContainsFunc(tasks, func(t pve.Task) bool {
-			if t.UPID.Type() != pve.TaskClone || !t.Died && !t.Wrecked {
-				return false
-			}
-			target, began := l.cloneTarget(ctx, t.UPID)
-			return target == l.vmid || target == 0 && began && visible
-		}) {
+		if latest >= 0 && tasks[latest].Died || lock == "clone" && slices.ContainsFunc(tasks, deadClone) {
 			return node.Name, true, nil
 		}
 	}

@@ -12,17 +12,20 @@ import (
 	"seedd/pve"
 )
 
-// errOther says that the id is held, and not by this VM, as far as the token can tell.
 var (
-	errOther  = errors.New("another guest has this id")
-	errUnseen = fmt.Errorf("%w, hidden from the token", errOther)
+	errOther   = errors.New("another guest has this id")
+	errUnseen  = fmt.Errorf("%w, hidden from the token", errOther)
+	errChanged = errors.New("the VM changed while it waited its turn")
 )
 
-// look reads the VM that has the worker's id, once no task has it locked. It fails with observe.ErrGone or errOther.
+// missing reports whether look found the id free, or held by another guest.
+func missing(err error) bool { return errors.Is(err, observe.ErrGone) || errors.Is(err, errOther) }
+
+// look reads the VM that has the worker's id, once no task has it locked. If that is not the step's VM, see missing.
 func (w *worker) look(ctx context.Context) (*observe.VM, error) {
 	var vm *observe.VM
 	watch := w.watchLock(w.ref.VMID)
-	err := retry.Until(ctx, 3*time.Second, func() (done bool, err error) {
+	err := retry.Until(ctx, func() (done bool, err error) {
 		switch vm, err = observe.Find(ctx, w.client, w.ref); {
 		case errors.Is(err, observe.ErrHidden):
 			return false, watch.stillHeld(ctx, nil)
@@ -49,7 +52,7 @@ func (w *worker) look(ctx context.Context) (*observe.VM, error) {
 func (w *worker) probe(ctx context.Context) error {
 	w.ref = pve.VMRef{Node: w.cluster.Online()[0].Name, VMID: observe.HomeID(w.step.Stack, w.step.Spec)}
 	_, err := w.look(ctx)
-	if errors.Is(err, observe.ErrGone) || errors.Is(err, errOther) {
+	if missing(err) {
 		w.ref, err = pve.VMRef{}, nil
 	}
 	return err
@@ -62,7 +65,7 @@ func (w *worker) recheck(ctx context.Context) error {
 	}
 	vm, err := observe.Find(ctx, w.client, w.ref)
 	if observe.Absent(err) || err == nil && (!vm.Is(w.step.Stack, w.step.Name) || vm.VMRef != w.ref) {
-		return retry.Again(errors.New("the VM changed while it waited its turn"))
+		return retry.Again(errChanged)
 	}
 	return err
 }

@@ -2,8 +2,6 @@ package apply
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -47,7 +45,7 @@ func (w *worker) remove(ctx context.Context) (certain bool, err error) {
 
 func (r *remover) advance(ctx context.Context) (gone bool, err error) {
 	vm, err := r.look(ctx)
-	if errors.Is(err, observe.ErrGone) || errors.Is(err, errOther) || err == nil && !r.doomed(vm) {
+	if missing(err) || err == nil && !r.doomed(vm) {
 		return true, nil
 	} else if err != nil {
 		return false, err
@@ -87,22 +85,7 @@ func (r *remover) doomed(vm *observe.VM) bool {
 func (r *remover) confirm(ctx context.Context) error {
 	config, err := r.client.Config(ctx, r.ref)
 	if pve.KindOf(err) == pve.Forbidden || err == nil && !r.doomed(observe.NewVM(r.ref, config)) {
-		return retry.Again(errors.New("the VM changed while it waited its turn"))
-	}
-	return err
-}
-
-func (r *remover) stop(ctx context.Context, haManaged bool) error {
-	r.enter(event.Stop)
-	err := r.task(ctx, []gate.Key{gate.Power(r.ref.Node)}, func(ctx context.Context) (pve.UPID, error) {
-		if err := r.confirm(ctx); err != nil {
-			return "", err
-		}
-		// A pending shutdown would hold the VM's lock, but HA refuses to overrule one.
-		return r.client.Stop(ctx, r.ref, !haManaged && r.cluster.Version.AtLeast(8, 2))
-	})
-	if err == nil && haManaged {
-		return r.awaitPower(ctx, false)
+		return retry.Again(errChanged)
 	}
 	return err
 }
@@ -134,30 +117,4 @@ func (r *remover) destroy(ctx context.Context, vm *observe.VM) error {
 	})
 	r.wrote = r.wrote || r.uncertain || len(r.destroys) > 0
 	return err
-}
-
-// freeLeaks frees the disks that a destroy gave up on, which only its log tells.
-func (r *remover) freeLeaks(ctx context.Context) {
-	if r.uncertain {
-		lost, _ := r.client.RecentTasks(ctx, r.ref.Node, pve.TaskDestroy, r.ref.VMID)
-		for _, task := range lost {
-			r.destroys = append(r.destroys, task.UPID)
-		}
-	}
-	var leaked []string
-	for _, upid := range r.destroys {
-		log, err := r.client.Log(ctx, upid)
-		if err != nil {
-			r.warn(fmt.Sprintf("the destroy's log could not be read, so disks named vm-%d-* may be left: %v", r.ref.VMID, err))
-		}
-		leaked = append(leaked, log.LeakedVolumes()...)
-	}
-	slices.Sort(leaked)
-	for _, volid := range slices.Compact(leaked) {
-		if slices.Contains(r.disks, volid) {
-			r.freeDisk(ctx, r.ref.Node, volid)
-		} else if len(r.disks) > 0 {
-			r.warn(fmt.Sprintf("Proxmox could not remove %s, which the VM's config did not name: if nothing uses it, run: pvesm free %[1]s", volid))
-		}
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"seedd/internal/event"
-	"seedd/internal/observe"
 	"seedd/internal/retry"
 	"seedd/pve"
 	"seedd/upload"
@@ -36,11 +35,8 @@ func (p *placing) failure() error {
 	return nil
 }
 
-// placeSeed makes sure that the seed is on its way to where the VM turned out to be.
-func (b *builder) placeSeed(ctx context.Context, vm *observe.VM) {
-	b.startSeed(ctx, vm.Node, vm.Names(b.goal.Seed))
-}
-
+// startSeed makes sure that the seed is on its way to the node, which a race can change after the first call.
+// attached says that a VM has the file in a drive, so that it must not be rewritten without need.
 func (b *builder) startSeed(ctx context.Context, node string, attached bool) {
 	place := b.step.Place
 	if place == nil || b.seed != nil && b.seed.node == node {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"seedd/internal/gate"
 	"seedd/internal/observe"
@@ -66,4 +67,60 @@ func (r *Run) deleteVolume(ctx context.Context, node, volid string, check func(c
 		}
 		return err
 	})
+}
+
+// freeOrphans frees the disks that a failed clone could not clean up, because that needs the lock that it failed on.
+// Only those that its log names are surely its own, and any other with that id is reported. The exception is a
+// cloud-init volume, which holds nothing that is not generated, and which would fail every further clone to the id.
+func (b *builder) freeOrphans(ctx context.Context) (freed bool) {
+	node := b.step.Clone.Template.Node
+	var orphans []string
+	for _, storage := range b.step.Clone.Storages {
+		disks, _ := b.client.Disks(ctx, node, storage, b.ref.VMID)
+		for _, disk := range disks {
+			orphans = append(orphans, disk.ID)
+		}
+	}
+	if len(orphans) == 0 {
+		return false
+	}
+	if free, _ := b.client.VMIDFree(ctx, b.ref.VMID); !free {
+		return false
+	}
+	log, _ := b.client.Log(ctx, b.lastClone.upid)
+	for _, volid := range orphans {
+		if log.Mentions(volid) || (pve.Drive{Volume: volid}).CloudInit() {
+			b.freeDisk(ctx, node, volid)
+			freed = true
+		} else {
+			b.warn(fmt.Sprintf("disk %s has this VM's id and belongs to no VM: if a failed clone left it, free it with: pvesm free %s", volid, volid))
+		}
+	}
+	return freed
+}
+
+// freeLeaks frees the disks that a destroy gave up on, which only its log tells.
+func (r *remover) freeLeaks(ctx context.Context) {
+	if r.uncertain {
+		lost, _ := r.client.RecentTasks(ctx, r.ref.Node, pve.TaskDestroy, r.ref.VMID)
+		for _, task := range lost {
+			r.destroys = append(r.destroys, task.UPID)
+		}
+	}
+	var leaked []string
+	for _, upid := range r.destroys {
+		log, err := r.client.Log(ctx, upid)
+		if err != nil {
+			r.warn(fmt.Sprintf("the destroy's log could not be read, so disks named vm-%d-* may be left: %v", r.ref.VMID, err))
+		}
+		leaked = append(leaked, log.LeakedVolumes()...)
+	}
+	slices.Sort(leaked)
+	for _, volid := range slices.Compact(leaked) {
+		if slices.Contains(r.disks, volid) {
+			r.freeDisk(ctx, r.ref.Node, volid)
+		} else if len(r.disks) > 0 {
+			r.warn(fmt.Sprintf("Proxmox could not remove %s, which the VM's config did not name: if nothing uses it, run: pvesm free %[1]s", volid))
+		}
+	}
 }

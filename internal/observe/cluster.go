@@ -51,13 +51,6 @@ func (n *Node) Storage(name string) (pve.Storage, bool) {
 	return n.Storages[i], true
 }
 
-// Guest is a VM or a container.
-type Guest struct {
-	pve.Guest
-	// Live says that its node listed it just now. Otherwise its name and status may be old.
-	Live bool
-}
-
 // Node finds a node by name. One that is not known is returned as offline.
 func (c *Cluster) Node(name string) *Node {
 	if i := slices.IndexFunc(c.Nodes, func(n *Node) bool { return n.Name == name }); i >= 0 {
@@ -118,7 +111,6 @@ func (c *Cluster) readNodes(ctx context.Context, client *pve.Client) error {
 		c.Nodes = append(c.Nodes, view.node)
 		c.Tasks = append(c.Tasks, view.tasks...)
 		for _, guest := range view.vms {
-			guest.Pool = c.Guests[guest.VMID].Pool
 			c.Guests[guest.VMID] = Guest{Guest: guest, Live: true}
 		}
 	}

@@ -8,11 +8,9 @@ import (
 	"time"
 
 	"seedd/internal/manifest"
-	"seedd/internal/mark"
 	"seedd/internal/observe"
 	"seedd/internal/report"
 	"seedd/internal/shape"
-	"seedd/pve"
 )
 
 // Down plans the removal of the VMs that the specs name.
@@ -93,43 +91,4 @@ func removal(vm *observe.VM, spec *manifest.VM, cluster *observe.Cluster) *Step 
 		step.fail(err)
 	}
 	return step
-}
-
-// indestructible returns the reason, if there is one, not to destroy the step's VM.
-func indestructible(step *Step, cluster *observe.Cluster) *report.Error {
-	vm, node := step.Have, cluster.Node(step.Have.Node)
-	if vm.Newer {
-		return Newer(vm)
-	}
-	for _, drive := range vm.Drives() {
-		// Proxmox would destroy the VM all the same, and leave the disk with nothing that names it.
-		if storage, _ := node.Storage(pve.StorageOf(drive.Volume)); drive.Owned() && storage.Offline {
-			return offline(node, storage.Name).Fix("it holds the VM's disk: bring it back, or disable it to give the disk up")
-		}
-	}
-	return Protected(vm, step.Spec)
-}
-
-// Protected returns the refusal to destroy a protected VM, unless the spec lifts the protection or the VM only inherited it.
-func Protected(vm *observe.VM, spec *manifest.VM) *report.Error {
-	lifted := spec != nil && spec.Protect != nil && !*spec.Protect
-	if lifted || vm.Mark.State == mark.New || !vm.Config.Current.On("protection") {
-		return nil
-	}
-	return report.Errorf(report.Protected, "VM %d is protected", vm.VMID).Fix("set protect: false for it in the manifest, and run this again")
-}
-
-// UnlockHint gives the command for a lock that only root can lift.
-func UnlockHint(node string, vmid int, destroy bool) string {
-	id := strconv.Itoa(vmid)
-	hint := "as root on " + node + ", run: qm unlock " + id
-	if destroy {
-		hint += " && qm destroy " + id + " --purge (disks named vm-" + id + "-* that it did not list yet must be freed with pvesm free)"
-	}
-	return hint
-}
-
-// Hibernated is the refusal to change a VM that is suspended to disk.
-func Hibernated(vm *observe.VM) *report.Error {
-	return report.Errorf(report.StuckLock, "VM %d is hibernated, so it takes no changes", vm.VMID).Fix("resume it, and run this again")
 }

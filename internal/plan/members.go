@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"seedd/internal/manifest"
 	"seedd/internal/mark"
@@ -93,25 +92,6 @@ func (m members) unreachable(name string) *report.Error {
 		return awayError(m.unknown[0])
 	}
 	return nil
-}
-
-func awayError(guest observe.Guest) *report.Error {
-	return report.Errorf(report.NodeUnreachable, "it may be VM %d, whose node %s does not answer", guest.VMID, guest.Node).
-		Fix("bring %s back, and run this again", guest.Node)
-}
-
-func duplicate(vms []*observe.VM) *report.Error {
-	ids := make([]string, len(vms))
-	for i, vm := range vms {
-		ids[i] = fmt.Sprintf("%d on %s", vm.VMID, vm.Node)
-	}
-	return report.Errorf(report.Duplicate, "VMs %s have the same mark", strings.Join(ids, " and ")).
-		Fix("keep one: destroy the others, or delete the first line of their descriptions")
-}
-
-// Newer is the refusal to touch a VM whose mark this release may not understand.
-func Newer(vm *observe.VM) *report.Error {
-	return report.Errorf(report.NewerMark, "VM %d was marked by a newer seedd", vm.VMID).Fix("upgrade seedd")
 }
 
 func (m members) warnings() []string {

@@ -84,10 +84,13 @@ func (s *Step) Waits() bool {
 }
 
 // Row returns the step as a report shows it.
-func (s *Step) Row() report.VM {
+func (p *Plan) Row(s *Step) report.VM {
 	row := report.VM{
 		Name: s.Name, VMID: s.VMID, Node: s.Node, Action: s.Action,
 		Reason: s.Reason, Warnings: slices.Concat(s.Warnings, s.Diff.Warnings), Error: s.Err,
+	}
+	if p.Stack == "" {
+		row.Stack = s.Stack
 	}
 	if s.Action == report.Update {
 		row.Changes = s.Diff.Changes
@@ -121,15 +124,12 @@ func staticAddresses(spec *manifest.VM) []string {
 func (p *Plan) Report() report.Report {
 	r := report.Report{Stack: p.Stack, VMs: make([]report.VM, len(p.Steps)), Warnings: p.Warnings}
 	for i, step := range p.Steps {
-		r.VMs[i] = step.Row()
+		r.VMs[i] = p.Row(step)
 		if step.Action == report.Replace || step.Action == report.Create && step.Have == nil {
 			r.VMs[i].Changes = []string{step.Clone.String()}
 			if slices.ContainsFunc(step.Clone.Config.Drives(), pve.Drive.CloudInit) {
 				r.VMs[i].Changes[0] += ", without its cloud-init drive"
 			}
-		}
-		if p.Stack == "" {
-			r.VMs[i].Stack = step.Stack
 		}
 	}
 	return r

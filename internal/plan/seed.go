@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"seedd/internal/mark"
 	"seedd/internal/observe"
+	"seedd/internal/report"
 	"seedd/internal/seed"
 	"seedd/internal/shape"
 	"seedd/pve"
@@ -57,4 +59,34 @@ func SeedFile(build func() (seed.Image, error)) (pve.File, error) {
 			return io.NopCloser(bytes.NewReader(image.Bytes)), err
 		},
 	}, err
+}
+
+// place names the step's seed and picks its storage.
+func (p *planner) place(step *Step) error {
+	storage, err := p.seedStorage(step)
+	if err != nil {
+		return err
+	}
+	spec := step.Spec
+	file, err := SeedFile(func() (seed.Image, error) { return seed.Build(p.Stack, spec.Name, spec.Files) })
+	step.Place = &Placement{File: file, Storage: storage}
+	step.Files, step.Seed = seed.Digest(spec.Files), pve.ISOVolume(storage.Name, file.Name)
+	return err
+}
+
+// seedStorage is where the VM's seed is already, unless the VM is made anew or its node no longer has that storage.
+func (p *planner) seedStorage(step *Step) (pve.Storage, error) {
+	node := p.cluster.Node(step.Node)
+	switch kept, _ := node.Storage(pve.StorageOf(step.Seed)); {
+	case step.Action == report.Replace || !kept.Holds("iso"):
+	case kept.Active:
+		return kept, nil
+	case kept.Offline && step.Have.Mark.State == mark.Ready:
+		return kept, offline(node, kept.Name).Fix("it holds the VM's seed: bring it back, or disable it to have the seed placed elsewhere")
+	}
+	storage, err := SeedStorage(node, step.Spec.SeedStorage)
+	if err == nil && !storage.Shared && step.Spec.SeedStorage == "" && len(p.cluster.Nodes) > 1 {
+		p.warn("seeds go on each node's own storage, so these VMs cannot migrate: a shared storage for ISOs would allow it")
+	}
+	return storage, err
 }

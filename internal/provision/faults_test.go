@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -169,5 +170,27 @@ func TestDisksThatProxmoxSilentlyLeavesAreFreed(t *testing.T) {
 func TestALostQuorumStopsTheRunBeforeItWrites(t *testing.T) {
 	simulate(t, with(func(s *pvesim.Scenario) { s.Nodes[1].Down, s.Nodes[2].Down = true, true }), func(w *world) {
 		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: web") }), "no_quorum")
+	})
+}
+
+func TestACopyToAnotherNodeThatKeepsFailingIsGivenUpAndNeverAttached(t *testing.T) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		s.Faults = []pvesim.Fault{{Kind: pvesim.FailTask, Path: "/pve2/.*/upload", Message: "import failed: scp: No such file or directory"}}
+	}), func(w *world) {
+		result := w.tryUp("name: web, count: 2, nodes: [pve1, pve2], seed_storage: local")
+		w.wantResults(result, report.Created, report.Failed)
+		w.wantSays(result, "import failed")
+		w.equal("starts", len(w.effects(pvesim.VMStarted)), 1)
+		w.equal("the seed is attached", strings.Contains(w.vm("web-2").Config["scsi1"], "seedd_"), false)
+	})
+}
+
+func TestARefusedUploadIsReportedInTheServersWordsAndNothingIsCleanedUpBlindly(t *testing.T) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		s.Faults = []pvesim.Fault{{Kind: pvesim.Refuse, Path: "/upload", Status: http.StatusNotImplemented, Message: "for data too large"}}
+	}), func(w *world) {
+		w.wantSays(w.tryUp("name: web"), "501 for data too large")
+		w.equal("deletes", w.count(http.MethodDelete, ""), 0)
+		w.down()
 	})
 }

@@ -67,11 +67,7 @@ func (e *Engine) GC(patient context.Context, stack string, opts GCOptions) repor
 		return refuse(stack, err)
 	}
 	planned := p.Report()
-	for _, stored := range found.Unused {
-		row := sweep.Row(stored)
-		row.Action, row.Reason = report.Remove, "nothing names it"
-		planned.Files = append(planned.Files, row)
-	}
+	planned.Files = found.Planned()
 	if opts.DryRun {
 		planned.Files, planned.Warnings = append(planned.Files, found.Kept...), append(offlineNodes(cluster), found.Warnings...)
 		return planned

@@ -70,3 +70,12 @@ func TestATemplateWithAStaleLockIsReported(t *testing.T) {
 		w.equal("clones", w.count(http.MethodPost, "/clone"), 1)
 	})
 }
+
+func TestClonesQueueForASharedStorageSoThatNoneTimesOut(t *testing.T) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		s.Latency.LinkedClone, s.Latency.CloneLock = 6*time.Second, 5*time.Second
+	}), func(w *world) {
+		w.up("name: web, count: 6, disk: 8G")
+		w.equal("clones", w.count(http.MethodPost, "/clone"), 6)
+	})
+}

@@ -90,6 +90,7 @@ func TestWhatCannotWorkIsRefusedBeforeAnyWrite(t *testing.T) {
 		s.Files = []pvesim.File{{Storage: "local", Name: "drivers.iso", Data: "x"}}
 		s.Templates[1].Config["ide0"] = "local:iso/drivers.iso,media=cdrom"
 		s.Templates = append(s.Templates, pvesim.CloudTemplate(9002, "twin", "ceph"), pvesim.CloudTemplate(9003, "twin", "ceph"))
+		s.Storages = append(s.Storages, pvesim.Storage{Name: "fast", Type: "zfspool", Content: []string{"images"}, Nodes: []string{"pve2"}})
 		delete(s.Templates[2].Config, "agent")
 	})
 	simulate(t, scenario, func(w *world) {
@@ -103,6 +104,7 @@ func TestWhatCannotWorkIsRefusedBeforeAnyWrite(t *testing.T) {
 			"seed_storage: ceph":  "does not take the content type iso",
 			"template: 9001, nodes: pve2, clone: linked": "a linked clone cannot work",
 			"template: 9001, nodes: pve2":                "drivers.iso is local to pve1",
+			"storage: fast, nodes: pve2":                 "where the template is cloned",
 			"disk: 2G":                                   "disks only grow",
 			"seed_slot: scsi0":                           "holds a disk",
 			"vmid: 200":                                  "belongs to another guest",

@@ -69,22 +69,3 @@ func outdates(upid pve.UPID, p *plan.Plan) bool {
 	return (upid.Type() == pve.TaskDestroy || upid.Type() == pve.TaskStop) &&
 		slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return upid.ID() == strconv.Itoa(s.VMID) })
 }
-
-func supersedesSeeds(p *plan.Plan) bool {
-	return slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Have != nil && s.Have.Mark.Seed != s.Seed })
-}
-
-// staleSeeds selects the seeds that the plan's VMs had before. Those of other names may be on their way
-// to another run's VMs, unless pruning says that this manifest is the whole stack.
-func staleSeeds(p *plan.Plan, prune bool) func(observe.Stored) bool {
-	wanted := map[string]string{}
-	for _, step := range p.Steps {
-		if step.Action != report.Remove {
-			wanted[step.Name] = step.Seed
-		}
-	}
-	return func(s observe.Stored) bool {
-		current, planned := wanted[s.Name.VM]
-		return !s.Name.Pushed && s.Name.Stack == p.Stack && (planned && current != "" && s.ID != current || !planned && prune)
-	}
-}

@@ -2,6 +2,7 @@ package provision_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -94,4 +95,15 @@ func TestClonesThatShareALeaseAreFlagged(t *testing.T) {
 	simulate(t, guests(pvesim.Guest{Addresses: []string{"192.0.2.7/24"}}), func(w *world) {
 		w.wantSays(w.up("name: web, count: 2, wait: address"), "web-1, web-2 all have the address 192.0.2.7", "machine-id")
 	})
+}
+
+func TestAWaitThatTheTokenMayNotDoFailsAtOnceAndNamesThePrivilege(t *testing.T) {
+	for version, privilege := range map[pvesim.Version]string{pvesim.V8: "VM.Monitor", pvesim.V9: "VM.GuestAgent.Audit"} {
+		simulate(t, with(func(s *pvesim.Scenario) { s.Version = version }), func(w *world) {
+			w.up("name: web")
+			w.must(w.sim.Grant(pvesim.Default().Tokens[0].ID, pvesim.Grant{Path: fmt.Sprint("/vms/", webID()), Privileges: []string{"VM.Audit"}}))
+			w.wantSays(w.tryUp("name: web, wait: address"), "missing_privilege", privilege)
+			w.equal("calls to the agent", w.count(http.MethodGet, "/network-get-interfaces"), 1)
+		})
+	}
 }

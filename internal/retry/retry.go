@@ -34,7 +34,7 @@ func Crowded(err error) bool {
 // Do calls attempt until it succeeds or fails for good. Waiting for a lock goes on for as long as ctx lasts.
 // Each attempt must look at the state before it repeats a write. notify, if set, hears of each retry.
 func Do(ctx context.Context, notify func(error), attempt func() error) error {
-	delays := newBackOff(50*time.Millisecond, 15*time.Second)
+	delays := newBackOff(15 * time.Second)
 	for failures := 0; ; {
 		err := attempt()
 		if final, ok := errors.AsType[stop](err); ok {
@@ -66,9 +66,9 @@ func Do(ctx context.Context, notify func(error), attempt func() error) error {
 	}
 }
 
-// Until calls check, at growing intervals of up to longest, until it reports true or fails.
-func Until(ctx context.Context, longest time.Duration, check func() (bool, error)) error {
-	delays := newBackOff(50*time.Millisecond, longest)
+// Until calls check, at growing intervals of up to 3 s, until it reports true or fails.
+func Until(ctx context.Context, check func() (bool, error)) error {
+	delays := newBackOff(3 * time.Second)
 	for {
 		if done, err := check(); done || err != nil {
 			return err
@@ -79,8 +79,8 @@ func Until(ctx context.Context, longest time.Duration, check func() (bool, error
 	}
 }
 
-func newBackOff(first, longest time.Duration) backoff.BackOff {
-	return backoff.NewExponentialBackOff(backoff.WithInitialInterval(first), backoff.WithMultiplier(2),
+func newBackOff(longest time.Duration) backoff.BackOff {
+	return backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMultiplier(2),
 		backoff.WithMaxInterval(longest), backoff.WithMaxElapsedTime(0))
 }
 

@@ -5,20 +5,14 @@ package shape
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"seedd/internal/manifest"
 	"seedd/internal/mark"
 	"seedd/internal/observe"
 	"seedd/pve"
 )
-
-const longestDescription = 8192
 
 // Goal is what a VM should be.
 type Goal struct {
@@ -72,7 +66,8 @@ func Compare(goal Goal, vm *observe.VM, now time.Time) (Diff, *Conflict) {
 		b.Release = Release(vm)
 		b.set("name", goal.Spec.Name, equal)
 	}
-	b.size()
+	b.cores()
+	b.memory()
 	b.tags()
 	b.rawOptions()
 	b.protection()
@@ -125,58 +120,6 @@ func Finish(goal Goal, vm *observe.VM) pve.Change {
 	return pve.Change{Set: set}
 }
 
-func (b *builder) size() {
-	if cores := b.Spec.Cores; cores != 0 {
-		if b.set("cores", strconv.Itoa(cores), func(have, want string) bool { return cmp.Or(have, "1") == want }) {
-			b.note("cores: %s to %d", cmp.Or(b.have["cores"], "1"), cores)
-		}
-		// QEMU does not start with more CPUs plugged in than the VM has.
-		sockets, _ := strconv.Atoi(cmp.Or(b.Spec.Config["sockets"], b.have["sockets"], "1"))
-		if vcpus, _ := strconv.Atoi(b.have["vcpus"]); vcpus > cores*sockets {
-			b.Main.Set["vcpus"] = strconv.Itoa(cores * sockets)
-		}
-	}
-	mib := b.Spec.MemoryMiB
-	if mib == 0 || !b.set("memory", strconv.Itoa(mib), func(have, _ string) bool { return pve.Options{"memory": have}.MemoryMiB() == mib }) {
-		return
-	}
-	b.note("memory: %s to %s", pve.FormatSize(int64(b.have.MemoryMiB())<<20), pve.FormatSize(int64(mib)<<20))
-	// Proxmox refuses less memory than the balloon's minimum.
-	if balloon, _ := strconv.Atoi(b.have["balloon"]); balloon > mib {
-		b.Main.Set["balloon"] = strconv.Itoa(mib)
-	}
-}
-
-// tags adds ours and the manifest's to whatever the template and people gave, and takes back those that the manifest dropped.
-// The others keep their case and order, which a datacenter may set store by.
-func (b *builder) tags() {
-	wanted := append([]string{mark.Tag, mark.StackTag(b.Stack)}, sortedSet(b.Spec.Tags)...)
-	tags := slices.DeleteFunc(b.have.Tags(), func(tag string) bool {
-		tag = strings.ToLower(tag)
-		anothersStack := b.isNew && strings.HasPrefix(tag, mark.StackTag(""))
-		return !slices.Contains(wanted, tag) && (anothersStack || slices.Contains(b.vm.Mark.Tags, tag))
-	})
-	for _, tag := range wanted {
-		if !slices.Contains(sortedSet(tags), tag) {
-			tags = append(tags, tag)
-		}
-	}
-	same := func(have, _ string) bool {
-		return slices.Equal(sortedSet(pve.Options{"tags": have}.Tags()), sortedSet(tags))
-	}
-	if b.set("tags", strings.Join(tags, ";"), same) {
-		b.note("tags: %s", strings.Join(sortedSet(tags), ", "))
-	}
-}
-
-func sortedSet(tags []string) []string {
-	set := map[string]bool{}
-	for _, tag := range tags {
-		set[strings.ToLower(tag)] = true
-	}
-	return slices.Sorted(maps.Keys(set))
-}
-
 func (b *builder) protection() {
 	if b.isNew || b.Spec.Protect == nil {
 		return
@@ -188,67 +131,6 @@ func (b *builder) protection() {
 	if b.set("protection", want, func(have, want string) bool { return cmp.Or(have, "0") == want }) {
 		b.note("protection: %s", word)
 	}
-}
-
-// Mark returns the mark that a VM should have, and the text below it, given those that it has.
-func (g Goal) Mark(m mark.Mark, notes string, now time.Time) (mark.Mark, string) {
-	m.Files, m.Seed, m.Tags = g.Files, g.Seed, sortedSet(g.Spec.Tags)
-	return m.WithTTL(g.Spec.TTL, now).WithText(notes, g.Spec.Description)
-}
-
-func (b *builder) description(now time.Time) *Conflict {
-	m, notes := b.Mark(b.vm.Mark, b.vm.Notes, now)
-	// The mark grows by two characters when it becomes ready.
-	if utf8.RuneCountInString(m.Above(notes)) > longestDescription-2 {
-		return &Conflict{"description", "the description would exceed Proxmox's 8192 characters", "shorten it, or the notes on the VM"}
-	}
-	sameMark := func(have, want string) bool {
-		m, notes, err := mark.Parse(have)
-		return err == nil && m.Above(notes) == want
-	}
-	if !b.set("description", m.Above(notes), sameMark) {
-		return nil
-	}
-	if m.Text != b.vm.Mark.Text {
-		b.note("description")
-	}
-	if m.TTL == 0 && b.vm.Mark.TTL != 0 {
-		b.note("ttl: none")
-	} else if m.TTL != b.vm.Mark.TTL {
-		b.note("ttl: %s", m.TTL)
-	}
-	return nil
-}
-
-func (b *builder) disk() *Conflict {
-	want := b.Spec.DiskBytes
-	if want == 0 {
-		return nil
-	}
-	disk, ok := b.have.BootDisk()
-	if !ok {
-		return &Conflict{"disk", "there is no boot disk to grow", "remove disk, or use a template that has one"}
-	}
-	switch have := max(disk.Size, b.vm.DiskBytes); {
-	case have < want:
-		b.Grow = disk.Slot
-		b.note("disk: %s to %s", pve.FormatSize(have), pve.FormatSize(want))
-	case have > want+roundingSlack:
-		b.Warnings = append(b.Warnings, fmt.Sprintf("its disk has %s and stays so: disks only grow", pve.FormatSize(have)))
-	}
-	return nil
-}
-
-// roundingSlack is what a storage may add when it rounds a disk up to its own blocks.
-const roundingSlack = 4 << 20
-
-// TooLarge reports whether the template's disk already exceeds the size that the spec asks for.
-func TooLarge(spec *manifest.VM, template pve.Options) *Conflict {
-	if disk, _ := template.BootDisk(); spec.DiskBytes != 0 && disk.Size > spec.DiskBytes+roundingSlack {
-		size := pve.FormatSize(disk.Size)
-		return &Conflict{"disk", fmt.Sprintf("disk is %s, but the template's has %s, and disks only grow", pve.FormatSize(spec.DiskBytes), size), "ask for " + size + " or more, or remove disk"}
-	}
-	return nil
 }
 
 func (b *builder) agent() *Conflict {

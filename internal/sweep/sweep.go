@@ -132,13 +132,23 @@ func (f *Found) Keep(why string) {
 }
 
 func (f *Found) keep(stored observe.Stored, why string) {
-	row := Row(stored)
+	row := rowOf(stored)
 	row.Result, row.Reason = report.Skipped, why
 	f.Kept = append(f.Kept, row)
 }
 
-// Row returns a file's row, without a result.
-func Row(stored observe.Stored) report.File {
+// Planned returns a row for each file that Delete would delete.
+func (f *Found) Planned() []report.File {
+	var rows []report.File
+	for _, stored := range f.Unused {
+		row := rowOf(stored)
+		row.Action, row.Reason = report.Remove, "nothing names it"
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func rowOf(stored observe.Stored) report.File {
 	return report.File{Name: stored.Name.VM, Seed: report.Seed{VolID: stored.ID}, Nodes: []string{stored.Node}}
 }
 
@@ -148,7 +158,7 @@ func (f *Found) Delete(ctx context.Context, remove func(ctx context.Context, nod
 	var all sync.WaitGroup
 	for i, stored := range f.Unused {
 		all.Go(func() {
-			rows[i] = Row(stored)
+			rows[i] = rowOf(stored)
 			switch err := remove(ctx, stored.Node, stored.ID); {
 			case err == nil:
 				rows[i].Result = report.Removed

@@ -3,6 +3,7 @@ package pve
 import (
 	"bytes"
 	"encoding/json"
+	"net/http"
 	"strconv"
 )
 
@@ -34,9 +35,15 @@ func (t *text) UnmarshalJSON(raw []byte) error {
 	return nil
 }
 
-func flag(on bool) string {
-	if on {
-		return "1"
+func decode(req request, body []byte, data any) error {
+	if data == nil {
+		data = new(json.RawMessage)
 	}
-	return "0"
+	envelope := struct {
+		Data any `json:"data"`
+	}{data}
+	if err := json.Unmarshal(body, &envelope); err != nil {
+		return &Error{Call: req.String(), Status: http.StatusOK, Kind: NotProxmox, inDoubt: true, Message: "the reply is not Proxmox's JSON"}
+	}
+	return nil
 }

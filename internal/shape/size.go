@@ -1,0 +1,68 @@
+package shape
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"seedd/internal/manifest"
+	"seedd/pve"
+)
+
+// roundingSlack is what a storage may add when it rounds a disk up to its own blocks.
+const roundingSlack = 4 << 20
+
+func (b *builder) cores() {
+	cores := b.Spec.Cores
+	if cores == 0 {
+		return
+	}
+	if b.set("cores", strconv.Itoa(cores), func(have, want string) bool { return cmp.Or(have, "1") == want }) {
+		b.note("cores: %s to %d", cmp.Or(b.have["cores"], "1"), cores)
+	}
+	// QEMU does not start with more CPUs plugged in than the VM has.
+	sockets, _ := strconv.Atoi(cmp.Or(b.Spec.Config["sockets"], b.have["sockets"], "1"))
+	if vcpus, _ := strconv.Atoi(b.have["vcpus"]); vcpus > cores*sockets {
+		b.Main.Set["vcpus"] = strconv.Itoa(cores * sockets)
+	}
+}
+
+func (b *builder) memory() {
+	mib := b.Spec.MemoryMiB
+	if mib == 0 || !b.set("memory", strconv.Itoa(mib), func(have, _ string) bool { return pve.Options{"memory": have}.MemoryMiB() == mib }) {
+		return
+	}
+	b.note("memory: %s to %s", pve.FormatSize(int64(b.have.MemoryMiB())<<20), pve.FormatSize(int64(mib)<<20))
+	// Proxmox refuses less memory than the balloon's minimum.
+	if balloon, _ := strconv.Atoi(b.have["balloon"]); balloon > mib {
+		b.Main.Set["balloon"] = strconv.Itoa(mib)
+	}
+}
+
+func (b *builder) disk() *Conflict {
+	want := b.Spec.DiskBytes
+	if want == 0 {
+		return nil
+	}
+	disk, ok := b.have.BootDisk()
+	if !ok {
+		return &Conflict{"disk", "there is no boot disk to grow", "remove disk, or use a template that has one"}
+	}
+	switch have := max(disk.Size, b.vm.DiskBytes); {
+	case have < want:
+		b.Grow = disk.Slot
+		b.note("disk: %s to %s", pve.FormatSize(have), pve.FormatSize(want))
+	case have > want+roundingSlack:
+		b.Warnings = append(b.Warnings, fmt.Sprintf("its disk has %s and stays so: disks only grow", pve.FormatSize(have)))
+	}
+	return nil
+}
+
+// TooLarge reports whether the template's disk already exceeds the size that the spec asks for.
+func TooLarge(spec *manifest.VM, template pve.Options) *Conflict {
+	if disk, _ := template.BootDisk(); spec.DiskBytes != 0 && disk.Size > spec.DiskBytes+roundingSlack {
+		size := pve.FormatSize(disk.Size)
+		return &Conflict{"disk", fmt.Sprintf("disk is %s, but the template's has %s, and disks only grow", pve.FormatSize(spec.DiskBytes), size), "ask for " + size + " or more, or remove disk"}
+	}
+	return nil
+}

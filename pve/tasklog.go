@@ -1,0 +1,99 @@
+package pve
+
+import (
+	"context"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// TaskLog is a task's output, a line an element.
+type TaskLog []string
+
+// Log reads a task's whole log.
+func (c *Client) Log(ctx context.Context, upid UPID) (TaskLog, error) { return c.logFrom(ctx, upid, 0) }
+
+func (c *Client) logFrom(ctx context.Context, upid UPID, start int) (TaskLog, error) {
+	rows, err := get[[]struct {
+		Text string `json:"t"`
+	}](ctx, c, apiPath("nodes", upid.Node(), "tasks", upid, "log"), url.Values{"start": {strconv.Itoa(start)}, "limit": {"0"}})
+	var log TaskLog
+	for _, row := range rows {
+		if row.Text != "no content" {
+			log = append(log, row.Text)
+		}
+	}
+	return log, err
+}
+
+// LeakedVolumes returns the disks that a destroy could not remove, although it ended well.
+func (l TaskLog) LeakedVolumes() []string {
+	var volumes []string
+	for _, line := range l {
+		if _, rest, ok := strings.Cut(line, "Could not remove disk '"); ok {
+			volume, _, _ := strings.Cut(rest, "'")
+			volumes = append(volumes, volume)
+		}
+	}
+	return volumes
+}
+
+// CloneTarget returns the id that a clone's log shows it to be making, or zero if the log does not tell.
+func (l TaskLog) CloneTarget() int {
+	target := regexp.MustCompile(`^creating a clone of .* with ID (\d+)|\bvm-(\d+)-(?:disk|cloudinit)`)
+	for _, line := range l {
+		// The line that announces a drive names the template's volume.
+		if match := target.FindStringSubmatch(line); match != nil && !strings.HasPrefix(line, "create ") {
+			vmid, _ := strconv.Atoi(match[1] + match[2])
+			return vmid
+		}
+	}
+	return 0
+}
+
+// Mentions reports whether the log names the volume, by the last part of its id.
+func (l TaskLog) Mentions(volid string) bool {
+	name := volid[strings.LastIndexAny(volid, ":/")+1:]
+	return slices.ContainsFunc(l, regexp.MustCompile(regexp.QuoteMeta(name)+`\b`).MatchString)
+}
+
+func (l TaskLog) warnings() []string {
+	var warnings []string
+	for _, line := range l {
+		if warning, ok := strings.CutPrefix(line, "WARN: "); ok {
+			warnings = append(warnings, oneLine(warning))
+		}
+	}
+	return warnings
+}
+
+func (l TaskLog) ended() bool {
+	return len(l) > 0 && strings.HasPrefix(l[len(l)-1], "TASK ")
+}
+
+// percent returns the last figure from lines such as "transferred 1.0 GiB of 4.0 GiB (25.00%)".
+func (l TaskLog) percent() (int, bool) {
+	for _, line := range slices.Backward(l) {
+		if open := strings.LastIndexByte(line, '('); open >= 0 && strings.Contains(line, "transferred ") {
+			figure, _, _ := strings.Cut(line[open+1:], "%")
+			if value, err := strconv.ParseFloat(figure, 64); err == nil {
+				return int(value), true
+			}
+		}
+	}
+	return 0, false
+}
+
+// tail returns the last lines that say more than the exit status does.
+func (l TaskLog) tail() []string {
+	const lines = 5
+	var tail []string
+	for _, line := range l {
+		if !strings.HasPrefix(line, "TASK ") && !strings.HasPrefix(line, "transferred ") {
+			tail = append(tail, oneLine(line))
+		}
+	}
+	return tail[max(0, len(tail)-lines):]
+}
