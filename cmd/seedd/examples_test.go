@@ -193,7 +193,7 @@ func (e *example) k3sConfig(name string) (config map[string]any) {
 }
 
 func TestOfficeVMsSurviveEveryAccident(t *testing.T) {
-	scenario, err := pvesim.Load(examples + "/office/simulated-cluster.yaml")
+	scenario, err := pvesim.Load(examples + "/simulated-cluster.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,5 @@
-# For --scenario: the default simulated cluster, with a Windows template.
+# For --scenario: the default simulated cluster, with a pool and a Windows template.
+pools: [{name: seedd}]
 templates:
   - id: 9000
     name: debian-12
