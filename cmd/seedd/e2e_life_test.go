@@ -137,6 +137,9 @@ func TestNothingIsDestroyedWithoutConsent(t *testing.T) {
 			fmt.Fprintln(p.stdin, "y")
 			s.contains(p.exits(2).stderr, "would destroy web", "--yes")
 		}
+		p := s.start("down", "-")
+		fmt.Fprint(p.stdin, oneVM)
+		s.contains(p.exits(2).stderr, "would destroy web", "give --yes: standard input is not a terminal")
 	})
 	s.run(0, "up", "none.yaml", "--prune", "--yes")
 	s.api.converged()

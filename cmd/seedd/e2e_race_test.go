@@ -30,19 +30,24 @@ func TestProcessesThatApplyOneManifestAtOnceMakeEachVMOnce(t *testing.T) {
 				}
 
 				s.api.converged("web-1", "web-2", "web-3")
-				for kind, want := range map[pvesim.EffectKind]int{pvesim.VMCreated: 3, pvesim.VMStarted: 3, pvesim.VMDestroyed: 0, pvesim.FileDeleted: 0} {
-					if got := s.effects(kind); len(got) != want {
-						t.Errorf("%s %d times, want %d: %+v", kind, len(got), want, got)
-					}
-				}
-				for _, start := range s.effects(pvesim.VMStarted) {
-					if media := start.Media; len(media) != 1 || len(media[0].SHA256) < 16 {
-						t.Errorf("%s started with %+v", start.Name, media)
-					} else {
-						s.contains(media[0].Volume, media[0].SHA256[:16])
-					}
-				}
+				s.madeOnceWithWholeSeeds(3)
 			})
+		}
+	}
+}
+
+func (s *site) madeOnceWithWholeSeeds(vms int) {
+	s.t.Helper()
+	for kind, want := range map[pvesim.EffectKind]int{pvesim.VMCreated: vms, pvesim.VMStarted: vms, pvesim.VMDestroyed: 0, pvesim.FileDeleted: 0} {
+		if got := s.effects(kind); len(got) != want {
+			s.t.Errorf("%s %d times, want %d: %+v", kind, len(got), want, got)
+		}
+	}
+	for _, start := range s.effects(pvesim.VMStarted) {
+		if media := start.Media; len(media) != 1 || len(media[0].SHA256) < 16 {
+			s.t.Errorf("%s started with %+v", start.Name, media)
+		} else {
+			s.contains(media[0].Volume, media[0].SHA256[:16])
 		}
 	}
 }
