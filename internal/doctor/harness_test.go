@@ -2,6 +2,7 @@ package doctor_test
 
 import (
 	"fmt"
+	"net/http"
 	"os/exec"
 	"slices"
 	"strings"
@@ -141,7 +142,7 @@ func (s *site) members() []pvesim.VMState {
 }
 
 func (s *site) writes() []pvesim.Request {
-	return slices.DeleteFunc(s.Requests(), func(r pvesim.Request) bool { return r.Method == "GET" })
+	return slices.DeleteFunc(s.Requests(), func(r pvesim.Request) bool { return r.Method == http.MethodGet })
 }
 
 func printed(diagnosis doctor.Report) string {
@@ -232,13 +233,13 @@ func (s *site) option(text, name string) doctor.Option {
 	return options[i]
 }
 
-// buy gives an optional grant, which must have been lacking and must then be seen.
-func (s *site) buy(text, name string) {
+// buy gives plainShop an optional grant, which must have been lacking and must then be seen.
+func (s *site) buy(name string) {
 	s.t.Helper()
-	option := s.option(text, name)
+	option := s.option(plainShop, name)
 	s.paste(strings.Join(option.Commands, "\n"))
-	if option.Granted || !s.option(text, name).Granted {
-		s.t.Fatalf("%s: granted was %v, and then %v", name, option.Granted, s.option(text, name).Granted)
+	if option.Granted || !s.option(plainShop, name).Granted {
+		s.t.Fatalf("%s: granted was %v, and then %v", name, option.Granted, s.option(plainShop, name).Granted)
 	}
 }
 

@@ -235,30 +235,30 @@ func TestEachOptionalGrantBuysWhatItSays(t *testing.T) {
 			}
 
 			s.says(s.examine(plainShop), "quorum", doctor.Unknown)
-			s.buy(plainShop, "cluster status")
+			s.buy("cluster status")
 			s.says(s.examine(plainShop), "quorum", doctor.Passed)
 
 			before := verified(plainShop)
-			s.buy(plainShop, "hash read-back")
+			s.buy("hash read-back")
 			if after := verified(plainShop); before != "size" || after != "hash" {
 				t.Errorf("verified by %s, and then by %s", before, after)
 			}
 
-			s.buy(plainShop, "agent")
+			s.buy("agent")
 			verified(waiting("address"))
 			if version == pvesim.V9 {
-				s.buy(plainShop, "cloud-init status")
+				s.buy("cloud-init status")
 			}
 			verified(waiting("cloud-init"))
 
-			s.buy(plainShop, "seed deletion")
+			s.buy("seed deletion")
 			kept := gc()
-			s.buy(plainShop, "view of every VM")
+			s.buy("view of every VM")
 			if left := gc(); kept != 1 || left != 0 {
 				t.Errorf("gc left %d seeds, and then %d", kept, left)
 			}
 
-			s.buy(plainShop, "pool check")
+			s.buy("pool check")
 			if diagnosis := s.examine(plainShop); !diagnosis.OK || slices.ContainsFunc(diagnosis.Optional, func(o doctor.Option) bool { return !o.Granted }) {
 				t.Errorf("one grant undid another:\n%s", printed(diagnosis))
 			}
