@@ -18,7 +18,7 @@ var stuck = servicetest.Manifest("name: stuck, wait: agent")
 // readUntil reads a job's live stream up to a line that holds text.
 func readUntil(t *testing.T, s *servicetest.Service, job jobs.Job, text string) *bufio.Scanner {
 	t.Helper()
-	resp, err := s.Open("GET /v1/jobs/"+job.ID+"/events", "") //nolint:bodyclose // the cleanup does
+	resp, err := s.Open("GET /v1/jobs/"+job.ID+"/events", "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,7 +88,8 @@ func TestEventsResumeAfterTheLastOneSeen(t *testing.T) {
 		}
 	}
 	resumed := string(s.Do(path, "", "Last-Event-ID", "2").Body)
-	if want := ": open\n\n" + whole[strings.Index(whole, "id: 3\n"):]; resumed != want {
+	_, rest, _ := strings.Cut(whole, "id: 3\n")
+	if want := ": open\n\nid: 3\n" + rest; resumed != want {
 		t.Errorf("got %s\nwant %s", resumed, want)
 	}
 }

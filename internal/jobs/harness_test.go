@@ -120,7 +120,10 @@ func (r *replica) endsAs(job Job, want State) Job {
 }
 
 func (r *replica) awaitEvent(job Job) {
-	for range r.Follow(r.t.Context(), job.ID) {
+	for _, err := range r.Follow(r.t.Context(), job.ID) {
+		if err != nil {
+			r.t.Fatal(err)
+		}
 		if events, _ := r.Events(r.t.Context(), job.ID, 0); len(events) > 0 {
 			return
 		}

@@ -278,7 +278,7 @@ func TestReplicasShareOneOrder(t *testing.T) {
 		accepted = append(accepted, replicas[i%2].submit("a", ""))
 	}
 	for i, job := range accepted {
-		if <-ran != job.ID || <-ran != job.ID {
+		if began, ended := <-ran, <-ran; began != job.ID || ended != job.ID {
 			t.Fatalf("job %d ran out of turn", i)
 		}
 		replicas[0].endsAs(job, Succeeded)

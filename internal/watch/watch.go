@@ -82,7 +82,8 @@ func (w *Watcher) Run(ctx context.Context) {
 			if w.notifier.note(notice) {
 				lookBy(time.Now().Add(passGap))
 			}
-		case <-w.notifier.errors: // notifications were lost
+		case err := <-w.notifier.errors:
+			w.Log.Debug("file notifications were lost", "error", err)
 			lookBy(time.Now().Add(passGap))
 		case news := <-w.updates:
 			news.slot.learn(news.job)

@@ -20,7 +20,6 @@ import (
 	"seedd/internal/provision"
 	"seedd/internal/pvesim"
 	"seedd/internal/service"
-	"seedd/internal/watch"
 	"seedd/pve"
 )
 
@@ -185,11 +184,11 @@ func Await(tb testing.TB, what string, happened func() bool) {
 }
 
 // AwaitStatus returns a drop-in's status once it is as wanted.
-func AwaitStatus(tb testing.TB, dir, name string, wanted func(watch.Status) bool) (status watch.Status) {
+func AwaitStatus[Status any](tb testing.TB, dir, name string, wanted func(Status) bool) (status Status) {
 	tb.Helper()
 	Await(tb, "the status of "+name, func() bool {
 		text, err := os.ReadFile(filepath.Join(dir, name+".status.json"))
-		if status = (watch.Status{}); err != nil {
+		if status = *new(Status); err != nil {
 			return false
 		}
 		NoSecrets(tb, "a status file", text)
