@@ -41,7 +41,8 @@ func TestTwoHundredJobsSurviveTheLossOfAReplica(t *testing.T) {
 			break
 		}
 	}
-	survivor.awaitGoroutinesOf(startDaemon(t, cluster, "--database", store.URL))
+	// On a database of its own, this one is the leader too, which River gives more goroutines.
+	survivor.awaitGoroutinesOf(startDaemon(t, cluster, "--database", databasetest.Postgres(t).URL))
 }
 
 func TestALiveReplicaKeepsALongClone(t *testing.T) {
