@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"seedd/internal/event"
@@ -80,7 +81,10 @@ func (w *worker) finish(err error) {
 		case report.Drift:
 			w.row.Result = report.Drifted
 		case report.Interrupted:
-			w.row.Error.Message = w.whereItStopped(err)
+			w.row.Error.Message = w.whereItStopped(w.row.Error.Message)
+			if !w.wrote {
+				w.row.Result = report.Skipped
+			}
 		}
 	}
 	done := event.Event{Kind: event.Done, Result: w.row.Result}
@@ -90,14 +94,14 @@ func (w *worker) finish(err error) {
 	w.emit(done)
 }
 
-func (w *worker) whereItStopped(err error) string {
+func (w *worker) whereItStopped(cause string) string {
 	switch {
 	case !w.wrote:
 		return "interrupted before anything was done to it"
 	case w.patient.Err() == nil:
 		return fmt.Sprintf("interrupted at the %s stage, with no task left running", w.stage)
 	}
-	return fmt.Sprintf("interrupted at the %s stage: %v", w.stage, err)
+	return fmt.Sprintf("interrupted at the %s stage: %s", w.stage, strings.TrimSuffix(cause, ": interrupted"))
 }
 
 func (w *worker) result() report.Result {

@@ -45,11 +45,11 @@ shop: 1 updated, 1 created, 1 failed, 1 skipped. Reboot 1 VM for the changes to 
 `},
 		"plan": {report.Report{Stack: "shop", VMs: []report.VM{
 			{Name: "db", Action: report.Keep},
-			{Name: "web", Action: report.Replace, Reason: "its seed files differ", Changes: []string{"linked clone of debian-12"}, Seed: new(seed("web"))},
+			{Name: "web", Action: report.Replace, Reason: "the seed files differ", Changes: []string{"linked clone of debian-12"}, Seed: new(seed("web"))},
 		}}, `
 NAME  ACTION     NOTE
 db    unchanged
-web   replace    its seed files differ; linked clone of debian-12; seed on cephfs
+web   replace    the seed files differ; linked clone of debian-12; seed on cephfs
 
 shop: 1 unchanged, 1 to replace.
 `},

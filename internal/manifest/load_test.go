@@ -101,7 +101,7 @@ func TestEveryKeyReachesTheVM(t *testing.T) {
 		SeedStorage: "cephfs", SeedSlot: "ide2", Cores: 4, MemoryMiB: 1536, DiskBytes: 100 << 30,
 		Tags: []string{"prod", "db"}, Description: "Ask ops first.",
 		NICs: []manifest.NIC{{
-			Bridge: "vmbr0", VLAN: 20, MTU: 9000, MAC: "52:54:00:aa:34:56", DHCP: true,
+			Bridge: "vmbr0", VLAN: 20, MTU: 9000, MAC: "52:54:00:aa:34:56", FixedMAC: true, DHCP: true,
 			Addresses: []netip.Prefix{netip.MustParsePrefix("192.0.2.10/24")},
 			Gateway:   netip.MustParseAddr("192.0.2.1"), Gateway6: netip.MustParseAddr("2001:db8::1"),
 			DNS: []netip.Addr{netip.MustParseAddr("192.0.2.53")}, Search: []string{"example.org"},

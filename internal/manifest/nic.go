@@ -18,7 +18,7 @@ const maxNICs = 32 // net0 to net31
 func nicKeys() []key[NIC] {
 	return []key[NIC]{
 		field("bridge", "The bridge to connect to.", matching(bridgeFormat), func(n *NIC) *string { return &n.Bridge }),
-		field("vlan", "The VLAN tag.", integer(1, 4094), func(n *NIC) *int { return &n.VLAN }),
+		field("vlan", "The VLAN tag; 0 for none.", integer(0, 4094), func(n *NIC) *int { return &n.VLAN }),
 		field("mtu", "The MTU of a virtio NIC; 1 takes the bridge's.", integer(1, 65520), func(n *NIC) *int { return &n.MTU }),
 		field("mac", "The MAC address. Default: derived from stack, name and position.", macAddress(), func(n *NIC) *string { return &n.MAC }),
 		{
@@ -38,6 +38,8 @@ func nicList() kind[[]NIC] {
 			nic := NIC{DHCP: true}
 			if item.key = "each entry of nics"; item.isMap() {
 				at := decode(item, v.l.nicKeys, &nic)
+				_, hasVLAN := at["vlan"]
+				nic.Untagged = hasVLAN && nic.VLAN == 0
 				if gateway := nic.Gateway; gateway.IsValid() && len(nic.Addresses) > 0 && !inSubnet(nic.Addresses, gateway) {
 					v.l.warn(at["gateway"], fmt.Sprintf("gateway %s is outside the NIC's subnets, so it is taken to be on the link", gateway),
 						"check the gateway and the prefix length")

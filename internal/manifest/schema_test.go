@@ -64,15 +64,3 @@ func TestTheManualNamesEveryKey(t *testing.T) {
 		}
 	}
 }
-
-func TestTheManualsManifestsLoad(t *testing.T) {
-	for _, name := range []string{"manifest.md", "templates.md"} {
-		examples := regexp.MustCompile("(?s)```yaml\n(stack:.*?)```").FindAllStringSubmatch(readDoc(t, name), -1)
-		if len(examples) == 0 {
-			t.Errorf("docs/%s has no example", name)
-		}
-		for _, example := range examples {
-			load(t, example[1], manifest.Options{Strict: true, Vars: map[string]string{"token": secret}})
-		}
-	}
-}

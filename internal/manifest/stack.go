@@ -64,6 +64,7 @@ func (vm VM) At(key string) diag.Position {
 type NIC struct {
 	Bridge    string
 	VLAN      int
+	Untagged  bool // the manifest gave VLAN 0
 	MTU       int
 	MAC       string // lower case; given or derived, never empty
 	FixedMAC  bool   // the manifest gave it

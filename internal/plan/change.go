@@ -16,9 +16,9 @@ const reseedWarning = "at its next boot, if the instance id changed, cloud-init 
 // change plans for a finished VM.
 func (p *planner) change(step *Step) error {
 	vm, spec := step.Have, step.Spec
-	what, sameTemplate := "its seed files differ", vm.Mark.Template == spec.Template
+	what, sameTemplate := "the seed files differ", vm.Mark.Template == spec.Template
 	if !sameTemplate {
-		what = fmt.Sprintf("it was made from template %s, not %s", vm.Mark.Template, spec.Template)
+		what = fmt.Sprintf("made from template %s, not %s", vm.Mark.Template, spec.Template)
 	}
 	switch {
 	case !observe.Differs(vm, spec):

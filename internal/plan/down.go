@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -38,6 +39,11 @@ func Down(stack string, specs []manifest.VM, cluster *observe.Cluster) *Plan {
 			step.Reason = ""
 		}
 		p.Steps = append(p.Steps, step)
+		delete(m.byName, spec.Name)
+	}
+	if len(m.byName) > 0 {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("VMs that were not named stay, such as %s: down --stack %s removes them all",
+			slices.MinFunc(slices.Collect(maps.Keys(m.byName)), CompareNames), stack))
 	}
 	return p
 }
@@ -81,6 +87,7 @@ func Expired(stack string, cluster *observe.Cluster, now time.Time) *Plan {
 		}
 		p.Steps = append(p.Steps, step)
 	}
+	slices.SortFunc(p.Steps, func(a, b *Step) int { return cmp.Or(cmp.Compare(a.Stack, b.Stack), CompareNames(a.Name, b.Name)) })
 	return p
 }
 

@@ -49,6 +49,7 @@ func Up(stack *manifest.Stack, cluster *observe.Cluster, opts Options) (*Plan, d
 			p.extra(p.members.byName[name])
 		}
 	}
+	p.warnOfTakenAddresses()
 	p.Warnings = append(p.Warnings, p.members.warnings()...)
 	return p.Plan, p.findings
 }
@@ -120,5 +121,14 @@ func (p *planner) extra(vms []*observe.VM) {
 			step.Reason = "it is not in the manifest"
 		}
 		p.Steps = append(p.Steps, step)
+	}
+}
+
+// warnOfTakenAddresses catches a renamed group. A VM's addresses are only in its seed, so it can merely suspect.
+func (p *planner) warnOfTakenAddresses() {
+	stays := func(s *Step) bool { return s.Action == report.KeepExtra && s.Have.Running }
+	comes := func(s *Step) bool { return s.Action == report.Create && len(staticAddresses(s.Spec)) > 0 }
+	if slices.ContainsFunc(p.Steps, stays) && slices.ContainsFunc(p.Steps, comes) {
+		p.warn("VMs that left the manifest still run, and may hold the new VMs' static addresses: --prune removes them first")
 	}
 }

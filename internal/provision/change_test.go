@@ -192,7 +192,7 @@ func TestAPlanSaysWhatAndWhyAndWritesNothing(t *testing.T) {
 			actions = append(actions, vm.Action)
 		}
 		w.equal("the actions", actions, []report.Action{report.Keep, report.Update, report.KeepDrift, report.Replace, report.Create, report.Remove})
-		w.equal("the details", []string{planned.VMs[1].Changes[0], planned.VMs[3].Reason, planned.VMs[4].Node}, []string{"cores: 1 to 2", "its seed files differ", "pve2"})
+		w.equal("the details", []string{planned.VMs[1].Changes[0], planned.VMs[3].Reason, planned.VMs[4].Node}, []string{"cores: 1 to 2", "the seed files differ", "pve2"})
 		for _, request := range w.sim.Requests()[before:] {
 			w.equal("a request's method", request.Method, http.MethodGet)
 		}
@@ -261,5 +261,26 @@ func TestARenamedVMThatWantsItsOldIDIsToldHowToGetIt(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.up("name: web, vmid: 500")
 		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: app, vmid: 500") }), "web of this stack", "seedd down")
+	})
+}
+
+func TestVLANZeroUntagsANICAndNoVLANLeavesIt(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web, nics: [{vlan: 20}]")
+		tagged := w.vm("web").Config["net0"]
+		w.untouched(func() report.Report { return w.up("name: web, nics: [{vlan: null}]") })
+		w.up("name: web, nics: [{vlan: 0}]")
+		w.equal("the NIC", w.vm("web").Config["net0"]+",tag=20", tagged)
+	})
+}
+
+func TestARenamedGroupIsWarnedOfItsAddressesAndOfWhatDownLeaves(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		const rest = ", count: 2, nics: [{address: 192.0.2.21/24}]"
+		w.up("name: web" + rest)
+		renamed := w.stack("name: www" + rest)
+		w.wantSays(w.engine().Plan(w.Context(), renamed, provision.Options{}), "may hold the new VMs' static addresses")
+		w.equal("warnings with --prune", w.engine().Plan(w.Context(), renamed, provision.Options{Prune: true}).Warnings, []string(nil))
+		w.wantSays(w.untouched(func() report.Report { return w.engine().Down(w.Context(), "shop", renamed.VMs, yes()) }), "such as web-1")
 	})
 }

@@ -127,6 +127,7 @@ func TestAStopLetsRunningTasksEndAndStartsNothingNew(t *testing.T) {
 		w.before(http.MethodPost, "/clone", func() { close(stop) })
 		result := w.engine().Up(w.Context(), w.stack("name: web, count: 3"), provision.Options{Stop: stop})
 		w.wantSays(result, "interrupted at the clone stage", "before anything was done")
+		w.equal("skipped VMs", len(slices.DeleteFunc(result.VMs, func(vm report.VM) bool { return vm.Result != report.Skipped })), 2)
 		w.equal("finished clones and config writes", []int{len(w.effects(pvesim.VMCreated)), w.count(http.MethodPut, "/config")}, []int{1, 0})
 		w.up("name: web, count: 3")
 	})

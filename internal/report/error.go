@@ -29,7 +29,11 @@ func (e *Error) Error() string { return e.Message }
 
 // Invalid wraps the faults of an input.
 func Invalid(findings diag.List) *Error {
-	return &Error{Code: InvalidInput, Message: findings.Error(), Findings: findings}
+	e := &Error{Code: InvalidInput, Message: findings.Error(), Findings: findings}
+	if len(findings) == 1 && findings[0].Position.String() == "" {
+		e.Message, e.Hint = findings[0].Message, findings[0].Hint
+	}
+	return e
 }
 
 // Code names a kind of failure. Codes never change: docs/troubleshooting.md lists them.

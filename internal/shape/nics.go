@@ -26,6 +26,8 @@ func (b *builder) nics() *Conflict {
 		}
 		if nic.VLAN != 0 {
 			want = want.With("tag", strconv.Itoa(nic.VLAN))
+		} else if nic.Untagged {
+			want = want.With("tag", "")
 		}
 		if nic.MTU != 0 {
 			want = want.With("mtu", strconv.Itoa(nic.MTU))
