@@ -7,7 +7,9 @@ import (
 	"database/sql"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -19,8 +21,36 @@ import (
 // Store is where a database is: the arguments of database.Open.
 type Store struct{ Dir, URL string }
 
-// SQLite returns an empty data directory.
-func SQLite(tb testing.TB) Store { return Store{Dir: tb.TempDir()} }
+// SQLite returns a data directory whose database has no rows.
+func SQLite(tb testing.TB) Store {
+	tb.Helper()
+	store := Store{Dir: tb.TempDir()}
+	content, err := migrated()
+	if err == nil {
+		err = os.WriteFile(filepath.Join(store.Dir, database.File), content, 0o644)
+	}
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return store
+}
+
+// migrated is made once, because under the race detector migrating takes longer than most tests.
+var migrated = sync.OnceValues(func() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "seedd-test-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	db, err := database.Open(context.Background(), dir, "")
+	if err == nil {
+		err = db.Close()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(dir, database.File))
+})
 
 // Postgres returns an empty schema on the server that SEEDD_TEST_POSTGRES names, and skips the test without one.
 func Postgres(tb testing.TB) Store {

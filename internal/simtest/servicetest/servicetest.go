@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"seedd/internal/database/databasetest"
 	"seedd/internal/provision"
 	"seedd/internal/pvesim"
 	"seedd/internal/service"
@@ -138,7 +139,7 @@ func (c Cluster) Serve(changes ...func(*service.Config)) *Service {
 	s.Config = service.Config{
 		Engine: c.Engine(), Log: slog.New(slog.NewJSONHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		Listen: "127.0.0.1:0", Token: Admin, TokensFile: filepath.Join(dir, "tokens.yaml"),
-		DataDir: filepath.Join(dir, "data"), Watch: tb.TempDir(),
+		DataDir: databasetest.SQLite(tb).Dir, Watch: tb.TempDir(),
 	}
 	must(tb, os.WriteFile(s.Config.TokensFile, []byte(tokensFile), 0o600))
 	for _, change := range changes {
