@@ -6,11 +6,12 @@ import (
 )
 
 const (
-	firstPoll    = 60 * time.Millisecond
 	shortestPoll = 30 * time.Millisecond
-	// Most tasks end within eagerPolling, so until then a kind that was never timed is polled often.
-	eagerPolling = 450 * time.Millisecond
 	longestPoll  = 4850 * time.Millisecond
+	// Most tasks end between firstPoll and eagerPolling, so a kind that was never timed is then polled often.
+	firstPoll    = 90 * time.Millisecond
+	eagerPoll    = 12 * time.Millisecond
+	eagerPolling = 400 * time.Millisecond
 )
 
 // pace learns how long each kind of task takes, so that most are polled once, just after they end.
@@ -71,7 +72,7 @@ func (s *schedule) next() time.Duration {
 	case s.expected == 0 && s.polls == 1:
 		return firstPoll
 	case s.expected == 0 && overdue < eagerPolling:
-		return shortestPoll
+		return eagerPoll
 	case overdue < 0:
 		return min(-overdue, longestPoll)
 	}

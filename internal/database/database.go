@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/riverqueue/river/riverdriver"
+	"golang.org/x/sync/semaphore"
 )
 
 // DB is an open store with today's schema. Queries use $1 placeholders and the SQL that both databases know.
@@ -19,7 +20,8 @@ type DB struct {
 	Now string
 
 	reader, writer *sql.DB
-	batch          *batcher // nil where writers run side by side
+	batch          *batcher            // SQLite's one writer
+	writers        *semaphore.Weighted // PostgreSQL's: database/sql would serve those who wait in random order
 	closers        []func() error
 }
 
@@ -55,6 +57,10 @@ func (db *DB) Write(ctx context.Context, change Change) error {
 	if db.batch != nil {
 		return db.batch.write(ctx, change)
 	}
+	if err := db.writers.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer db.writers.Release(1)
 	return transact(ctx, db.writer, change)
 }
 

@@ -10,9 +10,11 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+	"golang.org/x/sync/semaphore"
 )
 
-const postgresConnections = 10
+// The connections that writers leave are for reads, and for River.
+const postgresConnections, postgresWriters = 10, 6
 
 // ErrBadURL does not quote the URL, which may hold a password.
 var ErrBadURL = errors.New("the database URL is not valid: write postgres://USER:PASSWORD@HOST/NAME, with special characters percent-encoded")
@@ -33,6 +35,7 @@ func (db *DB) openPostgres(ctx context.Context, url string) error {
 	pool.SetMaxIdleConns(postgresConnections)
 	db.closers = append(db.closers, func() error { listener.Close(); return pool.Close() })
 	db.reader, db.writer, db.Shared = pool, pool, true
+	db.writers = semaphore.NewWeighted(postgresWriters)
 	db.River = riverdatabasesql.NewWithPgxListener(pool, listener)
 	db.Now = `CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)`
 

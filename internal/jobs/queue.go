@@ -67,7 +67,8 @@ type Queue struct {
 	db      *database.DB
 	river   *river.Client[*sql.Tx]
 	changes signals
-	erased  atomic.Bool // a payload was deleted since the last scrub
+	wake    chan struct{} // a job may be due for a ticket
+	erased  atomic.Bool   // a payload was deleted since the last scrub
 
 	mu   sync.Mutex
 	held map[int64]*attempt // by ticket
@@ -79,7 +80,7 @@ func New(config Config) (*Queue, error) {
 	config.Limit = cmp.Or(config.Limit, DefaultLimit)
 	config.Keep = cmp.Or(config.Keep, DefaultKeep)
 	config.lease = cmp.Or(config.lease, defaultLease)
-	q := &Queue{config: config, db: config.DB, held: map[int64]*attempt{}}
+	q := &Queue{config: config, db: config.DB, wake: make(chan struct{}, 1), held: map[int64]*attempt{}}
 
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(q.work))
@@ -114,6 +115,7 @@ func (q *Queue) Run(ctx context.Context, drain <-chan struct{}) error {
 	tending, stopTending := context.WithCancel(lasting)
 	var tender sync.WaitGroup
 	tender.Go(func() { q.tend(tending) })
+	tender.Go(func() { q.dispatch(tending) })
 	select {
 	case <-drain:
 	case <-ctx.Done():

@@ -45,7 +45,11 @@ func (q *Queue) Submit(ctx context.Context, request Request) (Job, error) {
 		Origin: request.Origin, RequestID: request.RequestID, Created: fromMillis(time.Now().UnixMilli()),
 	}
 	var earlier []Job
-	err = q.changeStack(ctx, job.Stack, func(ctx context.Context, tx *sql.Tx) (err error) {
+	err = q.change(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
+		// So a stack's jobs become visible in the order of their numbers.
+		if err := q.db.Lock(ctx, tx, job.Stack); err != nil {
+			return err
+		}
 		if earlier, err = repeated(ctx, tx, key, fingerprint); err != nil || len(earlier) > 0 {
 			return err
 		}
@@ -98,44 +102,4 @@ func digest(parts ...string) sql.NullString {
 		fmt.Fprintf(hash, "%d:%s", len(part), part)
 	}
 	return sql.NullString{String: hex.EncodeToString(hash.Sum(nil)), Valid: true}
-}
-
-// ticket is all that River stores of a job.
-type ticket struct {
-	Job string `json:"job"`
-}
-
-func (ticket) Kind() string { return "seedd_ticket" }
-
-// changeStack changes a stack's jobs, and leaves the oldest open one with a ticket.
-func (q *Queue) changeStack(ctx context.Context, stack string, change database.Change) error {
-	return q.db.Write(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		if err := q.db.Lock(ctx, tx, stack); err != nil {
-			return err
-		}
-		if err := change(ctx, tx); err != nil {
-			return err
-		}
-		return q.dispatch(ctx, tx, stack)
-	})
-}
-
-func (q *Queue) dispatch(ctx context.Context, tx *sql.Tx, stack string) error {
-	var id string
-	var held sql.NullInt64
-	err := tx.QueryRowContext(ctx,
-		`SELECT id, ticket FROM seedd_jobs WHERE stack = $1 AND finished = 0 ORDER BY seq LIMIT 1`, stack).Scan(&id, &held)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil
-	}
-	if err != nil || held.Valid {
-		return err
-	}
-	issued, err := q.river.InsertTx(ctx, tx, ticket{Job: id}, nil)
-	if err != nil {
-		return err
-	}
-	_, err = tx.ExecContext(ctx, `UPDATE seedd_jobs SET ticket = $1, lease = `+q.db.Now+` + $2 WHERE id = $3`,
-		issued.Job.ID, q.config.lease.Milliseconds(), id)
-	return err
 }

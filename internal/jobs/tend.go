@@ -29,6 +29,7 @@ func (q *Queue) tend(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
+		q.wakeDispatcher() // another replica may have died before it could issue a ticket
 		round, cancel := context.WithTimeout(context.WithoutCancel(ctx), q.config.lease/3)
 		err := errors.Join(q.renew(round), q.rescue(round, "lease < "+q.db.Now), q.forget(round), q.scrub(round))
 		cancel()
@@ -91,8 +92,7 @@ func (q *Queue) extend(ctx context.Context, attempts []*attempt) (cancelling map
 	})
 }
 
-// rescue issues new tickets for the jobs whose old ones were taken by a worker that is gone. lapsed is the SQL
-// that says so.
+// rescue voids the tickets that were taken by a worker that is gone. lapsed is the SQL that says so.
 func (q *Queue) rescue(ctx context.Context, lapsed string) error {
 	orphaned := `finished = 0 AND ticket IS NOT NULL AND ` + lapsed +
 		` AND NOT EXISTS (SELECT 1 FROM river_job WHERE river_job.id = ticket AND river_job.state = 'available')`
@@ -101,7 +101,7 @@ func (q *Queue) rescue(ctx context.Context, lapsed string) error {
 		return err
 	}
 	for _, job := range orphans {
-		err := q.changeStack(ctx, job.Stack, func(ctx context.Context, tx *sql.Tx) error {
+		err := q.change(ctx, func(ctx context.Context, tx *sql.Tx) error {
 			_, err := tx.ExecContext(ctx, `UPDATE seedd_jobs SET state = $1, ticket = NULL WHERE id = $2 AND `+orphaned, Queued, job.ID)
 			return err
 		})

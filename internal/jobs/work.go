@@ -121,7 +121,7 @@ func (q *Queue) perform(ctx context.Context, a *attempt) (outcome report.Report)
 func (q *Queue) putBack(ctx context.Context, a *attempt) error {
 	q.logFor(a.Job).Warn("job interrupted; it will be resumed")
 	defer q.changes.send(a.ID)
-	return q.changeStack(ctx, a.Stack, func(ctx context.Context, tx *sql.Tx) error {
+	return q.change(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `UPDATE seedd_jobs SET state = $1, ticket = NULL WHERE ticket = $2`, Queued, a.ticket)
 		return err
 	})
@@ -147,7 +147,7 @@ func (q *Queue) end(ctx context.Context, job Job, state State, outcome report.Re
 		return err
 	}
 	job.State, job.Finished, job.Report = state, time.Now(), &outcome
-	err = q.changeStack(ctx, job.Stack, func(ctx context.Context, tx *sql.Tx) error {
+	err = q.change(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		ended, err := database.Touch(ctx, tx, `
 			UPDATE seedd_jobs SET state = $1, finished = $2, report = $3, ticket = NULL, cancelling = FALSE
 			WHERE id = $4 AND finished = 0 AND `+condition, state, job.Finished.UnixMilli(), string(text), job.ID, value)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v4"
 
@@ -17,9 +18,10 @@ type rule func(c *checker, name string, node *yaml.Node)
 // rules holds the rule for each kind of document.
 type rules struct{ cloudConfig, metaData, networkV1, networkV2 rule }
 
-func newRules() rules {
-	return rules{cloudConfigRule(), metaDataRule(), networkV1Rule(), networkV2Rule()}
-}
+// allRules is built once, because that takes longer than checking a small stack.
+var allRules = sync.OnceValue(func() *rules {
+	return &rules{cloudConfigRule(), metaDataRule(), networkV1Rule(), networkV2Rule()}
+})
 
 const moduleFails = "the guest fails on it"
 

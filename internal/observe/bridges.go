@@ -8,17 +8,9 @@ import (
 	"seedd/pve"
 )
 
-// readBridges lists each node's bridges, if a spec names one or a template has one that not every node is installed with.
-func (c *Cluster) readBridges(ctx context.Context, client *pve.Client, specs []manifest.VM) error {
-	const installed = "vmbr0"
-	needed := slices.ContainsFunc(specs, namesBridge)
-	for _, template := range c.Templates {
-		for _, bridge := range Bridges(template) {
-			needed = needed || bridge != installed
-		}
-	}
+func (c *Cluster) readBridges(ctx context.Context, client *pve.Client) error {
 	// Before 8.0 the list can lack networks that the token may use.
-	if !needed || !c.Version.AtLeast(8, 0) {
+	if !c.Version.AtLeast(8, 0) {
 		return nil
 	}
 	return each(ctx, c.Online(), func(ctx context.Context, _ int, node *Node) error {
@@ -26,6 +18,18 @@ func (c *Cluster) readBridges(ctx context.Context, client *pve.Client, specs []m
 		node.Bridges, _ = client.Bridges(ctx, node.Name)
 		return ctx.Err()
 	})
+}
+
+// inheritsOddBridge reports whether a template uses another bridge than the one that the installer gives every node.
+func (c *Cluster) inheritsOddBridge() bool {
+	for _, template := range c.Templates {
+		for _, bridge := range Bridges(template) {
+			if bridge != "vmbr0" {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func namesBridge(spec manifest.VM) bool {

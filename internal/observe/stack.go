@@ -3,6 +3,7 @@ package observe
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -55,11 +56,15 @@ func ForStack(ctx context.Context, client *pve.Client, stack *manifest.Stack) (*
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
+	named := slices.ContainsFunc(stack.VMs, namesBridge)
+	if named {
+		group.Go(func() error { return c.readBridges(ctx, client) })
+	}
 	group.Go(func() error {
-		if err := c.readTemplates(ctx, client, templatesToClone(stack.VMs, members)); err != nil {
+		if err := c.readTemplates(ctx, client, templatesToClone(stack.VMs, members)); err != nil || named || !c.inheritsOddBridge() {
 			return err
 		}
-		return c.readBridges(ctx, client, stack.VMs)
+		return c.readBridges(ctx, client)
 	})
 	group.Go(func() error { return c.readSeeds(ctx, client, members) })
 	group.Go(func() error { return readDiskSizes(ctx, client, stack.VMs, members) })

@@ -69,5 +69,5 @@ func (p *planner) idTaken(holder observe.Guest) error {
 		return shape.Conflictf("vmid", "to rename a VM, first remove it with seedd down and its old manifest; otherwise pick a free id",
 			"vmid %d belongs to %s of this stack", holder.VMID, holder.Name)
 	}
-	return shape.Conflictf("vmid", "pick a free id, or leave vmid out to have one derived", "vmid %d belongs to another guest (%s)", holder.VMID, holder.Name)
+	return shape.Conflictf("vmid", "pick a free id, or leave vmid out to have one derived", "vmid %d belongs to another guest", holder.VMID)
 }
