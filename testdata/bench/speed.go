@@ -12,7 +12,7 @@ const fleetSize = 50
 
 // oneVM takes the median of several clusters, since one VM does not average out the profile's jitter.
 func (b bench) oneVM() ([]result, error) {
-	const rounds, allowance = 9, 150 * time.Millisecond
+	const rounds, allowance = 31, 150 * time.Millisecond
 	w, err := b.newWork(1, "linked")
 	if err != nil {
 		return nil, err
