@@ -44,6 +44,7 @@ func (p *pace) begin(upid UPID, followed bool) *schedule {
 	s := &schedule{pace: p, estimate: &estimate{}, began: time.Now()}
 	if followed {
 		// The caller wants to hear of the copy's beginning, not only of its end.
+		s.expected = firstPoll
 		return s
 	}
 	kind := taskKind{of: upid.Type()}

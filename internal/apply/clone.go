@@ -72,6 +72,10 @@ func (b *builder) cloneGates() gate.Request {
 	if !c.Full {
 		// A linked clone allocates first, and writes its config afterwards.
 		req.Work = gate.Work{Kind: fmt.Sprint("linked clone of ", c.Template.VMID), Share: 0.6}
+		// Since 9.2, those who wait for a cluster-wide lock retry ever faster.
+		if b.cluster.Version.AtLeast(9, 2) {
+			req.Work.Turns = len(slices.DeleteFunc(c.Config.Drives(), func(d pve.Drive) bool { return !d.Owned() }))
+		}
 	}
 	return req
 }

@@ -29,6 +29,7 @@ type gate struct {
 
 	// A paced gate admits nobody while its latest entrant has a head start.
 	leader *Pass
+	crowd  int // if set, paced work needs no head start, and this bounds the width
 	pacers map[string]*pacer
 }
 
@@ -135,7 +136,13 @@ func (p *Pass) lead(g *gate) {
 	if g.pacers[p.work.Kind] == nil {
 		g.pacers[p.work.Kind] = &pacer{least: p.work.Share, share: p.work.Share}
 	}
-	if headStart, ok := g.pacers[p.work.Kind].headStart(); ok {
+	pacer := g.pacers[p.work.Kind]
+	if p.work.Turns > 0 {
+		g.crowd = pacer.crowd(p.work.Turns)
+	}
+	if g.crowd > 0 {
+		g.leader = nil
+	} else if headStart, ok := pacer.headStart(); ok {
 		p.timers = append(p.timers, time.AfterFunc(headStart, func() {
 			p.set.mu.Lock()
 			defer p.set.mu.Unlock()
@@ -221,6 +228,11 @@ func (g *gate) adapt(crowded bool, took time.Duration) {
 	switch {
 	case crowded:
 		g.width, g.calm = max(1, g.width/2), 0
+	case g.crowd > 0:
+		if g.calm >= g.width {
+			g.width++
+		}
+		g.width = min(g.width, g.crowd, g.key.widest)
 	case took > slow:
 		g.width, g.calm = max(1, g.width-1), 0
 	case took < quick, g.calm >= slowPassesToWiden && g.width < g.key.start:

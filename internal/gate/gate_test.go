@@ -98,3 +98,35 @@ func TestASharedStoragesGateLetsTheNextFollowOnceTheLockIsProbablyFree(t *testin
 		})
 	}
 }
+
+func TestSlowWorkWaitsTogetherOnlyAtALockThatTakesTurns(t *testing.T) {
+	for _, c := range []struct {
+		took        time.Duration
+		turns, want int
+	}{{2 * time.Second, 2, 7}, {2 * time.Second, 1, 4}, {2 * time.Second, 0, 2}, {200 * time.Millisecond, 2, 2}, {5 * time.Second, 2, 1}} {
+		synctest.Test(t, func(t *testing.T) {
+			var set gate.Set
+			var all sync.WaitGroup
+			var mu sync.Mutex
+			inside, most := 0, 0
+			count := func(change int) {
+				mu.Lock()
+				defer mu.Unlock()
+				inside += change
+				most = max(most, inside)
+			}
+			request := gate.Request{Keys: []gate.Key{gate.Storage("", "ceph", true)}, Work: gate.Work{Kind: "clone", Share: 0.6, Turns: c.turns}}
+			for range 40 {
+				all.Go(func() {
+					defer enter(t, &set, request).Leave(false)
+					count(1)
+					<-time.After(c.took)
+					count(-1)
+				})
+			}
+			if all.Wait(); most != c.want {
+				t.Errorf("work of %s with %d turns: %d at once, want %d", c.took, c.turns, most, c.want)
+			}
+		})
+	}
+}

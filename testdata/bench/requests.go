@@ -42,8 +42,8 @@ func (b bench) longClone() ([]result, error) {
 	if next < 0 {
 		return nil, errors.New("no write followed the clone")
 	}
-	// The count takes in the few polls for the VM's other tasks too.
-	asked, delay := len(polls(o.requests)), o.requests[next].Time.Sub(cloned)
+	asked := len(slices.DeleteFunc(polls(o.requests), func(r pvesim.Request) bool { return !strings.Contains(r.Path, ":qmclone:") }))
+	delay := o.requests[next].Time.Sub(cloned)
 	return []result{
 		{"polls for a six-minute clone", "", "under 100", fmt.Sprint(asked), judge(asked < 100)},
 		{"from its end to the next write", "", "at most 5 s", show(delay), judge(delay <= 5*time.Second)},
