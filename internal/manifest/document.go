@@ -50,7 +50,7 @@ func (e *entry) owns(key string) bool {
 }
 
 // read decodes a manifest. After a fault it returns what it could read.
-func (l *loader) read(src []byte, keys []key[entry]) *document {
+func (l *loader) read(src []byte) *document {
 	doc := &document{}
 	doc.overrides, doc.overrideNodes = l.readOverrides()
 	l.text, doc.root = l.parse(l.File, src)
@@ -64,7 +64,7 @@ func (l *loader) read(src []byte, keys []key[entry]) *document {
 	case doc.root != nil && root.isMap():
 		decode(root, documentKeys(), doc)
 		l.chooseStack(doc, root)
-		l.readEntries(doc, root, keys)
+		l.readEntries(doc, root)
 	}
 	return doc
 }
@@ -110,10 +110,10 @@ func (l *loader) chooseStack(doc *document, root value) {
 	}
 }
 
-func (l *loader) readEntries(doc *document, root value, keys []key[entry]) {
+func (l *loader) readEntries(doc *document, root value) {
 	defaults := &entry{VM: VM{Positions: map[string]diag.Position{}}}
 	if !doc.defaults.isNull() && doc.defaults.isMap() {
-		maps.Copy(defaults.Positions, decode(doc.defaults, keys, defaults))
+		maps.Copy(defaults.Positions, decode(doc.defaults, l.vmKeys, defaults))
 		if at, named := defaults.Positions["name"]; named {
 			l.fail(at, "defaults cannot have a name", "name each entry of vms")
 		}
@@ -137,7 +137,7 @@ func (l *loader) readEntries(doc *document, root value, keys []key[entry]) {
 		}
 		e := *defaults
 		e.Name, e.defaults, e.Positions = "", defaults, maps.Clone(defaults.Positions)
-		own := decode(item, keys, &e)
+		own := decode(item, l.vmKeys, &e)
 		maps.Copy(e.Positions, own)
 		e.Positions[""] = item.at()
 		if _, named := own["name"]; !named {

@@ -17,7 +17,7 @@ import (
 // Load to learn of every fault.
 func Inline(src []byte, opts Options) ([]byte, error) {
 	l := newLoader(opts)
-	doc := l.read(src, vmKeys())
+	doc := l.read(src)
 	if l.errors > 0 {
 		return nil, l.sorted(l.File)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -45,9 +46,10 @@ func documentKeys() []key[document] {
 	}
 }
 
-func vmKeys() []key[entry] {
+// vmKeys is built once, because that takes longer than reading a small manifest.
+var vmKeys = sync.OnceValue(func() []key[entry] {
 	return slices.Concat(placementKeys(), hardwareKeys(), guestKeys(), lifeKeys())
-}
+})
 
 func placementKeys() []key[entry] {
 	return []key[entry]{
@@ -131,9 +133,9 @@ func (l *loader) unknownKeyHint(name string, known []string) string {
 	switch {
 	case slices.Contains(known, synonym):
 		return fmt.Sprintf("did you mean %q?", synonym)
-	case find(vmKeys(), name) != nil:
+	case find(l.vmKeys, name) != nil:
 		return "it is a key of a VM: put it in an entry of vms or under defaults, and check its indentation"
-	case find(nicKeys(), name) != nil:
+	case find(l.nicKeys, name) != nil:
 		return "it is a key of a NIC: put it in an entry of nics"
 	case find(documentKeys(), name) != nil:
 		return "it belongs at the top level: check its indentation"

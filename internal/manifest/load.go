@@ -61,7 +61,7 @@ type VarFile struct {
 // or the context's.
 func Load(ctx context.Context, src []byte, opts Options) (*Stack, error) {
 	l := newLoader(opts)
-	doc := l.read(src, vmKeys())
+	doc := l.read(src)
 	stack := l.expand(doc)
 	l.checkRules(doc)
 	if err := l.makeFiles(ctx, doc); err != nil {
@@ -75,13 +75,13 @@ func Load(ctx context.Context, src []byte, opts Options) (*Stack, error) {
 func Names(src []byte, opts Options) (*Stack, error) {
 	l := newLoader(Options{File: opts.File, Stack: opts.Stack, DefaultStack: opts.DefaultStack})
 	l.namesOnly = true
-	keys := vmKeys()
-	for i, key := range keys {
+	l.vmKeys = slices.Clone(l.vmKeys)
+	for i, key := range l.vmKeys {
 		if !slices.Contains([]string{"name", "count", "protect", "vmid", "vmid_range"}, key.name) {
-			keys[i].set = func(*entry, value) {}
+			l.vmKeys[i].set = func(*entry, value) {}
 		}
 	}
-	return l.result(l.expand(l.read(src, keys)))
+	return l.result(l.expand(l.read(src)))
 }
 
 // loader is the state of one pass over a manifest.
@@ -94,6 +94,7 @@ type loader struct {
 
 	text      []byte   // the manifest, decoded
 	lines     [][]byte // the same, once a block of text needs its column
+	vmKeys    []key[entry]
 	nicKeys   []key[NIC]
 	patterns  map[string]*regexp.Regexp
 	renderer  *templates.Renderer
@@ -108,6 +109,7 @@ func newLoader(opts Options) *loader {
 	return &loader{
 		Options:  opts,
 		findings: findings{strict: opts.Strict, seen: map[diag.Finding]bool{}},
+		vmKeys:   vmKeys(),
 		nicKeys:  nicKeys(),
 		patterns: map[string]*regexp.Regexp{},
 		renderer: templates.NewRenderer(),
