@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -63,6 +64,10 @@ SIGTERM lets running jobs finish; any that are left resume at the next start.`,
 }
 
 func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
+	// With an idle service's small heap, a burst of requests would collect garbage without pause. These pages are never touched.
+	ballast := make([]byte, 16<<20)
+	defer runtime.KeepAlive(ballast)
+
 	if f.Workers < 1 || f.Workers > jobs.MaxWorkers || f.QueueLimit < 1 || min(f.Timeout, f.Keep, f.Settle) <= 0 || f.drain < 0 {
 		return inputError("a limit is out of range",
 			fmt.Sprintf("--workers takes 1 to %d, --drain 0 or more, and --queue-limit, --timeout, --keep and --settle more than 0", jobs.MaxWorkers))
