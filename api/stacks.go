@@ -122,7 +122,7 @@ type stacksIn struct {
 func (s *server) stacks(ctx context.Context, in *stacksIn) (*body[wire.StackPage], error) {
 	listing, grant := s.Engine.List(ctx, ""), callOf(ctx).grant
 	if listing.Error != nil {
-		return nil, failed(report.Report{VMs: []report.VM{}, Error: listing.Error})
+		return nil, failed(report.Failure("", listing.Error))
 	}
 	rows := map[string][]report.VM{}
 	for _, vm := range listing.VMs {

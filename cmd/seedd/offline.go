@@ -41,7 +41,7 @@ func (in *input) loadSome(cmd *cobra.Command, args, only []string) (*manifest.St
 // refusal returns err, after giving a script that asked for JSON the faults of its input as a report.
 func refusal(cmd *cobra.Command, err error, asJSON bool) error {
 	if findings, ok := errors.AsType[diag.List](err); ok && asJSON {
-		return errors.Join(err, writeJSON(cmd, report.Report{VMs: []report.VM{}, Error: report.Invalid(findings)}))
+		return errors.Join(err, writeJSON(cmd, report.Failure("", report.Invalid(findings))))
 	}
 	return err
 }

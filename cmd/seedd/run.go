@@ -67,7 +67,7 @@ func (r *runner) report(cmd *cobra.Command, inputErr error, do job) report.Repor
 }
 
 func refused(err error) report.Report {
-	return report.Report{VMs: []report.VM{}, Error: explain.Error(err)}
+	return report.Failure("", explain.Error(err))
 }
 
 // watch shows the work's progress. The first signal stops new work, and the second ends the wait for what is running.

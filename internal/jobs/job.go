@@ -59,7 +59,7 @@ func (j Job) Ended() bool { return j.State == Succeeded || j.State == Failed || 
 
 // Failure returns the report of a job that got to no VM.
 func (j Job) Failure(cause *report.Error) report.Report {
-	return report.Report{Stack: j.Stack, VMs: []report.VM{}, Error: cause}
+	return report.Failure(j.Stack, cause)
 }
 
 const jobColumns = `id, kind, stack, state, origin, request_id, created, started, finished, attempts, cancelling, report`

@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -164,7 +163,7 @@ func (q *Queue) end(ctx context.Context, job Job, state State, outcome report.Re
 		return err
 	}
 	q.erased.Store(true)
-	if log, cause := q.logFor(job), firstError(outcome); cause != nil {
+	if log, cause := q.logFor(job), outcome.FirstError(); cause != nil {
 		log.Warn("job ended", "state", state, "code", cause.Code, "error", cause.Message)
 	} else {
 		log.Info("job ended", "state", state)
@@ -174,15 +173,4 @@ func (q *Queue) end(ctx context.Context, job Job, state State, outcome report.Re
 	}
 	q.changes.send(job.ID)
 	return nil
-}
-
-func firstError(outcome report.Report) *report.Error {
-	first := outcome.Error
-	for _, vm := range outcome.VMs {
-		first = cmp.Or(first, vm.Error)
-	}
-	for _, file := range outcome.Files {
-		first = cmp.Or(first, file.Error)
-	}
-	return first
 }

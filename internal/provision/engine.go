@@ -73,7 +73,7 @@ func (e *Engine) settle(ctx context.Context, cluster *observe.Cluster, events ev
 }
 
 func refuse(stack string, err error) report.Report {
-	return report.Report{Stack: stack, VMs: []report.VM{}, Error: explain.Error(err)}
+	return report.Failure(stack, explain.Error(err))
 }
 
 func offlineNodes(cluster *observe.Cluster) []string {

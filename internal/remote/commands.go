@@ -104,8 +104,8 @@ func confirm(query url.Values, plan report.Report, opts provision.Options) (refu
 		names = append(names, vm.Name)
 	}
 	if len(plan.VMs) > 0 && (opts.Confirm == nil || !opts.Confirm(plan)) {
-		return report.Report{Stack: plan.Stack, VMs: []report.VM{}, Error: report.Errorf(report.NotConfirmed,
-			"nothing was changed: this would destroy %s, which needs consent", strings.Join(names[1:], ", ")).Fix("give --yes")}, false
+		return report.Failure(plan.Stack, report.Errorf(report.NotConfirmed,
+			"nothing was changed: this would destroy %s, which needs consent", strings.Join(names[1:], ", ")).Fix("give --yes")), false
 	}
 	query.Set("confirm", strings.Join(names, ","))
 	return report.Report{}, true

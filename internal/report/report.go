@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -103,11 +104,24 @@ const (
 	Unreachable State = "unreachable"
 )
 
+// Failure returns the report of a run that got to no VM.
+func Failure(stack string, cause *Error) Report {
+	return Report{Stack: stack, VMs: []VM{}, Error: cause}
+}
+
 // OK reports whether nothing failed or drifted.
-func (r Report) OK() bool {
-	return r.Error == nil &&
-		!slices.ContainsFunc(r.VMs, func(vm VM) bool { return vm.Error != nil }) &&
-		!slices.ContainsFunc(r.Files, func(f File) bool { return f.Error != nil })
+func (r Report) OK() bool { return r.FirstError() == nil }
+
+// FirstError returns the run's own error, or else the first of a VM or a file, or nil.
+func (r Report) FirstError() *Error {
+	first := r.Error
+	for _, vm := range r.VMs {
+		first = cmp.Or(first, vm.Error)
+	}
+	for _, file := range r.Files {
+		first = cmp.Or(first, file.Error)
+	}
+	return first
 }
 
 // Refused reports whether the run stopped on wrong input, before it changed anything.
