@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -140,23 +138,12 @@ func (f *serveFlags) chooseStore() (forget func(), err error) {
 // onSignals closes drain at the first signal, and ends ctx at the second or when the time to drain is over.
 func (f *serveFlags) onSignals(parent context.Context) (ctx context.Context, drain <-chan struct{}, stop func()) {
 	ctx, cancel := context.WithCancel(parent)
-	signals, draining := make(chan os.Signal, 2), make(chan struct{})
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		defer cancel()
-		defer signal.Stop(signals)
-		select {
-		case <-signals:
-		case <-ctx.Done():
-			return
-		}
+	draining := make(chan struct{})
+	beginDrain := func() {
 		f.Log.Info("stopping once the running jobs have ended; signal again to leave them for the next start", "at_most", f.drain.String())
 		close(draining)
-		select {
-		case <-signals:
-		case <-time.After(f.drain):
-		case <-ctx.Done():
-		}
-	}()
+		time.AfterFunc(f.drain, cancel)
+	}
+	context.AfterFunc(ctx, onSignals(ctx, beginDrain, cancel))
 	return ctx, draining, cancel
 }
