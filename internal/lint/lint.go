@@ -54,7 +54,6 @@ type VM struct {
 // checked once and reported once.
 func Stack(vms []VM) diag.List {
 	s := stack{
-		rules:     allRules(),
 		work:      maxWork,
 		byMemory:  map[memoryKey]*verdict{},
 		byContent: map[contentKey]*verdict{},
@@ -83,7 +82,6 @@ func Stack(vms []VM) diag.List {
 
 // stack is the state of one call to Stack.
 type stack struct {
-	rules     *rules
 	work      int // what is left of maxWork
 	byMemory  map[memoryKey]*verdict
 	byContent map[contentKey]*verdict
@@ -142,7 +140,7 @@ func (s *stack) judge(file File, goReader bool) *verdict {
 }
 
 func (s *stack) check(how reading, content []byte) *verdict {
-	c := checker{reading: how, rules: s.rules, work: &s.work, verdict: &verdict{size: len(content)}}
+	c := checker{reading: how, rules: allRules(), work: &s.work, verdict: &verdict{size: len(content)}}
 	if c.spend(len(content)) {
 		switch how.kind {
 		case UserData, VendorData:
