@@ -37,7 +37,7 @@ linters:
           deny:
             - { pkg: seedd, desc: "isogen, pve and templates stand alone" }
         pure:
-          files: ["**/isogen/*.go", "**/templates/*.go", "**/internal/plan/*.go", "!$test"]
+          files: ["**/isogen/*.go", "**/templates/*.go", "**/internal/engine/plan/*.go", "!$test"]
           deny:
             - { pkg: os$, desc: "this package is pure" }
             - { pkg: net/http, desc: "this package is pure" }
@@ -50,25 +50,25 @@ linters:
         upload:
           files: ["**/upload/*.go", "!$test"]
           list-mode: lax
-          allow: [seedd/pve, seedd/internal/gate, seedd/internal/retry]
+          allow: [seedd/pve, seedd/internal/queueing/gate, seedd/internal/queueing/retry]
           deny:
             - { pkg: seedd, desc: "upload stands on pve alone" }
         input:
-          files: ["**/internal/manifest/**", "**/internal/lint/**", "**/internal/seed/**", "!$test"]
+          files: ["**/internal/manifest/**", "**/internal/manifest/lint/**", "**/internal/identity/seed/**", "!$test"]
           deny:
             - { pkg: seedd/pve, desc: "input is checked offline" }
             - { pkg: seedd/upload, desc: "input is checked offline" }
-            - { pkg: seedd/internal/provision, desc: "imports point down" }
+            - { pkg: seedd/internal/engine, desc: "imports point down" }
         engine:
-          files: ["**/internal/provision/**", "**/internal/observe/**", "**/internal/plan/**", "**/internal/apply/**", "**/internal/doctor/**", "!$test"]
+          files: ["**/internal/engine/**", "**/internal/engine/observe/**", "**/internal/engine/plan/**", "**/internal/engine/apply/**", "**/internal/engine/doctor/**", "!$test"]
           deny:
-            - { pkg: seedd/internal/jobs, desc: "imports point down" }
+            - { pkg: seedd/internal/service/jobs, desc: "imports point down" }
             - { pkg: seedd/internal/console, desc: "imports point down" }
         doors:
           files: ["$all", "!**/cmd/**", "!**/internal/service/**", "!**/testdata/**", "!$test"]
           deny:
             - { pkg: seedd/api, desc: "imports point down" }
-            - { pkg: seedd/internal/watch, desc: "imports point down" }
+            - { pkg: seedd/internal/service/watch, desc: "imports point down" }
         product:
           files: ["$all", "!**/cmd/**", "!**/internal/pvesim/**", "!**/internal/simtest/**", "!**/testdata/**", "!$test"]
           deny:

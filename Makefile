@@ -11,12 +11,12 @@ NFPM := .cache/nfpm-$(NFPM_VERSION)/nfpm
 
 # The race detector needs cgo, and so a C compiler.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
-TEST := go run ./internal/testreport
+TEST := go run ./internal/dev/testreport
 BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=auto -ldflags='-s -w'
 SOURCES := go.mod go.sum LICENSE $(shell find api cmd internal isogen pve templates upload -type f ! -name '*_test.go' ! -path '*/testdata/*')
 
 # Only the tests in these files run: the rest belong to make test.
-SOAK_FILES = $(shell grep -rl --include='*_test.go' '^//go:build soak' cmd internal) internal/provision/soak_test.go
+SOAK_FILES = $(shell grep -rl --include='*_test.go' '^//go:build soak' cmd internal) internal/engine/soak_test.go
 SOAK = $(TEST) -logs -- -tags soak -count=1 -p 1 -timeout 40m \
 	-run '^($(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(SOAK_FILES) | paste -s -d '|' -))$$'
 
@@ -25,7 +25,7 @@ SOAK = $(TEST) -logs -- -tags soak -count=1 -p 1 -timeout 40m \
 build: ## Build bin/seedd, with man pages, completions and notices in bin/share
 	$(BUILD) -o bin/seedd ./cmd/seedd
 	rm -rf bin/share
-	go run ./internal/dist share bin/seedd bin/share || { rm -rf bin/share; exit 1; }
+	go run ./internal/dev/dist share bin/seedd bin/share || { rm -rf bin/share; exit 1; }
 
 # After make build this needs no Go, which sudo may hide.
 install: bin/share ## Install under DESTDIR and PREFIX
@@ -43,7 +43,7 @@ dist: build $(NFPM) ## Write archives for PLATFORMS, Debian packages and checksu
 	for platform in $(PLATFORMS); do \
 		GOOS=$${platform%/*} GOARCH=$${platform#*/} GOAMD64=v1 GOARM64=v8.0 $(BUILD) -o bin/platforms/$$platform ./cmd/seedd || exit; \
 	done
-	go run ./internal/dist release $(NFPM) bin/share dist $(addprefix bin/platforms/,$(PLATFORMS))
+	go run ./internal/dev/dist release $(NFPM) bin/share dist $(addprefix bin/platforms/,$(PLATFORMS))
 
 test: ## Run the tests, and say which were skipped and why
 	$(if $(RACE),,@echo 'Running without the race detector, which needs cgo and a C compiler.')
@@ -57,8 +57,8 @@ lint: $(LINT) ## Type-check and lint all code, tests too
 	cd $(PEER) && "$(CURDIR)/$(LINT)" run --allow-parallel-runners .
 
 soak: ## Run the long tests under kills and faults, and show their figures
-	$(SOAK) $(addprefix ./,$(filter-out internal/provision/,$(sort $(dir $(SOAK_FILES)))))
-	$(SOAK) ./internal/provision -life-cycles $(LIFE_CYCLES)
+	$(SOAK) $(addprefix ./,$(filter-out internal/engine/,$(sort $(dir $(SOAK_FILES)))))
+	$(SOAK) ./internal/engine -life-cycles $(LIFE_CYCLES)
 
 fuzz: ## Run each fuzz test for FUZZTIME
 	@set -e; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' .); do \
@@ -75,7 +75,7 @@ test-live: ## Run the simulator's contract suite on the cluster that PROXMOX_VE_
 	go test -tags live -count=1 -run '^TestContract$$' ./internal/pvesim
 
 test-guest: ## Boot real cloud-init from the seeds; needs qemu-system-x86 qemu-utils mmdebstrap e2fsprogs systemd
-	SEEDD_TEST_NO_SKIP=1 go test -tags guest -count=1 -timeout 30m -v ./internal/guesttest
+	SEEDD_TEST_NO_SKIP=1 go test -tags guest -count=1 -timeout 30m -v ./internal/dev/guesttest
 
 clean: ## Remove what was built, and the installed tools
 	rm -rf bin dist .cache

@@ -11,13 +11,13 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-chi/chi/v5"
 
-	"seedd/internal/jobs"
-	"seedd/internal/metrics"
-	"seedd/internal/provision"
+	"seedd/internal/service/jobs"
+	"seedd/internal/service/metrics"
+	"seedd/internal/engine"
 	"seedd/internal/report"
-	"seedd/internal/statuspage"
-	"seedd/internal/tokens"
-	"seedd/internal/wire"
+	"seedd/internal/service/statuspage"
+	"seedd/internal/service/tokens"
+	"seedd/internal/report/wire"
 )
 
 const (

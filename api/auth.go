@@ -12,10 +12,10 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
-	"seedd/internal/diag"
+	"seedd/internal/report/diag"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
-	"seedd/internal/wire"
+	"seedd/internal/report/wire"
 )
 
 func (s *server) authenticate(next http.Handler) http.Handler {

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"seedd/internal/jobs"
+	"seedd/internal/service/jobs"
 	"seedd/internal/report"
-	"seedd/internal/simtest/servicetest"
-	"seedd/internal/wire"
+	"seedd/internal/dev/servicetest"
+	"seedd/internal/report/wire"
 )
 
 // routes returns every route of the OpenAPI description, so that a new one cannot go untested.

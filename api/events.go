@@ -12,7 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
-	"seedd/internal/wire"
+	"seedd/internal/report/wire"
 )
 
 type followIn struct {

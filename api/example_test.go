@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"seedd/api"
-	"seedd/internal/metrics"
-	"seedd/internal/tokens"
+	"seedd/internal/service/metrics"
+	"seedd/internal/service/tokens"
 )
 
 // Building a seed takes neither a cluster nor a queue.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"seedd/internal/event"
-	"seedd/internal/jobs"
-	"seedd/internal/wire"
+	"seedd/internal/report/event"
+	"seedd/internal/service/jobs"
+	"seedd/internal/report/wire"
 )
 
 func (s *server) jobRoutes(api huma.API) {

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"seedd/internal/jobs"
+	"seedd/internal/service/jobs"
 	"seedd/internal/service"
-	"seedd/internal/simtest/servicetest"
-	"seedd/internal/wire"
+	"seedd/internal/dev/servicetest"
+	"seedd/internal/report/wire"
 )
 
 // stuck never ends by itself, since its guest has no agent.

@@ -13,7 +13,7 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/google/uuid"
 
-	"seedd/internal/tokens"
+	"seedd/internal/service/tokens"
 )
 
 const requestIDHeader = "X-Request-Id"

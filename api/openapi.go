@@ -9,7 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 	"github.com/go-chi/chi/v5"
 
-	"seedd/internal/wire"
+	"seedd/internal/report/wire"
 )
 
 // describe returns the API whose handlers are also its OpenAPI description.

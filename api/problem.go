@@ -9,10 +9,10 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-chi/chi/v5"
 
-	"seedd/internal/diag"
-	"seedd/internal/jobs"
+	"seedd/internal/report/diag"
+	"seedd/internal/service/jobs"
 	"seedd/internal/report"
-	"seedd/internal/wire"
+	"seedd/internal/report/wire"
 )
 
 // statusClientGone is nginx's status for a request that nobody is waiting for any more. Only the log sees it.

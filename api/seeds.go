@@ -8,11 +8,11 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"seedd/internal/diag"
-	"seedd/internal/jobs"
+	"seedd/internal/report/diag"
+	"seedd/internal/service/jobs"
 	"seedd/internal/manifest"
-	"seedd/internal/order"
-	"seedd/internal/seed"
+	"seedd/internal/service/runner"
+	"seedd/internal/identity/seed"
 )
 
 const isoType = "application/x-iso9660-image"

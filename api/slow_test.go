@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"seedd/api"
-	"seedd/internal/database/databasetest"
-	"seedd/internal/jobs"
-	"seedd/internal/metrics"
-	"seedd/internal/tokens"
+	"seedd/internal/dev/databasetest"
+	"seedd/internal/service/jobs"
+	"seedd/internal/service/metrics"
+	"seedd/internal/service/tokens"
 )
 
 // impatient serves a queue that nobody works on, and reports each connection that it closes.

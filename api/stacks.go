@@ -8,11 +8,11 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"seedd/internal/jobs"
-	"seedd/internal/order"
-	"seedd/internal/provision"
+	"seedd/internal/service/jobs"
+	"seedd/internal/service/runner"
+	"seedd/internal/engine"
 	"seedd/internal/report"
-	"seedd/internal/wire"
+	"seedd/internal/report/wire"
 )
 
 func (s *server) stackRoutes(api huma.API) {

@@ -14,13 +14,13 @@ import (
 
 	"go.uber.org/goleak"
 
-	"seedd/internal/jobs"
+	"seedd/internal/service/jobs"
 	"seedd/internal/manifest"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
-	"seedd/internal/seed/seedtest"
-	"seedd/internal/simtest/servicetest"
-	"seedd/internal/wire"
+	"seedd/internal/dev/seedtest"
+	"seedd/internal/dev/servicetest"
+	"seedd/internal/report/wire"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

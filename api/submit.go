@@ -12,13 +12,13 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"seedd/internal/diag"
-	"seedd/internal/jobs"
+	"seedd/internal/report/diag"
+	"seedd/internal/service/jobs"
 	"seedd/internal/manifest"
-	"seedd/internal/order"
+	"seedd/internal/service/runner"
 	"seedd/internal/report"
-	"seedd/internal/textfile"
-	"seedd/internal/wire"
+	"seedd/internal/manifest/textfile"
+	"seedd/internal/report/wire"
 )
 
 const (

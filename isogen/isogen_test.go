@@ -12,7 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"seedd/internal/seed/seedtest"
+	"seedd/internal/dev/seedtest"
 	"seedd/isogen"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"seedd/internal/testenv"
+	"seedd/internal/dev/testenv"
 )
 
 func TestDrivesAreReadAsProxmoxWritesThem(t *testing.T) {

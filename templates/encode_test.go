@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"seedd/internal/testenv"
+	"seedd/internal/dev/testenv"
 	"seedd/templates"
 )
 

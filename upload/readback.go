@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"seedd/internal/retry"
+	"seedd/internal/queueing/retry"
 	"seedd/pve"
 )
 

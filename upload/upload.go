@@ -12,8 +12,8 @@ import (
 	"slices"
 	"sync"
 
-	"seedd/internal/gate"
-	"seedd/internal/retry"
+	"seedd/internal/queueing/gate"
+	"seedd/internal/queueing/retry"
 	"seedd/pve"
 )
 

@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"seedd/internal/atomicfile"
+	"seedd/internal/service/atomicfile"
 	"seedd/internal/manifest"
-	"seedd/internal/seed"
+	"seedd/internal/identity/seed"
 )
 
 // built is what build --json prints.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"seedd/internal/console"
-	"seedd/internal/diag"
+	"seedd/internal/report/diag"
 )
 
 // checked is what check --json prints.

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"seedd/internal/console"
-	"seedd/internal/doctor"
+	"seedd/internal/engine/doctor"
 	"seedd/internal/manifest"
 )
 

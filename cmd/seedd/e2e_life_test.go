@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"seedd/internal/pvesim"
-	"seedd/internal/seed/seedtest"
+	"seedd/internal/dev/seedtest"
 )
 
 const oneVM = "stack: shop\nvms: [{name: web, template: debian-12}]\n"

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"seedd/internal/pvesim"
-	"seedd/internal/testenv"
+	"seedd/internal/dev/testenv"
 )
 
 // reader is a site for someone who follows the manual: a copy of the examples, and the files that the pages take as given.

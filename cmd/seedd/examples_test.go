@@ -14,10 +14,10 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"seedd/internal/manifest"
-	"seedd/internal/provision"
+	"seedd/internal/engine"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
-	"seedd/internal/seed/seedtest"
+	"seedd/internal/dev/seedtest"
 	"seedd/pve"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"seedd/internal/console"
-	"seedd/internal/diag"
+	"seedd/internal/report/diag"
 )
 
 // exitStatus ends a command that has already said what there is to say.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"seedd/internal/provision"
+	"seedd/internal/engine"
 	"seedd/internal/report"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"seedd/internal/provision"
+	"seedd/internal/engine"
 	"seedd/internal/report"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"seedd/internal/diag"
+	"seedd/internal/report/diag"
 )
 
 func main() {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"seedd/internal/doctor"
+	"seedd/internal/engine/doctor"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/pve"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"seedd/internal/diag"
+	"seedd/internal/report/diag"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
 )

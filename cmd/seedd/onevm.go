@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"seedd/internal/manifest"
-	"seedd/internal/textfile"
+	"seedd/internal/manifest/textfile"
 )
 
 // vmFlag is a flag that sets a manifest key of the one VM.

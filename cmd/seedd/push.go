@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"seedd/internal/provision"
+	"seedd/internal/engine"
 	"seedd/internal/report"
-	"seedd/internal/seed"
+	"seedd/internal/identity/seed"
 	"seedd/pve"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"seedd/internal/manifest"
-	"seedd/internal/provision"
-	"seedd/internal/remote"
+	"seedd/internal/engine"
+	"seedd/internal/service/remote"
 	"seedd/internal/report"
 )
 

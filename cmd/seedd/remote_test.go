@@ -12,12 +12,12 @@ import (
 	"syscall"
 	"testing"
 
-	"seedd/internal/jobs"
+	"seedd/internal/service/jobs"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
-	"seedd/internal/simtest/servicetest"
-	"seedd/internal/watch"
-	"seedd/internal/wire"
+	"seedd/internal/dev/servicetest"
+	"seedd/internal/service/watch"
+	"seedd/internal/report/wire"
 )
 
 // pipeline is a CI runner: it has a checkout and the server's token, and nothing of Proxmox.

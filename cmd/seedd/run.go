@@ -15,8 +15,8 @@ import (
 	"golang.org/x/term"
 
 	"seedd/internal/console"
-	"seedd/internal/explain"
-	"seedd/internal/provision"
+	"seedd/internal/engine/explain"
+	"seedd/internal/engine"
 	"seedd/internal/report"
 )
 

@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"seedd/internal/explain"
-	"seedd/internal/jobs"
-	"seedd/internal/order"
+	"seedd/internal/engine/explain"
+	"seedd/internal/service/jobs"
+	"seedd/internal/service/runner"
 	"seedd/internal/service"
-	"seedd/internal/watch"
+	"seedd/internal/service/watch"
 )
 
 type serveFlags struct {

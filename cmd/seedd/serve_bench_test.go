@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/database/databasetest"
+	"seedd/internal/dev/databasetest"
 	"seedd/internal/pvesim"
-	"seedd/internal/simtest/servicetest"
-	"seedd/internal/watch"
+	"seedd/internal/dev/servicetest"
+	"seedd/internal/service/watch"
 )
 
 func reportTimes(b *testing.B, times []time.Duration) {

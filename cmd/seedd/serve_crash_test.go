@@ -14,11 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/jobs"
+	"seedd/internal/service/jobs"
 	"seedd/internal/pvesim"
-	"seedd/internal/simtest/servicetest"
-	"seedd/internal/watch"
-	"seedd/internal/wire"
+	"seedd/internal/dev/servicetest"
+	"seedd/internal/service/watch"
+	"seedd/internal/report/wire"
 )
 
 // crowd is clients that send two jobs for each stack: one VM, then two. Both prune, so a pair that ran in the

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/simtest/servicetest"
+	"seedd/internal/dev/servicetest"
 )
 
 // daemon is seedd serve as a process of its own, which keeps its address when it is started again.

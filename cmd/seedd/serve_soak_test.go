@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/database/databasetest"
-	"seedd/internal/jobs"
+	"seedd/internal/dev/databasetest"
+	"seedd/internal/service/jobs"
 	"seedd/internal/pvesim"
-	"seedd/internal/simtest/servicetest"
+	"seedd/internal/dev/servicetest"
 )
 
 var cloneTime = flag.Duration("clone-time", 45*time.Second, "how long the long clone takes; a lease is 30s")

@@ -12,10 +12,10 @@ import (
 	"syscall"
 	"testing"
 
-	"seedd/internal/jobs"
+	"seedd/internal/service/jobs"
 	"seedd/internal/pvesim"
-	"seedd/internal/simtest/servicetest"
-	"seedd/internal/wire"
+	"seedd/internal/dev/servicetest"
+	"seedd/internal/report/wire"
 )
 
 func TestServeNeedsNoSetUpWithASimulatedCluster(t *testing.T) {

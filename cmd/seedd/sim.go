@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"seedd/internal/atomicfile"
+	"seedd/internal/service/atomicfile"
 	"seedd/internal/pvesim"
 )
 

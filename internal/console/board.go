@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"seedd/internal/event"
+	"seedd/internal/report/event"
 	"seedd/internal/report"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"seedd/internal/access"
-	"seedd/internal/diag"
-	"seedd/internal/doctor"
+	"seedd/internal/engine/access"
+	"seedd/internal/report/diag"
+	"seedd/internal/engine/doctor"
 	"seedd/internal/report"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"seedd/internal/doctor"
+	"seedd/internal/engine/doctor"
 )
 
 const commentWidth = 100

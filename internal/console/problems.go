@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"seedd/internal/diag"
+	"seedd/internal/report/diag"
 	"seedd/internal/report"
 	"seedd/pve"
 )

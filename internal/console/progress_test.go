@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"seedd/internal/event"
+	"seedd/internal/report/event"
 	"seedd/internal/report"
 )
 

@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"seedd/internal/diag"
+	"seedd/internal/report/diag"
 )
 
 // size is how many VMs the entry stands for.

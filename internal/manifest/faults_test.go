@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"seedd/internal/diag"
+	"seedd/internal/report/diag"
 	"seedd/internal/manifest"
 )
 

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"seedd/internal/diag"
-	"seedd/internal/lint"
+	"seedd/internal/report/diag"
+	"seedd/internal/manifest/lint"
 	"seedd/templates"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"seedd/internal/diag"
+	"seedd/internal/report/diag"
 )
 
 // findings collects faults, each once however many VMs inherit it.

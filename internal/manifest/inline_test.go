@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"seedd/internal/diag"
+	"seedd/internal/report/diag"
 	"seedd/internal/manifest"
 )
 

@@ -3,7 +3,7 @@ package manifest
 import (
 	"fmt"
 
-	"seedd/internal/lint"
+	"seedd/internal/manifest/lint"
 	"seedd/templates"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"seedd/internal/diag"
+	"seedd/internal/report/diag"
 	"seedd/internal/manifest"
 	"seedd/templates"
 )

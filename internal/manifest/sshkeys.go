@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"seedd/internal/lint"
+	"seedd/internal/manifest/lint"
 )
 
 // sshKeys reads a list of public keys, or the text of an authorized_keys file.

@@ -5,7 +5,7 @@ import (
 	"net/netip"
 	"time"
 
-	"seedd/internal/diag"
+	"seedd/internal/report/diag"
 	"seedd/templates"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"seedd/internal/diag"
+	"seedd/internal/report/diag"
 )
 
 // vars is layers of values, of which the last that has a key wins. A nil value unsets its key.

@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"seedd/internal/yamldoc"
+	"seedd/internal/manifest/yamldoc"
 )
 
 // write returns a tree as flow-style YAML, each node no higher up than its Line. It gives up soon after MaxSize.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"seedd/internal/pvesim"
-	"seedd/internal/testenv"
+	"seedd/internal/dev/testenv"
 )
 
 func TestProxmoxerTakesAVMThroughItsLife(t *testing.T) {

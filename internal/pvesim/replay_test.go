@@ -19,7 +19,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"seedd/internal/pvesim"
-	"seedd/internal/testenv"
+	"seedd/internal/dev/testenv"
 )
 
 // exchange is one line of a recording of the real server.

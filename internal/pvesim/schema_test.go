@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"seedd/internal/testenv"
+	"seedd/internal/dev/testenv"
 )
 
 type realMethod struct {

@@ -3,7 +3,7 @@ package report
 import (
 	"fmt"
 
-	"seedd/internal/diag"
+	"seedd/internal/report/diag"
 )
 
 // Error is a failure as users see it: a stable code, the cause and the fix.

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"seedd/internal/diag"
-	"seedd/internal/tokens"
+	"seedd/internal/report/diag"
+	"seedd/internal/service/tokens"
 )
 
 // tokenFile is the name of the generated token in the data directory.

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"seedd/internal/jobs"
+	"seedd/internal/service/jobs"
 )
 
 const (

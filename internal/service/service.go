@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"seedd/api"
-	"seedd/internal/database"
-	"seedd/internal/expiry"
-	"seedd/internal/jobs"
-	"seedd/internal/metrics"
-	"seedd/internal/order"
-	"seedd/internal/provision"
-	"seedd/internal/watch"
+	"seedd/internal/service/database"
+	"seedd/internal/service/expiry"
+	"seedd/internal/service/jobs"
+	"seedd/internal/service/metrics"
+	"seedd/internal/service/runner"
+	"seedd/internal/engine"
+	"seedd/internal/service/watch"
 )
 
 const (

@@ -16,14 +16,14 @@ import (
 
 	"go.uber.org/goleak"
 
-	"seedd/internal/jobs"
+	"seedd/internal/service/jobs"
 	"seedd/internal/pvesim"
-	"seedd/internal/remote"
+	"seedd/internal/service/remote"
 	"seedd/internal/report"
 	"seedd/internal/service"
-	"seedd/internal/simtest/servicetest"
-	"seedd/internal/testenv"
-	"seedd/internal/watch"
+	"seedd/internal/dev/servicetest"
+	"seedd/internal/dev/testenv"
+	"seedd/internal/service/watch"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"seedd/internal/seed/seedtest"
+	"seedd/internal/dev/seedtest"
 )
 
 const manifestText = `stack: bench

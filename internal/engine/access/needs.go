@@ -1,0 +1,216 @@
+package access
+
+import (
+	"maps"
+	"slices"
+
+	"seedd/internal/manifest"
+	"seedd/internal/engine/plan"
+	"seedd/internal/report"
+	"seedd/internal/engine/shape"
+	"seedd/pve"
+)
+
+// Needs returns what carrying out the plan takes.
+func Needs(p *plan.Plan, version pve.Version) []Need {
+	c := &collector{version: version}
+	for _, step := range p.Steps {
+		c.step(step)
+	}
+	return c.needs
+}
+
+// ForUpload returns what placing a file on a storage takes.
+func ForUpload(storage string) []Need {
+	path := []string{StoragePath(storage)}
+	return []Need{
+		{path, []string{"Datastore.AllocateTemplate"}, "upload seeds"},
+		{path, []string{"Datastore.Audit", "Datastore.AllocateSpace"}, "list and attach seeds"},
+	}
+}
+
+type collector struct {
+	version pve.Version
+	needs   []Need
+	vm      []string // the paths that cover the VM at hand
+}
+
+func (c *collector) on(path, why string, privileges ...string) {
+	c.needs = append(c.needs, Need{[]string{path}, privileges, why})
+}
+
+func (c *collector) onVM(why string, privileges ...string) {
+	c.needs = append(c.needs, Need{c.vm, privileges, why})
+}
+
+func (c *collector) step(step *plan.Step) {
+	var config pve.Options
+	if vm := step.Have; vm != nil {
+		c.vm, config = []string{VMPath(vm.VMID)}, vm.Config.Current
+	}
+	if step.Action.Destroys() && step.Have != nil {
+		c.removal(step)
+	}
+	if step.Action == report.Replace || step.Action == report.Create && step.Have == nil {
+		c.clone(step)
+		config = step.Clone.Config
+	}
+	if step.Action != report.Create && step.Action != report.Replace && step.Action != report.Update {
+		return
+	}
+	if step.Place != nil {
+		c.needs = append(c.needs, ForUpload(step.Place.Storage.Name)...)
+	}
+	for _, change := range []pve.Change{step.Diff.Release, step.Diff.Main, step.Diff.Boot} {
+		c.change(change, config)
+	}
+	if step.Diff.Grow != "" {
+		disk, _ := config.BootDisk()
+		storage := pve.StorageOf(disk.Volume)
+		if step.Clone != nil && step.Spec.Storage != "" {
+			storage = step.Spec.Storage
+		}
+		c.onVM("grow disks", "VM.Config.Disk")
+		c.on(StoragePath(storage), "grow disks", "Datastore.AllocateSpace")
+	}
+	if step.Start {
+		c.onVM("start VMs", "VM.PowerMgmt")
+	}
+	if shape.Waits(step.Spec) {
+		c.onVM("wait for the guest", agentPrivileges(c.version, step.Spec.Wait)...)
+	}
+}
+
+// agentPrivileges returns the privileges of which waiting needs one.
+func agentPrivileges(version pve.Version, wait manifest.Wait) []string {
+	switch {
+	case !version.AtLeast(9, 0):
+		return []string{"VM.Monitor"}
+	case wait == manifest.WaitCloudInit:
+		return []string{"VM.GuestAgent.Unrestricted"}
+	}
+	return []string{"VM.GuestAgent.Audit", "VM.GuestAgent.Unrestricted"}
+}
+
+func (c *collector) removal(step *plan.Step) {
+	c.onVM("destroy VMs", "VM.Allocate")
+	if step.Have.Running {
+		c.onVM("stop VMs", "VM.PowerMgmt")
+	}
+	if step.Have.Config.Current.On("protection") {
+		c.onVM("lift protection", "VM.Config.Options")
+	}
+}
+
+// newVMPaths returns the paths that cover a VM that is yet to be made.
+func newVMPaths(step *plan.Step) []string {
+	paths := []string{allVMs, VMPath(step.VMID)}
+	if step.Spec.Pool != "" {
+		return append([]string{"/pool/" + step.Spec.Pool}, paths...)
+	}
+	return paths
+}
+
+func (c *collector) clone(step *plan.Step) {
+	clone := step.Clone
+	c.vm = newVMPaths(step)
+	c.on(VMPath(clone.Template.VMID), "clone the template", "VM.Clone")
+	c.on(VMPath(clone.Template.VMID), "read the template", "VM.Audit")
+	c.onVM("create VMs", "VM.Allocate")
+	c.onVM("find VMs", "VM.Audit")
+	for _, storage := range clone.Storages {
+		c.on(StoragePath(storage), "create disks", "Datastore.AllocateSpace")
+	}
+	for _, drive := range clone.Config.Drives() {
+		if drive.Owned() && pve.Bus(drive.Slot) != "unused" {
+			c.on(StoragePath(pve.StorageOf(drive.Volume)), "see how the template is stored", "Datastore.Audit", "Datastore.AllocateSpace")
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(clone.Config)) {
+		c.device(key, clone.Config[key])
+	}
+	if clone.Migrate {
+		c.onVM("move VMs to their nodes", "VM.Migrate")
+	}
+	if clone.MigrateStorage != "" {
+		c.onVM("move disks", "VM.Config.Disk")
+		c.on(StoragePath(clone.MigrateStorage), "move disks", "Datastore.AllocateSpace")
+	}
+}
+
+func (c *collector) change(change pve.Change, config pve.Options) {
+	for _, key := range append(slices.Sorted(maps.Keys(change.Set)), change.Delete...) {
+		c.device(key, change.Set[key])
+		c.device(key, config[key])
+		c.drive(key, change.Set[key])
+		c.drive(key, config[key])
+		if privilege := optionPrivilege(key); privilege != "" {
+			c.onVM("configure VMs", privilege)
+		}
+		if key == "startup" {
+			c.on("/", "set startup", "Sys.Modify")
+		}
+	}
+}
+
+// device covers what an option refers to outside its VM: a bridge, or a mapped device.
+func (c *collector) device(key, value string) {
+	if !c.version.AtLeast(8, 0) {
+		return
+	}
+	p := pve.ParseProperties(value)
+	switch bus := pve.Bus(key); {
+	case bus == "net" && p.Get("bridge") != "":
+		paths := []string{BridgePath(p.Get("bridge"))}
+		if vlan := p.Get("tag"); vlan != "" {
+			paths = append([]string{paths[0] + "/" + vlan}, paths...)
+		}
+		c.needs = append(c.needs, Need{paths, []string{"SDN.Use"}, "connect NICs"})
+	case bus == "hostpci" && p.Get("mapping") != "":
+		c.on("/mapping/pci/"+p.Get("mapping"), "use the mapped device", "Mapping.Use")
+	case bus == "usb" && p.Get("mapping") != "":
+		c.on("/mapping/usb/"+p.Get("mapping"), "use the mapped device", "Mapping.Use")
+	}
+}
+
+func (c *collector) drive(key, value string) {
+	switch drive, ok := pve.ParseDrive(key, value); {
+	case !ok:
+	case drive.CloudInit():
+		c.onVM("remove the template's cloud-init drive", "VM.Config.Cloudinit")
+		c.onVM("attach seeds", "VM.Config.CDROM")
+	case drive.CDROM:
+		c.onVM("attach seeds", "VM.Config.CDROM")
+	default:
+		c.onVM("configure VMs", "VM.Config.Disk")
+		if drive.Allocates() {
+			c.on(StoragePath(pve.StorageOf(drive.Volume)), "create disks", "Datastore.AllocateSpace")
+		}
+	}
+}
+
+// optionPrivilege returns "" for drives, and for options that Proxmox is left to judge.
+func optionPrivilege(key string) string {
+	switch key {
+	case "cores", "cpu", "cpulimit", "cpuunits", "numa", "smp", "sockets", "vcpus":
+		return "VM.Config.CPU"
+	case "memory", "balloon", "shares":
+		return "VM.Config.Memory"
+	case "acpi", "hotplug", "kvm", "machine", "scsihw", "smbios1", "tablet", "vga", "watchdog", "audio0":
+		return "VM.Config.HWType"
+	case "boot", "bootdisk", "vmstatestorage":
+		return "VM.Config.Disk"
+	case "name", "description", "tags", "agent", "autostart", "bios", "keyboard", "localtime", "migrate_downtime",
+		"migrate_speed", "onboot", "ostype", "protection", "reboot", "startdate", "startup", "tdf":
+		return "VM.Config.Options"
+	}
+	switch pve.Bus(key) {
+	case "net":
+		return "VM.Config.Network"
+	case "numa":
+		return "VM.Config.CPU"
+	case "serial", "usb", "hostpci":
+		return "VM.Config.HWType"
+	}
+	return ""
+}

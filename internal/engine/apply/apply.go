@@ -1,0 +1,90 @@
+// Package apply carries a plan out. Every step looks at the VM, does the next thing that is missing, and looks again,
+// so it is safe to kill, to repeat, and to run twice at once.
+package apply
+
+import (
+	"context"
+	"sync"
+
+	"seedd/internal/report/event"
+	"seedd/internal/queueing/gate"
+	"seedd/internal/engine/observe"
+	"seedd/internal/engine/plan"
+	"seedd/internal/report"
+	"seedd/pve"
+	"seedd/upload"
+)
+
+// Applier holds what all runs of a process share.
+type Applier struct {
+	client *pve.Client
+	placer *upload.Placer
+	gates  gate.Set
+	slots  chan struct{} // nil without a limit
+	clones sync.Map      // the VMID that each clone of this process is making, by UPID
+}
+
+// New returns an Applier that works on at most limit VMs at once, or with zero on as many as the locks allow.
+func New(client *pve.Client, placer *upload.Placer, limit int) *Applier {
+	a := &Applier{client: client, placer: placer}
+	if limit > 0 {
+		a.slots = make(chan struct{}, limit)
+	}
+	return a
+}
+
+// Awaits reports whether a run of this process is waiting for the task, which then needs no other watcher.
+func (a *Applier) Awaits(upid pve.UPID) bool {
+	_, ok := a.clones.Load(upid)
+	return ok
+}
+
+// Run is one plan at work.
+type Run struct {
+	*Applier
+	cluster *observe.Cluster
+	events  event.Sink
+	// patient outlasts a request to stop, so that a write that has been sent is seen to its end.
+	patient context.Context
+}
+
+// Begin starts a run that lasts as long as ctx. Its methods take a second context, whose end only stops new work.
+func (a *Applier) Begin(ctx context.Context, cluster *observe.Cluster, events event.Sink) *Run {
+	return &Run{Applier: a, cluster: cluster, events: events, patient: ctx}
+}
+
+// Apply returns a row for each step. One VM's failure stops only those that depend on it.
+func (r *Run) Apply(ctx context.Context, p *plan.Plan) []report.VM {
+	var workers, removals []*worker
+	groups := map[string]*group{}
+	for _, step := range p.Steps {
+		w := newWorker(r, step, p.Row(step))
+		workers = append(workers, w)
+		if step.Spec == nil || step.Action == report.Remove || step.Probe {
+			removals = append(removals, w)
+			continue
+		}
+		if groups[step.Spec.Group] == nil {
+			groups[step.Spec.Group] = &group{name: step.Spec.Group, done: make(chan struct{})}
+		}
+		groups[step.Spec.Group].add(w)
+	}
+
+	// What leaves goes first, since what comes may want its addresses.
+	together(removals, func(w *worker) { w.run(ctx) })
+	var all sync.WaitGroup
+	for _, g := range groups {
+		all.Go(func() { g.run(ctx, groups) })
+	}
+	all.Wait()
+
+	rows := make([]report.VM, len(workers))
+	for i, w := range workers {
+		rows[i] = w.row
+	}
+	flagSharedAddresses(rows)
+	return rows
+}
+
+// Enter announces a stage that belongs to the whole run.
+func (r *Run) Enter(stage event.Stage) { r.events.Emit(event.Event{Kind: event.Entered, Stage: stage}) }

@@ -1,0 +1,186 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"seedd/internal/report/event"
+	"seedd/internal/queueing/gate"
+	"seedd/internal/manifest"
+	"seedd/internal/engine/observe"
+	"seedd/internal/report"
+	"seedd/internal/queueing/retry"
+	"seedd/internal/engine/shape"
+	"seedd/pve"
+)
+
+// cloud-init's exit status when it finished, but with warnings.
+const finishedWithWarnings = 2
+
+// watcher is a worker that waits for its guest.
+type watcher struct {
+	*worker
+	macs    []string
+	reached string // the last thing that is known to have happened
+	pid     int    // of cloud-init status, once that runs in the guest
+	stops   int
+}
+
+// awaitGuest waits for the stage that the spec asks for.
+func (w *worker) awaitGuest(ctx context.Context) error {
+	have := w.step.Have
+	w.enter(event.Wait)
+	g := &watcher{worker: w, reached: "the VM started, but its guest agent never answered"}
+	if have != nil && !w.wrote {
+		g.macs = shape.MACs(have.Config.Current)
+	} else if vm, err := observe.Find(ctx, w.client, w.ref); err == nil {
+		g.macs = shape.MACs(vm.Config.Current)
+	}
+	w.waiting("the guest agent")
+	err := retry.Until(ctx, func() (bool, error) { return g.poll(ctx) })
+	if errors.Is(err, context.DeadlineExceeded) {
+		return report.Errorf(report.Timeout, "wait: %s timed out: %s", w.step.Spec.Wait, g.reached).
+			Fix("look at the VM's console and /var/log/cloud-init-output.log; if it is only slow, raise --timeout")
+	}
+	return err
+}
+
+func (g *watcher) poll(ctx context.Context) (done bool, err error) {
+	// A reboot shows as a stopped VM only for a moment.
+	const stopsToFail = 5
+	pass, err := g.gates.Enter(ctx, gate.Request{Keys: []gate.Key{gate.Agent(g.ref.Node), gate.Workers(g.ref.Node)}})
+	if err != nil {
+		return false, err
+	}
+	done, err = g.ask(ctx)
+	pass.Leave(false)
+	switch kind := pve.KindOf(err); {
+	case kind == pve.VMStopped:
+		if g.stops++; g.stops == stopsToFail {
+			return false, report.Errorf(report.WaitFailed, "the VM stopped while seedd waited for it").Fix("look at its console; wait: none suits a guest that powers itself off")
+		}
+		return false, nil
+	case kind == pve.NoVM:
+		if _, err = g.look(ctx); missing(err) {
+			err = report.Errorf(report.VMLost, "VM %d vanished while seedd waited for it", g.ref.VMID).Fix("run this again")
+		}
+		return false, err
+	case kind == pve.AgentDown || kind.Passes():
+		return false, nil
+	}
+	return done, err
+}
+
+func (g *watcher) ask(ctx context.Context) (bool, error) {
+	wait := g.step.Spec.Wait
+	if wait == manifest.WaitCloudInit {
+		if done, err := g.askCloudInit(ctx); !done || err != nil {
+			return false, err
+		}
+	}
+	addresses, err := g.client.GuestAddresses(ctx, g.ref)
+	if err != nil {
+		// An agent that refuses to list addresses has still answered.
+		if pve.KindOf(err) == pve.AgentRefused && wait != manifest.WaitAddress {
+			return true, nil
+		}
+		return false, err
+	}
+	usable := g.usable(addresses)
+	if len(usable) > 0 {
+		g.row.Addresses = usable
+	} else if wait == manifest.WaitAddress {
+		g.advanceTo("an address", "the agent answers, but the guest got no address")
+		return false, nil
+	}
+	return true, nil
+}
+
+func (g *watcher) advanceTo(next, reached string) {
+	if g.reached != reached {
+		g.reached = reached
+		g.waiting(next)
+	}
+}
+
+// usable leaves out loopback and link-local addresses, and those of the guest's own bridges and tunnels.
+func (g *watcher) usable(addresses []pve.GuestAddress) []string {
+	onNIC := func(a pve.GuestAddress) bool { return slices.Contains(g.macs, a.MAC) }
+	var usable []string
+	for _, a := range addresses {
+		if a.Addr.IsGlobalUnicast() && (onNIC(a) || len(g.macs) == 0) && !slices.Contains(usable, a.Addr.String()) {
+			usable = append(usable, a.Addr.String())
+		}
+	}
+	return usable
+}
+
+func (g *watcher) askCloudInit(ctx context.Context) (done bool, err error) {
+	if g.pid == 0 {
+		if g.pid, err = g.client.Exec(ctx, g.ref, g.cluster.Version, "cloud-init", "status", "--wait", "--long"); err != nil {
+			return false, err
+		}
+		g.advanceTo("cloud-init", "the agent answers, but cloud-init has not finished")
+	}
+	process, err := g.client.ExecStatus(ctx, g.ref, g.pid)
+	if pve.KindOf(err) == pve.AgentRefused {
+		// The agent forgets a process when it restarts, and once it has reported its end to a lost reply.
+		g.pid = 0
+		return false, nil
+	}
+	if err != nil || !process.Exited {
+		return false, err
+	}
+	switch g.pid = 0; {
+	case process.Signalled:
+		// The guest is rebooting, as user-data may ask.
+		return false, nil
+	case strings.Contains(process.Output, "status: disabled"):
+		return false, report.Errorf(report.CloudInitFailed, "cloud-init did not run: it is disabled, as it is when it finds no seed").
+			Fix("try another seed_slot, and check that the image allows the NoCloud data source")
+	case process.ExitCode == finishedWithWarnings:
+		g.warn("cloud-init finished with warnings: " + complaints(process.Output))
+	case process.ExitCode != 0:
+		return false, report.Errorf(report.CloudInitFailed, "cloud-init failed: %s", complaints(process.Output)).
+			Fix("read /var/log/cloud-init-output.log in the guest")
+	}
+	return true, nil
+}
+
+// complaints picks the listed errors out of "cloud-init status --long", or its detail in releases that list none.
+// It takes only the first line of each, since the rest can quote the user-data.
+func complaints(status string) string {
+	const longest = 400
+	var items []string
+	for line := range strings.Lines(status) {
+		if item, ok := strings.CutPrefix(strings.TrimSpace(line), "- "); ok {
+			items = append(items, item)
+		}
+	}
+	if _, detail, _ := strings.Cut(status, "detail:"); len(items) == 0 {
+		first, _, _ := strings.Cut(strings.TrimSpace(detail), "\n")
+		items = append(items, first)
+	}
+	return fmt.Sprintf("%.*s", longest, strings.Join(items, "; "))
+}
+
+// flagSharedAddresses catches clones that kept their template's machine id, and so got one DHCP lease.
+func flagSharedAddresses(rows []report.VM) {
+	holders := map[string][]string{}
+	for _, row := range rows {
+		for _, address := range row.Addresses {
+			holders[address] = append(holders[address], row.Name)
+		}
+	}
+	for i, row := range rows {
+		for _, address := range row.Addresses {
+			if names := holders[address]; len(names) > 1 {
+				rows[i].Warnings = append(rows[i].Warnings, fmt.Sprintf("%s all have the address %s: if it came from DHCP, empty /etc/machine-id in the template",
+					strings.Join(names[:min(len(names), 5)], ", "), address))
+			}
+		}
+	}
+}

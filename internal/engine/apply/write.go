@@ -1,0 +1,133 @@
+package apply
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"seedd/internal/queueing/gate"
+	"seedd/internal/engine/observe"
+	"seedd/internal/engine/plan"
+	"seedd/internal/queueing/retry"
+	"seedd/pve"
+)
+
+// A write that is done sooner than this cannot have waited out a lock.
+const shortOfLockWait = 8 * time.Second
+
+// attempt calls step until it succeeds. Besides faults that pass, it retries those which only say that
+// the VM changed since it was read, because every step begins by reading it.
+func (w *worker) attempt(ctx context.Context, step func() error) error {
+	return retry.Do(ctx, w.retrying, func() error {
+		err := step()
+		if slices.Contains([]pve.Kind{pve.Stale, pve.NoVM, pve.VMExists, pve.VMRunning, pve.VMProtected}, pve.KindOf(err)) {
+			return retry.Again(err)
+		}
+		return err
+	})
+}
+
+// through calls do within the gates. Once it has begun, a request to stop no longer reaches it.
+func (w *worker) through(ctx context.Context, req gate.Request, do func(ctx context.Context, pass *gate.Pass) error) error {
+	queued := false
+	req.Queued = func(key gate.Key) {
+		queued = true
+		w.waiting(key.String())
+	}
+	pass, err := w.gates.Enter(ctx, req)
+	if err != nil {
+		return err
+	}
+	if queued {
+		w.waiting("")
+	}
+	err = do(w.patient, pass)
+	if pve.MayHaveRun(err) {
+		w.settle(w.patient)
+	}
+	leave(pass, err)
+	return err
+}
+
+// leave tells the gates how the work went, so that they narrow after a lock timeout and widen after a success.
+func leave(pass *gate.Pass, err error) {
+	if crowded := retry.Crowded(err); crowded || err == nil {
+		pass.Leave(crowded)
+	} else {
+		pass.Abandon()
+	}
+}
+
+// task sends a write within the gates, and awaits its task.
+func (w *worker) task(ctx context.Context, keys []gate.Key, send func(ctx context.Context) (pve.UPID, error)) error {
+	return w.pacedTask(ctx, keys, gate.Work{}, send)
+}
+
+// pacedTask is task for work whose duration the gates learn.
+func (w *worker) pacedTask(ctx context.Context, keys []gate.Key, work gate.Work, send func(ctx context.Context) (pve.UPID, error)) error {
+	return w.through(ctx, gate.Request{Keys: keys, Work: work, Finishing: true}, func(ctx context.Context, _ *gate.Pass) error {
+		upid, err := send(ctx)
+		if err == nil {
+			var warnings []string
+			warnings, err = w.client.Wait(ctx, upid)
+			w.warn(warnings...)
+		}
+		w.wrote = w.wrote || err == nil || pve.MayHaveRun(err) || ctx.Err() != nil
+		return err
+	})
+}
+
+// settle awaits the tasks on the VM, since a write whose reply was lost may have started one.
+// If they cannot be listed, the VM's own lock still keeps a second attempt from overlapping the first.
+func (w *worker) settle(ctx context.Context) {
+	running, _ := w.client.RunningTasks(ctx, w.ref.Node)
+	for _, upid := range running {
+		if upid.ID() == strconv.Itoa(w.ref.VMID) && upid.User() == w.client.User() {
+			_, _ = w.client.Wait(ctx, upid)
+		}
+	}
+}
+
+// configure writes a change, within the gates of the storages on which it frees or allocates a volume.
+func (w *worker) configure(ctx context.Context, vm *observe.VM, change pve.Change) error {
+	if vm.Hibernated() {
+		return plan.Hibernated(vm)
+	}
+	var storages []string
+	allocates := false
+	for _, drive := range vm.Config.Current.Drives() {
+		if drive.CloudInit() && (change.Set[drive.Slot] != "" || slices.Contains(change.Delete, drive.Slot)) {
+			storages, w.dropped = append(storages, pve.StorageOf(drive.Volume)), drive.Volume
+		}
+	}
+	for _, drive := range change.Set.Drives() {
+		if drive.Allocates() {
+			storages, allocates = append(storages, pve.StorageOf(drive.Volume)), true
+		}
+	}
+	keys := w.storageGates(w.ref.Node, storages...)
+	if allocates {
+		return w.task(ctx, keys, func(ctx context.Context) (pve.UPID, error) {
+			return w.client.StartConfigure(ctx, w.ref, vm.Config.Digest, change)
+		})
+	}
+	return w.pacedTask(ctx, append(keys, gate.Workers(w.ref.Node)), gate.Work{Kind: "config write", Share: 1}, func(ctx context.Context) (pve.UPID, error) {
+		began := time.Now()
+		err := w.client.Configure(ctx, w.ref, vm.Config.Digest, change)
+		if err == nil && len(storages) > 0 && time.Since(began) < shortOfLockWait {
+			w.dropped = ""
+		}
+		return "", err
+	})
+}
+
+// storageGates returns the gates for the storages, as the node sees them.
+func (r *Run) storageGates(node string, storages ...string) []gate.Key {
+	keys := make([]gate.Key, len(storages))
+	for i, name := range storages {
+		storage, _ := r.cluster.Node(node).Storage(name)
+		keys[i] = gate.Storage(node, name, storage.Shared)
+	}
+	return keys
+}

@@ -1,0 +1,102 @@
+package doctor_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"seedd/internal/engine/doctor"
+	"seedd/internal/pvesim"
+	"seedd/pve"
+)
+
+func TestEachKindOfTrustShowsTheFingerprint(t *testing.T) {
+	cluster, err := pvesim.New(pvesim.Default())
+	s := &site{Cluster: cluster, t: t}
+	s.must(err)
+	defer cluster.Close()
+	s.must(cluster.Listen("127.0.0.1:0"))
+	caFile := filepath.Join(t.TempDir(), "ca.pem")
+	s.must(os.WriteFile(caFile, cluster.CA(), 0o600))
+
+	for _, c := range []struct {
+		cfg    pve.Config
+		status doctor.Status
+		words  string
+	}{
+		{pve.Config{}, doctor.Failed, "PROXMOX_VE_CA_FILE"},
+		{pve.Config{Fingerprints: []string{strings.Repeat("AB", 32)}}, doctor.Failed, "PROXMOX_VE_FINGERPRINT="},
+		{pve.Config{Insecure: true}, doctor.Warning, "PROXMOX_VE_FINGERPRINT="},
+		{pve.Config{CAFile: caFile}, doctor.Passed, "trusted CA"},
+		{pve.Config{Fingerprints: []string{cluster.Fingerprint()}}, doctor.Passed, "pinned"},
+	} {
+		s.cfg = c.cfg
+		s.cfg.Endpoints, s.cfg.Token = []string{cluster.Endpoint()}, cluster.Token()
+		before := len(cluster.Requests())
+		diagnosis := s.examine("")
+		s.says(diagnosis, "tls", c.status, c.words, cluster.Fingerprint())
+		if trusted := c.status != doctor.Failed; diagnosis.OK != trusted || (len(cluster.Requests()) > before) != trusted {
+			t.Errorf("after %d requests:\n%s", len(cluster.Requests())-before, printed(diagnosis))
+		}
+	}
+}
+
+func TestAWrongSecretFailsTheLoginAndIsNotShown(t *testing.T) {
+	at(t, pvesim.Default(), func(s *site) {
+		s.cfg.Token = "seedd@pve!sim=mistyped"
+		diagnosis := s.examine("")
+		s.says(diagnosis, "endpoint", doctor.Passed)
+		s.says(diagnosis, "login", doctor.Failed, "PROXMOX_VE_API_TOKEN")
+		if diagnosis.OK || strings.Contains(printed(diagnosis), "mistyped") {
+			t.Error(printed(diagnosis))
+		}
+	})
+}
+
+func TestNodesThatAreDownWarnUntilTheQuorumIsLost(t *testing.T) {
+	at(t, pvesim.Default(), func(s *site) {
+		s.cfg.Endpoints = s.Endpoints()
+		s.must(s.SetNodeDown("pve1", true))
+		diagnosis := s.examine("")
+		s.says(diagnosis, "endpoint", doctor.Warning, "pve1")
+		s.says(diagnosis, "endpoint", doctor.Passed, "pve3")
+		s.says(diagnosis, "nodes", doctor.Warning, "no answer from pve1")
+		s.says(diagnosis, "quorum", doctor.Passed)
+
+		s.must(s.SetNodeDown("pve2", true))
+		s.says(s.examine(""), "quorum", doctor.Failed)
+		s.must(s.SetNodeDown("pve3", true))
+		s.says(s.examine(""), "endpoint", doctor.Failed, "PROXMOX_VE_ENDPOINT")
+	})
+}
+
+func TestWhatNoGrantCanMendIsAFaultOfTheManifest(t *testing.T) {
+	for keys, words := range map[string]string{
+		"nodes: pve9":             `no node "pve9"`,
+		"seed_storage: ceph":      "does not take the content type iso",
+		"storage: cehp":           "did you mean ceph?",
+		"nics: [{bridge: vmbr7}]": `no bridge "vmbr7"`,
+		"vmid: 9001":              "belongs to another guest",
+		"disk: 1G":                "disks only grow",
+	} {
+		at(t, pvesim.Default(), func(s *site) {
+			diagnosis := s.examine("stack: shop\nvms: [{name: web, template: debian-12, " + keys + "}]")
+			s.says(diagnosis, "manifest", doctor.Failed, "manifest:2:", words)
+			if diagnosis.OK || len(diagnosis.Commands) > 0 {
+				t.Error(printed(diagnosis))
+			}
+		})
+	}
+}
+
+func TestAMissingPoolComesWithItsCommand(t *testing.T) {
+	at(t, pvesim.Default(), func(s *site) {
+		diagnosis := s.examine(plainShop)
+		s.says(diagnosis, "pool", doctor.Failed, "does not exist")
+		if !slices.Equal(diagnosis.Commands, []string{"pveum pool add shop"}) {
+			t.Errorf("got %q", diagnosis.Commands)
+		}
+	})
+}

@@ -1,0 +1,60 @@
+package observe
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"seedd/internal/manifest"
+	"seedd/internal/identity"
+	"seedd/pve"
+)
+
+func templatesToClone(specs []manifest.VM, members map[string]*VM) []string {
+	var names []string
+	for _, spec := range specs {
+		vm := members[spec.Name]
+		if vm == nil || vm.Mark.State == mark.New || spec.OnChange == manifest.Replace && Differs(vm, &spec) {
+			names = append(names, spec.Template)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// TemplatesNamed returns the templates that have this name or id, by id.
+func (c *Cluster) TemplatesNamed(name string) []Guest {
+	var found []Guest
+	if id, err := strconv.Atoi(name); err == nil && c.Guests[id].Template && !c.Guests[id].Container {
+		return append(found, c.Guests[id])
+	}
+	for _, guest := range c.Guests {
+		if guest.Template && !guest.Container && guest.Name == name {
+			found = append(found, guest)
+		}
+	}
+	slices.SortFunc(found, func(a, b Guest) int { return a.VMID - b.VMID })
+	return found
+}
+
+func (c *Cluster) readTemplates(ctx context.Context, client *pve.Client, names []string) error {
+	var guests []Guest
+	for _, name := range names {
+		found := c.TemplatesNamed(name)
+		if len(found) == 0 && !c.HiddenRisk {
+			all, err := SeesEveryVM(ctx, client)
+			c.HiddenRisk = err == nil && !all
+		}
+		guests = append(guests, slices.DeleteFunc(found, func(g Guest) bool { return !g.Live })...)
+	}
+	configs := make([]pve.VMConfig, len(guests))
+	err := each(ctx, guests, func(ctx context.Context, i int, guest Guest) (err error) {
+		configs[i], err = client.Config(ctx, guest.VMRef)
+		return err
+	})
+	c.Templates = map[int]pve.Options{}
+	for i, guest := range guests {
+		c.Templates[guest.VMID] = configs[i].Current
+	}
+	return err
+}

@@ -1,0 +1,66 @@
+package provision_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"seedd/internal/engine"
+	"seedd/internal/pvesim"
+	"seedd/internal/report"
+)
+
+func TestSeedsDoNotMoveBecauseTheirStorageIsAway(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web")
+		w.must(w.sim.SetStorageOffline("cephfs", true))
+		for _, entry := range []string{"name: web", "name: web, user: new, on_change: reseed", "name: another"} {
+			w.wantSays(w.untouched(func() report.Report { return w.tryUp(entry) }), "storage_unreachable", "cephfs")
+		}
+		w.wantResults(w.tryUp("name: another, seed_storage: local"), report.Created, report.Extra)
+	})
+}
+
+func TestDownAndGCSayWhichStorageTheyCouldNotSee(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web")
+		w.must(w.sim.SetStorageOffline("cephfs", true))
+		w.wantSays(w.gc("", provision.GCOptions{}), "seeds may be left", "cephfs")
+		w.wantSays(w.succeed(w.tryDown()), "seeds may be left", "cephfs")
+		w.must(w.sim.SetStorageOffline("cephfs", false))
+		w.down()
+	})
+}
+
+func TestAVMIsNotDestroyedWhileItsDisksCannotBeFreed(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web, ttl: 1m")
+		w.must(w.sim.SetStorageOffline("ceph", true))
+		w.pass(time.Hour)
+		w.wantSays(w.untouched(w.tryDown), "storage_unreachable", "ceph")
+		w.wantSays(w.untouched(func() report.Report {
+			return w.tryUp("name: web, template: 9001, on_change: replace")
+		}), "storage_unreachable")
+		w.untouched(func() report.Report { return w.gc("", provision.GCOptions{}) })
+		w.must(w.sim.SetStorageOffline("ceph", false))
+		w.down()
+	})
+}
+
+func TestAClusterWhoseNodesAllRefuseIsNotTakenForEmpty(t *testing.T) {
+	simulate(t, with(scopeToPool), func(w *world) {
+		w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.HopRefused, Path: "/nodes/"}))
+		w.wantSays(w.engine().Down(w.Context(), "shop", w.stack("name: web").VMs, yes()), "node_unreachable")
+	})
+}
+
+func TestAStartThatABusyNodeFumblesIsTriedAgain(t *testing.T) {
+	for _, text := range []string{"timeout waiting on systemd", "timeout: no zvol device link for 'vm-100-disk-0' found after 10 sec found."} {
+		simulate(t, with(func(s *pvesim.Scenario) {
+			s.Faults = []pvesim.Fault{{Kind: pvesim.FailTask, Path: "/status/start", Nth: 1, Message: text}}
+		}), func(w *world) {
+			w.up("name: web")
+			w.equal("starts", w.count(http.MethodPost, "/start"), 2)
+		})
+	}
+}

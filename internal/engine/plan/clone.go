@@ -1,0 +1,115 @@
+package plan
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"seedd/internal/manifest"
+	"seedd/internal/engine/observe"
+	"seedd/internal/engine/shape"
+	"seedd/pve"
+)
+
+// layout is what a template's volumes allow.
+type layout struct {
+	storages   []string
+	linkable   bool   // every disk is a base volume on a storage that can link
+	localDisks bool   // a disk is not shared
+	localAny   bool   // a disk or a CD-ROM is not shared
+	localISO   string // one that is no seed, and so would block a migration
+}
+
+func readLayout(source *observe.Node, config pve.Options) (layout, error) {
+	l := layout{linkable: true}
+	for _, drive := range config.Drives() {
+		name := pve.StorageOf(drive.Volume)
+		if name == "" || pve.Bus(drive.Slot) == "unused" {
+			continue
+		}
+		storage, _ := source.Storage(name)
+		l.localAny = l.localAny || !storage.Shared
+		if !drive.Owned() {
+			if !storage.Shared && !shape.LooksLikeSeed(drive) {
+				l.localISO = drive.Volume
+			}
+			continue
+		}
+		if _, err := usable(source, "template", name, "images"); err != nil {
+			if conflict, ok := errors.AsType[*shape.Conflict](err); ok {
+				conflict.Message = "the template's " + conflict.Message
+			}
+			return l, err
+		}
+		if !slices.Contains(l.storages, name) {
+			l.storages = append(l.storages, name)
+		}
+		if !drive.CloudInit() {
+			l.localDisks = l.localDisks || !storage.Shared
+			// A TPM's state is copied even for a linked clone.
+			l.linkable = l.linkable && (pve.Bus(drive.Slot) == "tpmstate" || strings.Contains(drive.Volume, "base-") && storage.Type != "lvm")
+		}
+	}
+	return l, nil
+}
+
+// cloneFrom works out how a template on source becomes a VM on target.
+func cloneFrom(source *observe.Node, template pve.VMRef, config pve.Options, target *observe.Node, spec *manifest.VM) (*Clone, error) {
+	l, err := readLayout(source, config)
+	if err != nil {
+		return nil, err
+	}
+	final, relocates := l.storages, spec.Storage != "" && !slices.Equal(l.storages, []string{spec.Storage})
+	if relocates {
+		final = []string{spec.Storage}
+	}
+	staysLocal := false
+	for _, name := range final {
+		storage, err := usable(target, "storage", name, "images")
+		if err != nil {
+			return nil, err
+		}
+		staysLocal = staysLocal || !storage.Shared
+	}
+
+	c := &Clone{Template: template, Config: config, Storages: final, Migrate: source != target && (l.localAny || staysLocal)}
+	var whyFull string
+	switch {
+	case relocates:
+		whyFull = "its disks go on another storage than the template's"
+	case c.Migrate && l.localDisks:
+		whyFull = "the template's disks are local to " + source.Name + ", and the VM is for " + target.Name
+	case !l.linkable:
+		whyFull = "the template's storage cannot link"
+	}
+	if whyFull != "" && spec.Clone == manifest.Linked {
+		return nil, shape.Conflictf("clone", "set clone: full, or leave it out", "a linked clone cannot work, because %s", whyFull)
+	}
+	c.Full = whyFull != "" || spec.Clone == manifest.Full
+	if c.Migrate && l.localISO != "" {
+		return nil, shape.Conflictf("nodes", "eject it from the template, or keep the VM on "+source.Name,
+			"the template's ISO %s is local to %s, so its clones cannot reach %s", l.localISO, source.Name, target.Name)
+	}
+	if c.Full && spec.Storage != "" {
+		err = c.copyTo(spec.Storage, source, l)
+	}
+	return c, err
+}
+
+// copyTo picks the storage for a full clone. If the template's node lacks it, the migration moves the disks there.
+func (c *Clone) copyTo(storage string, source *observe.Node, l layout) error {
+	_, err := usable(source, "storage", storage, "images")
+	if err == nil {
+		c.Storage = storage
+		return nil
+	}
+	if c.Migrate && l.localDisks {
+		c.Storages, c.MigrateStorage = l.storages, storage
+		return nil
+	}
+	if conflict, ok := errors.AsType[*shape.Conflict](err); ok {
+		conflict.Message += ", where the template is cloned"
+		conflict.Hint = "keep a template of that name on the VM's node, or use a storage that both nodes have"
+	}
+	return err
+}

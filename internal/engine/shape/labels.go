@@ -1,0 +1,74 @@
+package shape
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"seedd/internal/identity"
+	"seedd/pve"
+)
+
+const longestDescription = 8192
+
+// Mark returns the mark that a VM should have, and the text below it, given those that it has.
+func (g Goal) Mark(m mark.Mark, notes string, now time.Time) (mark.Mark, string) {
+	m.Files, m.Seed, m.Tags = g.Files, g.Seed, sortedSet(g.Spec.Tags)
+	return m.WithTTL(g.Spec.TTL, now).WithText(notes, g.Spec.Description)
+}
+
+func (b *builder) description(now time.Time) *Conflict {
+	m, notes := b.Mark(b.vm.Mark, b.vm.Notes, now)
+	// The mark grows by two characters when it becomes ready.
+	if utf8.RuneCountInString(m.Above(notes)) > longestDescription-2 {
+		return &Conflict{"description", "the description would exceed Proxmox's 8192 characters", "shorten it, or the notes on the VM"}
+	}
+	sameMark := func(have, want string) bool {
+		m, notes, err := mark.Parse(have)
+		return err == nil && m.Above(notes) == want
+	}
+	if !b.set("description", m.Above(notes), sameMark) {
+		return nil
+	}
+	if m.Text != b.vm.Mark.Text {
+		b.note("description")
+	}
+	if m.TTL == 0 && b.vm.Mark.TTL != 0 {
+		b.note("ttl: none")
+	} else if m.TTL != b.vm.Mark.TTL {
+		b.note("ttl: %s", m.TTL)
+	}
+	return nil
+}
+
+// tags adds ours and the manifest's to whatever the template and people gave, and takes back those that the manifest dropped.
+// The others keep their case and order, for a datacenter that is set to preserve them.
+func (b *builder) tags() {
+	wanted := append([]string{mark.Tag, mark.StackTag(b.Stack)}, sortedSet(b.Spec.Tags)...)
+	tags := slices.DeleteFunc(b.have.Tags(), func(tag string) bool {
+		tag = strings.ToLower(tag)
+		anothersStack := b.isNew && strings.HasPrefix(tag, mark.StackTag(""))
+		return !slices.Contains(wanted, tag) && (anothersStack || slices.Contains(b.vm.Mark.Tags, tag))
+	})
+	for _, tag := range wanted {
+		if !slices.Contains(sortedSet(tags), tag) {
+			tags = append(tags, tag)
+		}
+	}
+	same := func(have, _ string) bool {
+		return slices.Equal(sortedSet(pve.Options{"tags": have}.Tags()), sortedSet(tags))
+	}
+	if b.set("tags", strings.Join(tags, ";"), same) {
+		b.note("tags: %s", strings.Join(sortedSet(tags), ", "))
+	}
+}
+
+func sortedSet(tags []string) []string {
+	set := map[string]bool{}
+	for _, tag := range tags {
+		set[strings.ToLower(tag)] = true
+	}
+	return slices.Sorted(maps.Keys(set))
+}

@@ -1,0 +1,141 @@
+package provision_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"seedd/internal/manifest"
+	"seedd/internal/identity"
+	"seedd/internal/pvesim"
+	"seedd/internal/identity/seed"
+	"seedd/pve"
+)
+
+// The audit judges by the simulator's own state and journal. Reports count only as having told of a stub.
+
+func (s *soak) checkFleet(stack *manifest.Stack) {
+	vms := s.sim.State().VMs
+	for _, spec := range stack.VMs {
+		found := slices.DeleteFunc(slices.Clone(vms), func(vm pvesim.VMState) bool {
+			m, ours := markOf(vm.ID, vm.Config["description"])
+			return !ours || m.Name != spec.Name
+		})
+		if len(found) != 1 {
+			s.violate("%s exists %d times after a successful up", spec.Name, len(found))
+			continue
+		}
+		vm := found[0]
+		m, _ := markOf(vm.ID, vm.Config["description"])
+		if m.State != mark.Ready || vm.Running != spec.Start || len(vm.Media) != 1 || vm.Media[0].SHA256 != s.image(spec).SHA256 {
+			s.violate("%s is not as asked after a successful up: %+v", spec.Name, vm)
+		}
+	}
+}
+
+// history follows the journal.
+type history struct {
+	ours     map[int]string  // the name in the mark of each VM that seedd made; "" for its stub
+	verified map[string]bool // whether each seed's latest bytes passed a hash check
+}
+
+func (s *soak) audit() {
+	h := history{ours: map[int]string{}, verified: map[string]bool{}}
+	for _, effect := range s.sim.Journal() {
+		if strings.HasPrefix(effect.Who, "seedd@") {
+			s.auditVM(h, effect)
+			s.auditVolume(h, effect)
+		}
+	}
+	s.auditLeftovers(h)
+	for _, request := range s.sim.Requests() {
+		if s.requests++; request.Fault != "" {
+			s.faulted++
+		}
+	}
+}
+
+func (s *soak) auditVM(h history, e pvesim.Effect) {
+	_, isOurs := h.ours[e.VMID]
+	switch e.Kind {
+	case pvesim.VMReserved:
+		h.ours[e.VMID] = ""
+	case pvesim.VMAbandoned, pvesim.VMReleased:
+		delete(h.ours, e.VMID)
+	case pvesim.VMCreated, pvesim.VMChanged, pvesim.VMMoved, pvesim.VMStarted, pvesim.VMStopped, pvesim.VMDestroyed:
+		m, marked := markOf(e.VMID, e.Description)
+		if !isOurs {
+			s.violate("a stranger's VM %d was touched: %s", e.VMID, e.Kind)
+			return
+		} else if !marked {
+			s.violate("VM %d has no mark: %s", e.VMID, e.Kind)
+		}
+		for id, name := range h.ours {
+			if name == m.Name && id != e.VMID && marked {
+				s.violate("%s exists twice, as %d and %d", name, id, e.VMID)
+			}
+		}
+		if h.ours[e.VMID] = m.Name; e.Kind == pvesim.VMDestroyed {
+			h.ours[e.VMID] = ""
+		}
+		if e.Kind == pvesim.VMStarted {
+			s.auditStart(h, m, e.Media)
+		}
+	}
+}
+
+func (s *soak) auditStart(h history, m mark.Mark, media []pvesim.Medium) {
+	switch {
+	case len(media) != 1 || !s.wanted[media[0].SHA256] || !strings.Contains(media[0].Volume, "_"+m.Name+"_"):
+		s.violate("%s started on a wrong seed: %+v", m.Name, media)
+	case s.hashes && !h.verified[media[0].Volume]:
+		s.violate("%s started on an unverified seed", m.Name)
+	}
+}
+
+func (s *soak) auditVolume(h history, e pvesim.Effect) {
+	switch e.Kind {
+	case pvesim.FileHashed:
+		h.verified[e.Volume] = true
+	case pvesim.FileWritten, pvesim.FileDeleted:
+		h.verified[e.Volume] = false
+		if !strings.Contains(e.Volume, "seedd_shop_") {
+			s.violate("a stranger's file %s was touched", e.Volume)
+		}
+		if e.Kind == pvesim.FileDeleted && len(e.NamedBy) > 0 {
+			s.violate("the attached seed %s was deleted", e.Volume)
+		}
+	}
+}
+
+func (s *soak) auditLeftovers(h history) {
+	state := s.sim.State()
+	for id := range h.ours {
+		// A clone that is killed just before it joins its pool has no lock, but is as far out of a scoped token's reach.
+		vm, _ := state.VM(id)
+		if withinReach := vm.Config["lock"] == "" && (s.hashes || vm.Pool != ""); withinReach || !strings.Contains(s.told, fmt.Sprint("qm unlock ", id)) {
+			s.violate("VM %d is left, and no report gave the command to remove it: %v", id, vm.Config)
+		}
+	}
+	for _, iso := range state.ISOs {
+		named := slices.ContainsFunc(state.VMs, func(vm pvesim.VMState) bool { return strings.Contains(vm.Config["description"], iso.ID) })
+		// A scoped token keeps the seed of a stub that it cannot see.
+		name, _ := seed.ParseName(pve.ISOName(iso.ID))
+		_, stub := h.ours[mark.HomeVMID("shop", name.VM, mark.FirstVMID, mark.LastVMID)]
+		if name.Stack == "shop" && !named && (!stub || s.hashes) {
+			s.violate("seed %s is left", iso.ID)
+		}
+	}
+	everOurs := map[int]bool{}
+	for _, effect := range s.effects(pvesim.VMReserved) {
+		// A disk under an id that the stranger has cloned to may be the stranger's.
+		if ours, seen := everOurs[effect.VMID]; ours || !seen {
+			everOurs[effect.VMID] = strings.HasPrefix(effect.Who, "seedd@")
+		}
+	}
+	for _, disk := range state.Disks {
+		if _, stub := h.ours[disk.Owner]; everOurs[disk.Owner] && !stub && !strings.Contains(s.told, "pvesm free "+disk.ID) {
+			s.violate("disk %s is left, and no report said so", disk.ID)
+		}
+	}
+}

@@ -1,0 +1,194 @@
+package provision_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"seedd/internal/identity"
+	"seedd/internal/engine"
+	"seedd/internal/pvesim"
+	"seedd/internal/report"
+	"seedd/pve"
+)
+
+const (
+	strangerID    = "stranger@pve!ci"
+	strangerToken = strangerID + "=11111111-1111-4111-8111-111111111111"
+)
+
+// tally counts what a soak saw.
+type tally struct {
+	lifeCycles, runs, secondRuns, stubRuns int
+	requests, faulted                      int
+	violations, reruns                     []string
+}
+
+// soak is one seeded cluster, and a stack's life in it.
+type soak struct {
+	*world
+	*tally
+	seed    uint64
+	random  *rand.Rand
+	entries []string
+	hashes  bool            // the token may check them
+	wanted  map[string]bool // the SHA-256 of every seed that a manifest asked for
+	told    string          // what the reports said
+}
+
+func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+// soakOnce adds one cluster's outcome to the tally. sabotage, if set, breaks seedd by standing between it and the cluster.
+func soakOnce(t *testing.T, seed uint64, total *tally, sabotage func(http.RoundTripper) http.RoundTripper) {
+	s := &soak{tally: total, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), wanted: map[string]bool{}}
+	simulate(t, s.draw(), func(w *world) {
+		s.world, w.wrap = w, sabotage
+		ctx, stop := context.WithCancel(w.Context())
+		left := make(chan struct{})
+		go func() { defer close(left); s.stranger(ctx) }()
+		s.live()
+		stop()
+		<-left
+		w.sim.Wait()
+		s.audit()
+	})
+}
+
+// draw makes up a cluster and a manifest.
+func (s *soak) draw() pvesim.Scenario {
+	r, scenario := s.random, pvesim.Default()
+	scenario.Seed, scenario.Version = s.seed, pick(r, pvesim.V7, pvesim.V8, pvesim.V9)
+	scenario.Latency = pick(r, pvesim.Fast(), pvesim.Fast(), pvesim.Slow())
+	scenario.Nodes = scenario.Nodes[:pick(r, 1, 2, 3, 3)]
+	if r.IntN(2) == 0 {
+		seedsOnEachNode(&scenario)
+	}
+	if r.IntN(5) == 0 {
+		scenario.Templates[0].Config["protection"] = "1"
+	}
+	everything := scenario.Tokens[0].Grants
+	common := pick(r, "", ", vmid_range: 200-239")
+	if s.hashes = r.IntN(4) > 0; !s.hashes {
+		scopeToPool(&scenario)
+		common += ", pool: ci"
+	}
+	scenario.Users = append(scenario.Users, pvesim.User{ID: "stranger@pve", Grants: everything})
+	scenario.Tokens = append(scenario.Tokens, pvesim.Token{ID: strangerID, Secret: strings.TrimPrefix(strangerToken, strangerID+"="), Grants: everything})
+	scenario.Faults = faults(s.hashes)
+
+	for group := range 1 + r.IntN(3) {
+		s.entries = append(s.entries, fmt.Sprintf("name: g%d, count: %d", group, 1+r.IntN(4))+common+
+			pick(r, "", "", ", clone: full", ", storage: local-lvm", ", template: debian-12-local, nodes: "+pick(r, scenario.Nodes...).Name)+
+			pick(r, "", ", disk: 8G")+pick(r, "", ", cores: 2, tags: [web]")+pick(r, "", "", "", ", start: false", ", wait: address"))
+	}
+	return scenario
+}
+
+// faults strike a tenth of all requests, and a tenth of the tasks besides.
+func faults(flipBits bool) []pvesim.Fault {
+	const request, task = 0.0174, 0.0209 // 1-(1-rate)^kinds is a tenth
+	all := []pvesim.Fault{
+		{Kind: pvesim.LoseRequest, Rate: request}, {Kind: pvesim.LoseReply, Rate: request},
+		{Kind: pvesim.HopRefused, Rate: request}, {Kind: pvesim.HopTimeout, Rate: request}, {Kind: pvesim.HopLate, Rate: request},
+		{Kind: pvesim.Refuse, Status: http.StatusBadGateway, Message: "Bad Gateway", Rate: request},
+		{Kind: pvesim.NoWorker, Rate: task}, {Kind: pvesim.TaskListLock, Rate: task}, {Kind: pvesim.KillTask, Rate: task},
+		{Kind: pvesim.FailTask, Message: "cfs-lock 'storage-ceph' error: got lock request timeout", Rate: task},
+		{Kind: pvesim.WarnTask, Message: "something is odd", Rate: task},
+		{Kind: pvesim.DropEntry, Rate: 0.1},
+	}
+	if flipBits {
+		all = append(all, pvesim.Fault{Kind: pvesim.FlipBit, Rate: 0.05})
+	}
+	return all
+}
+
+// stranger creates, clones and destroys VMs in the stack's own range of ids, and comes and goes with ISOs.
+func (s *soak) stranger(ctx context.Context) {
+	r := rand.New(rand.NewPCG(s.seed, 1))
+	client, _ := pve.New(pve.Config{Endpoints: s.sim.Endpoints(), Token: strangerToken, Transport: s.sim.Transport()})
+	for pause := 200 * time.Millisecond; ctx.Err() == nil; pause += pause / 8 {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+		// Whether these succeed does not matter: they collide with seedd, and suffer faults too.
+		id, state := 200+r.IntN(40), s.sim.State()
+		switch vm, exists := state.VM(id); {
+		case exists && strings.HasPrefix(vm.Name, "stranger") && vm.Config["lock"] == "":
+			_ = s.sim.RemoveVM(id)
+		case r.IntN(4) == 0:
+			_, _ = client.Clone(ctx, pve.VMRef{Node: "pve1", VMID: 9000}, pve.CloneOptions{VMID: id, Name: "stranger"})
+		case r.IntN(3) > 0:
+			_ = s.sim.AddVM(pvesim.VM{ID: id, Name: "stranger", Running: true})
+		case r.IntN(2) == 0:
+			_ = s.sim.PutFile(pvesim.File{Storage: "local", Name: "stranger.iso", Data: "theirs"})
+		default:
+			_ = s.sim.RemoveFile("", "local:iso/stranger.iso")
+		}
+	}
+}
+
+// live takes the stack through up, perhaps a change, down and gc.
+func (s *soak) live() {
+	up := func() bool {
+		stack := s.stack(s.entries...)
+		for _, spec := range stack.VMs {
+			s.wanted[s.image(spec).SHA256] = true
+		}
+		if !s.run("up", func(ctx context.Context) report.Report { return s.engine().Up(ctx, stack, yes()) }) {
+			return false
+		}
+		s.checkFleet(stack)
+		return true
+	}
+	whole := up()
+	if change := pick(s.random, "", "", "reseed", "replace"); whole && change != "" {
+		s.entries[0] += ", user: changed, on_change: " + change
+		whole = up()
+	}
+	removed := s.run("down", func(ctx context.Context) report.Report { return s.engine().Down(ctx, "shop", nil, yes()) })
+	s.run("gc", func(ctx context.Context) report.Report {
+		return s.engine().GC(ctx, "shop", provision.GCOptions{Options: yes()})
+	})
+	if whole && removed {
+		s.lifeCycles += len(s.stack(s.entries...).VMs)
+	}
+}
+
+// run repeats a command until it succeeds. It reports false if a stub that only root can remove stands in the way.
+func (s *soak) run(name string, command func(context.Context) report.Report) bool {
+	for attempt := 1; ; attempt++ {
+		ctx, cancel := context.WithTimeout(s.Context(), time.Hour)
+		result := command(ctx)
+		cancel()
+		s.told += describe(result) + "\n"
+		switch stuck := slices.ContainsFunc(failures(result), func(e *report.Error) bool { return e.Code == report.StuckLock }); {
+		case stuck:
+			s.stubRuns++
+			return false
+		case result.OK():
+			s.runs++
+			return true
+		case attempt == 1:
+			s.secondRuns++
+			s.reruns = append(s.reruns, fmt.Sprintf("seed %d, %s: %s", s.seed, name, failures(result)[0].Message))
+		case attempt == 3:
+			s.violate("%s does not converge: %s", name, describe(result))
+			return false
+		}
+	}
+}
+
+func (s *soak) violate(format string, args ...any) {
+	s.violations = append(s.violations, fmt.Sprintf("seed %d: ", s.seed)+fmt.Sprintf(format, args...))
+}
+
+func markOf(vmid int, description string) (mark.Mark, bool) {
+	m, _, err := mark.Parse(description)
+	return m, err == nil && m.VMID == vmid && m.Stack == "shop"
+}

@@ -1,0 +1,224 @@
+package lint
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v4"
+
+	"seedd/internal/report/diag"
+)
+
+// rule checks one value. name is what a finding calls it, and never comes from the file.
+type rule func(c *checker, name string, node *yaml.Node)
+
+// rules holds the rule for each kind of document.
+type rules struct{ cloudConfig, metaData, networkV1, networkV2 rule }
+
+// allRules is built once, because that takes longer than checking a small stack.
+var allRules = sync.OnceValue(func() *rules {
+	return &rules{cloudConfigRule(), metaDataRule(), networkV1Rule(), networkV2Rule()}
+})
+
+const moduleFails = "the guest fails on it"
+
+// want reports whether node has one of the types, and fails it if not.
+func (c *checker) want(types valueType, name string, node *yaml.Node, consequence string) bool {
+	return c.expect(diag.Error, types, name, node, consequence)
+}
+
+func (c *checker) expect(severity diag.Severity, types valueType, name string, node *yaml.Node, consequence string) bool {
+	got := typeOf(node)
+	if got&types != 0 {
+		return got != anyType
+	}
+	c.judged[node] = true
+	reader, hint := "", "write it as "+types.String()
+	switch {
+	case types&str != 0 && got&scalar != 0:
+		reader, hint = "YAML 1.1 ", "quote it"
+	case types&str != 0 && got == mapping:
+		hint = `quote it if it contains ": " or starts with {, or write it as a block after |`
+	case types&list != 0:
+		hint = `start each item on a line of its own with "- "`
+	case types&mapping != 0:
+		hint = `write "key: value" lines, with a space after each colon`
+	}
+	if reader == "" {
+		reader = "YAML "
+	}
+	c.add(severity, at(node), fmt.Sprintf("%s must be %s, but %sreads this as %s, so %s", name, types, reader, got, consequence), hint)
+	return false
+}
+
+// apply runs a rule on a value that is there. The guest takes an empty value as "not set".
+func (c *checker) apply(r rule, name string, node *yaml.Node) {
+	if r != nil && typeOf(node)&null == 0 {
+		r(c, name, node)
+	}
+}
+
+// must fails a value of any other type.
+func must(types valueType) rule {
+	return func(c *checker, name string, node *yaml.Node) { c.want(types, name, node, moduleFails) }
+}
+
+// should warns of a value of any other type, where the guest may be lenient.
+func should(types valueType) rule {
+	return func(c *checker, name string, node *yaml.Node) {
+		c.expect(diag.Warning, types, name, node, "the guest is likely to ignore it or fail on it")
+	}
+}
+
+// asWritten is for a value that the guest turns into text, whatever its type.
+func asWritten(severity diag.Severity) rule {
+	return func(c *checker, name string, node *yaml.Node) {
+		if typeOf(node)&scalar == 0 {
+			c.expect(severity, str, name, node, "the guest does not get it as written")
+		} else if c.judged[node] = true; !survivesAsText(node) {
+			c.add(severity, at(node), fmt.Sprintf("YAML 1.1 reads %s as %s, so the guest does not get it as written", name, typeOf(node)), "quote it")
+		}
+	}
+}
+
+// flag is for a switch that cloud-init also understands as text.
+func flag(c *checker, name string, node *yaml.Node) {
+	if !slices.Contains([]string{"true", "false", "yes", "no", "on", "off", "1", "0"}, strings.ToLower(node.Value)) {
+		c.expect(diag.Warning, boolean, name, node, "the guest may take it for false")
+	}
+}
+
+// strictFlag is for a switch where any text at all counts as true.
+func strictFlag(c *checker, name string, node *yaml.Node) {
+	if !slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(node.Value)) {
+		c.expect(diag.Warning, boolean|integer, name, node, "the guest may take it for true")
+	}
+}
+
+func oneOf(severity diag.Severity, words string) rule {
+	known := strings.Fields(words)
+	return func(c *checker, name string, node *yaml.Node) {
+		if !slices.Contains(known, node.Value) {
+			c.add(severity, at(node), "the guest knows no such "+name+", and does not do what is meant", "use one of "+strings.Join(known, ", "))
+		}
+	}
+}
+
+func listOf(item rule) rule {
+	return func(c *checker, name string, node *yaml.Node) {
+		if c.want(list, name, node, moduleFails) {
+			for _, entry := range node.Content {
+				c.apply(item, "an entry of "+strings.TrimPrefix(name, "an entry of "), entry)
+			}
+		}
+	}
+}
+
+// byShape picks a rule by whether the value is a scalar, a list or a map. A nil rule accepts anything.
+func byShape(forScalar, forList, forMap rule) rule {
+	return func(c *checker, name string, node *yaml.Node) {
+		switch node.Kind {
+		case yaml.SequenceNode:
+			c.apply(forList, name, node)
+		case yaml.MappingNode:
+			c.apply(forMap, name, node)
+		default:
+			c.apply(forScalar, name, node)
+		}
+	}
+}
+
+func oneOrMany(item rule) rule { return byShape(item, listOf(item), item) }
+
+func all(rules ...rule) rule {
+	return func(c *checker, name string, node *yaml.Node) {
+		for _, r := range rules {
+			r(c, name, node)
+		}
+	}
+}
+
+// needs fails a map that lacks one of the keys.
+func needs(keys ...string) rule {
+	return func(c *checker, name string, node *yaml.Node) {
+		for _, key := range keys {
+			if node.Kind == yaml.MappingNode && typeOf(child(node, key)) == null {
+				c.fail(at(node), fmt.Sprintf("%s has no %s, so the guest cannot use it", name, key), "add "+key+", lined up with the other keys")
+			}
+		}
+	}
+}
+
+// keys gives the rule for each of a map's keys. One entry may name several keys, with spaces between them.
+type keys map[string]rule
+
+// strangers says what to make of a key that is not in the table.
+type strangers int
+
+const (
+	warnOfStrangers strangers = iota // the guest passes over them
+	failTypos                        // netplan refuses the whole file
+	warnOfTypos                      // any key is allowed
+)
+
+func mapOf(policy strangers, table keys) rule {
+	byKey := map[string]rule{}
+	for names, r := range table {
+		for name := range strings.FieldsSeq(names) {
+			byKey[name] = r
+		}
+	}
+	known := slices.Sorted(maps.Keys(byKey))
+	return func(c *checker, name string, node *yaml.Node) {
+		if !c.want(mapping, name, node, moduleFails) {
+			return
+		}
+		// The guest keeps the last of two equal keys.
+		last := map[string]*yaml.Node{}
+		for pair := range slices.Chunk(node.Content, 2) {
+			if _, ok := byKey[pair[0].Value]; ok {
+				last[pair[0].Value] = pair[1]
+			}
+		}
+		for pair := range slices.Chunk(node.Content, 2) {
+			key, value := pair[0], pair[1]
+			if r, ok := byKey[key.Value]; ok && last[key.Value] == value {
+				c.apply(r, key.Value, value)
+			} else if !ok && typeOf(key) != anyType && find(value, hasAnchor) == nil {
+				c.stranger(policy, name, key, known)
+			}
+		}
+	}
+}
+
+// hasAnchor tells a key that is only there to hold anchors.
+func hasAnchor(node *yaml.Node) bool { return node.Anchor != "" }
+
+func (c *checker) stranger(policy strangers, name string, key *yaml.Node, known []string) {
+	const suggestionWork = 30 * nodeWork
+	if c.warnings > maxFindings && (policy != failTypos || c.errors > maxFindings) || !c.spend(suggestionWork) {
+		return
+	}
+	message := fmt.Sprintf("%s is unknown in %s, so the guest ignores it", keyName(key.Value), name)
+	if policy == failTypos {
+		message = fmt.Sprintf("%s is unknown in %s, so the guest ignores it or, with netplan, gets no network", keyName(key.Value), name)
+	}
+	switch meant := diag.Closest(key.Value, known); {
+	case meant != "" && policy == failTypos:
+		c.fail(at(key), message, fmt.Sprintf("did you mean %q?", meant))
+	case meant != "":
+		c.warn(at(key), message, fmt.Sprintf("did you mean %q?", meant))
+	case policy != warnOfTypos:
+		c.warn(at(key), message, "check its spelling and its indentation")
+	}
+}
+
+// belongsIn is for a key that works in another file.
+func belongsIn(kind Kind) rule {
+	return func(c *checker, name string, node *yaml.Node) {
+		c.warn(at(node), fmt.Sprintf("cloud-init does not read %s from %s", name, c.kind), "move it to "+string(kind))
+	}
+}

@@ -1,0 +1,74 @@
+// Package wire holds the API's bodies that are neither a job nor a report, for the server and its client.
+package wire
+
+import (
+	"net/http"
+
+	"seedd/internal/report/diag"
+	"seedd/internal/service/jobs"
+	"seedd/internal/report"
+)
+
+// Problem is an error as RFC 9457 describes it.
+type Problem struct {
+	Type      string         `json:"type"`
+	Title     string         `json:"title"`
+	Status    int            `json:"status"`
+	Detail    string         `json:"detail"`
+	Code      report.Code    `json:"code" doc:"A stable name for this kind of problem"`
+	Hint      string         `json:"hint,omitempty"`
+	Findings  diag.List      `json:"findings,omitempty" doc:"Every fault of a wrong input"`
+	Report    *report.Report `json:"report,omitempty" doc:"What a plan or a listing found before it failed"`
+	RequestID string         `json:"request_id,omitempty"`
+}
+
+// The codes of problems that arise in the API itself.
+const (
+	Unauthorized report.Code = "unauthorized"
+	Forbidden    report.Code = "forbidden"
+	NotFound     report.Code = "not_found"
+	NoSuchStack  report.Code = "no_such_stack"
+	BadRequest   report.Code = "bad_request"
+	TooLarge     report.Code = "too_large"
+	KeyReused    report.Code = "idempotency_key_reused"
+	QueueFull    report.Code = "queue_full"
+	NotReady     report.Code = "not_ready"
+)
+
+// NewProblem gives a failure its HTTP status.
+func NewProblem(status int, failure *report.Error) *Problem {
+	return &Problem{
+		Type: "about:blank", Title: http.StatusText(status), Status: status,
+		Detail: failure.Message, Code: failure.Code, Hint: failure.Hint, Findings: failure.Findings,
+	}
+}
+
+func (p *Problem) Error() string { return p.Detail }
+
+// GetStatus returns the HTTP status.
+func (p *Problem) GetStatus() int { return p.Status }
+
+// ProblemType is the media type of a Problem.
+const ProblemType = "application/problem+json"
+
+// ContentType returns ProblemType, whatever the client accepts.
+func (*Problem) ContentType(string) string { return ProblemType }
+
+// JobPage is a part of the list of jobs, newest first.
+type JobPage struct {
+	Jobs []jobs.Job `json:"jobs"`
+	Next string     `json:"next,omitempty" doc:"Pass it as cursor for the next page; absent on the last"`
+}
+
+// StackPage is a part of the list of stacks, by name.
+type StackPage struct {
+	Stacks   []report.Report `json:"stacks"`
+	Warnings []string        `json:"warnings,omitempty"`
+	Next     string          `json:"next,omitempty" doc:"Pass it as cursor for the next page; absent on the last"`
+}
+
+// The names of the server-sent events of a job.
+const (
+	ProgressEvent = "progress" // its data is an event.Event, and it has an id
+	EndEvent      = "end"      // its data is the ended job, and nothing follows
+)

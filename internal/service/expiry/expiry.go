@@ -1,0 +1,131 @@
+// Package expiry queues the removal of VMs whose ttl has ended, in the stacks that the service has applied.
+//
+// The cluster knows when each VM expires. The database holds only when to look next.
+package expiry
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"seedd/internal/service/database"
+	"seedd/internal/service/jobs"
+	"seedd/internal/manifest"
+	"seedd/internal/service/runner"
+	"seedd/internal/report"
+)
+
+const (
+	tick = time.Second
+	// retryAfter follows a look that failed or was cut short.
+	retryAfter = time.Minute
+	// routine finds a ttl that came through another door.
+	routine = time.Hour
+)
+
+// Schedule decides when to look at each stack.
+type Schedule struct {
+	DB   *database.DB
+	List func(ctx context.Context, stack string) report.Report
+	Log  *slog.Logger
+}
+
+// Applied takes a stack into the schedule.
+func (s Schedule) Applied(ctx context.Context, stack *manifest.Stack) error {
+	due := time.Now()
+	if !slices.ContainsFunc(stack.VMs, func(vm manifest.VM) bool { return vm.TTL > 0 }) {
+		due = due.Add(routine)
+	}
+	_, err := s.DB.Exec(ctx, `
+		INSERT INTO seedd_expiries (stack, due, revision) VALUES ($1, $2, 0)
+		ON CONFLICT (stack) DO UPDATE SET revision = seedd_expiries.revision + 1,
+			due = CASE WHEN excluded.due < seedd_expiries.due THEN excluded.due ELSE seedd_expiries.due END`,
+		stack.Name, due.UnixMilli())
+	return err
+}
+
+// Run keeps the schedule until ctx ends.
+func (s Schedule) Run(ctx context.Context, queue *jobs.Queue) {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if err := s.lookAtDue(ctx, queue, time.Now()); err != nil && ctx.Err() == nil {
+			s.Log.Error("cannot look for expired VMs", "error", err)
+		}
+	}
+}
+
+type entry struct {
+	stack    string
+	revision int64
+}
+
+func (s Schedule) lookAtDue(ctx context.Context, queue *jobs.Queue, now time.Time) error {
+	due, err := database.Select(ctx, s.DB, func(rows *sql.Rows, e *entry) error { return rows.Scan(&e.stack, &e.revision) },
+		`SELECT stack, revision FROM seedd_expiries WHERE due <= $1 ORDER BY due`, now.UnixMilli())
+	errs := []error{err}
+	for _, e := range due {
+		// Postponing it first keeps other replicas off, and is the retry if this look fails.
+		mine, err := s.postpone(ctx, &e, now.Add(retryAfter))
+		if mine && err == nil {
+			err = s.look(ctx, queue, e, now)
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+func (s Schedule) look(ctx context.Context, queue *jobs.Queue, e entry, now time.Time) error {
+	listing := s.List(ctx, e.stack)
+	if listing.Error != nil {
+		return fmt.Errorf("stack %s: %w", e.stack, listing.Error)
+	}
+	if len(listing.VMs) == 0 && len(listing.Warnings) == 0 {
+		_, err := s.DB.Exec(ctx, `DELETE FROM seedd_expiries WHERE stack = $1 AND revision = $2`, e.stack, e.revision)
+		return err
+	}
+	expired, next := survey(listing, now)
+	if expired {
+		if _, err := (order.Order{}).Submit(ctx, queue, jobs.Request{Kind: jobs.Expire, Stack: e.stack, Origin: jobs.FromTTL}); err != nil {
+			return fmt.Errorf("stack %s: %w", e.stack, err)
+		}
+	}
+	_, err := s.postpone(ctx, &e, next)
+	return err
+}
+
+// survey reports whether any VM has expired, and when to look again.
+func survey(listing report.Report, now time.Time) (expired bool, next time.Time) {
+	times := []time.Time{now.Add(routine)}
+	if len(listing.Warnings) > 0 { // the listing may be incomplete
+		times = append(times, now.Add(retryAfter))
+	}
+	for _, vm := range listing.VMs {
+		switch {
+		case vm.State == report.Unreachable:
+			times = append(times, now.Add(retryAfter))
+		case vm.Expires.After(now):
+			times = append(times, vm.Expires)
+		case !vm.Expires.IsZero():
+			// The removal may fail, or the VM be protected: the longer it is overdue, the rarer the next try.
+			expired, times = true, append(times, now.Add(max(now.Sub(vm.Expires), retryAfter)))
+		}
+	}
+	return expired, slices.MinFunc(times, time.Time.Compare)
+}
+
+// postpone does nothing if the entry has changed meanwhile: what was seen may be out of date.
+func (s Schedule) postpone(ctx context.Context, e *entry, due time.Time) (bool, error) {
+	e.revision++
+	return s.DB.Exec(ctx, `UPDATE seedd_expiries SET due = $1, revision = $2 WHERE stack = $3 AND revision = $4`,
+		due.UnixMilli(), e.revision, e.stack, e.revision-1)
+}

@@ -1,0 +1,99 @@
+package jobs
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"iter"
+	"sync"
+	"time"
+
+	"seedd/internal/service/database"
+	"seedd/internal/report/event"
+)
+
+const (
+	// pollEvery is how soon the work of another replica is noticed.
+	pollEvery    = 250 * time.Millisecond
+	eventsAtOnce = 500
+)
+
+// Follow yields a job now and whenever it may have changed or gained events. The last thing that it yields is the
+// ended job, or an error.
+func (q *Queue) Follow(ctx context.Context, id string) iter.Seq2[Job, error] {
+	return func(yield func(Job, error) bool) {
+		changed, unsubscribe := q.changes.subscribe(id)
+		defer unsubscribe()
+		var poll <-chan time.Time
+		if q.db.Shared {
+			poll = time.Tick(pollEvery)
+		}
+		for {
+			job, err := q.Get(ctx, id)
+			if !yield(job, err) || err != nil || job.Ended() {
+				return
+			}
+			select {
+			case <-changed:
+			case <-poll:
+			case <-ctx.Done():
+				yield(job, ctx.Err())
+				return
+			}
+		}
+	}
+}
+
+// Numbered is an event with its place among those of its job, from 1.
+type Numbered struct {
+	Number int
+	event.Event
+}
+
+// Events returns the next few events after the given number. An ended job has all of its events stored.
+func (q *Queue) Events(ctx context.Context, id string, after int) ([]Numbered, error) {
+	return database.Select(ctx, q.db, func(rows *sql.Rows, e *Numbered) error {
+		var text []byte
+		if err := rows.Scan(&e.Number, &text); err != nil {
+			return err
+		}
+		return json.Unmarshal(text, &e.Event)
+	}, `SELECT number, event FROM seedd_events WHERE job = $1 AND number > $2 ORDER BY number LIMIT $3`, id, after, eventsAtOnce)
+}
+
+// signals wakes the followers of a job in this process.
+type signals struct {
+	mu        sync.Mutex
+	followers map[string]map[chan struct{}]bool
+}
+
+func (s *signals) subscribe(id string) (changed chan struct{}, unsubscribe func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.followers == nil {
+		s.followers = map[string]map[chan struct{}]bool{}
+	}
+	if s.followers[id] == nil {
+		s.followers[id] = map[chan struct{}]bool{}
+	}
+	changed = make(chan struct{}, 1)
+	s.followers[id][changed] = true
+	return changed, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if delete(s.followers[id], changed); len(s.followers[id]) == 0 {
+			delete(s.followers, id)
+		}
+	}
+}
+
+func (s *signals) send(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for changed := range s.followers[id] {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package jobs
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"seedd/internal/service/database"
+)
+
+// Reasons why a job is not accepted.
+var (
+	ErrFull      = errors.New("the queue is full")
+	ErrKeyReused = errors.New("the idempotency key was already used for a different request")
+)
+
+// Request asks for a job.
+type Request struct {
+	Kind      Kind
+	Stack     string
+	Origin    string
+	RequestID string
+	Key       string // if set, the same request from the same origin returns the same job
+	Payload   []byte // a secret: only Config.Run sees it, and it is erased when the job ends
+}
+
+// Submit returns once the job is on disk.
+func (q *Queue) Submit(ctx context.Context, request Request) (Job, error) {
+	id, err := uuid.NewV7()
+	if err != nil {
+		return Job{}, err
+	}
+	var key, fingerprint sql.NullString
+	if request.Key != "" {
+		key, fingerprint = digest(request.Origin, request.Key), digest(string(request.Kind), request.Stack, string(request.Payload))
+	}
+	job := Job{
+		ID: id.String(), Kind: request.Kind, Stack: request.Stack, State: Queued,
+		Origin: request.Origin, RequestID: request.RequestID, Created: fromMillis(time.Now().UnixMilli()),
+	}
+	var earlier []Job
+	err = q.change(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
+		// So a stack's jobs become visible in the order of their numbers.
+		if err := q.db.Lock(ctx, tx, job.Stack); err != nil {
+			return err
+		}
+		if earlier, err = repeated(ctx, tx, key, fingerprint); err != nil || len(earlier) > 0 {
+			return err
+		}
+		return q.insert(ctx, tx, job, key, fingerprint, request.Payload)
+	})
+	switch {
+	case err != nil:
+		return Job{}, err
+	case len(earlier) > 0:
+		return earlier[0], nil
+	}
+	q.logFor(job).Info("job accepted", "origin", job.Origin)
+	return job, nil
+}
+
+// repeated returns the job, if any, that was accepted for this very request.
+func repeated(ctx context.Context, tx *sql.Tx, key, fingerprint sql.NullString) ([]Job, error) {
+	if !key.Valid {
+		return nil, nil
+	}
+	return database.Select(ctx, tx, scanJob,
+		`SELECT `+jobColumns+` FROM seedd_jobs WHERE repeat_key = $1 AND fingerprint = $2`, key, fingerprint)
+}
+
+func (q *Queue) insert(ctx context.Context, tx *sql.Tx, job Job, key, fingerprint sql.NullString, payload []byte) error {
+	inserted, err := database.Touch(ctx, tx, `
+		INSERT INTO seedd_jobs (id, kind, stack, state, origin, request_id, created, repeat_key, fingerprint)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (repeat_key) DO NOTHING`,
+		job.ID, job.Kind, job.Stack, job.State, job.Origin, job.RequestID, job.Created.UnixMilli(), key, fingerprint)
+	if err != nil {
+		return err
+	}
+	if !inserted {
+		return ErrKeyReused
+	}
+	var open int
+	if err := tx.QueryRowContext(ctx, `SELECT count(*) FROM seedd_jobs WHERE finished = 0`).Scan(&open); err != nil {
+		return err
+	}
+	if open > q.config.Limit {
+		return ErrFull
+	}
+	_, err = tx.ExecContext(ctx, `INSERT INTO seedd_payloads (job, payload) VALUES ($1, $2)`, job.ID, append([]byte{}, payload...))
+	return err
+}
+
+func digest(parts ...string) sql.NullString {
+	hash := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(hash, "%d:%s", len(part), part)
+	}
+	return sql.NullString{String: hex.EncodeToString(hash.Sum(nil)), Valid: true}
+}

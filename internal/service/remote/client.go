@@ -1,0 +1,155 @@
+// Package remote runs commands through a seedd server, with the events and reports that a local run would give.
+package remote
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"seedd/internal/report"
+	"seedd/internal/report/wire"
+)
+
+// Unreachable is the code of a run whose server did not answer, or was no seedd.
+const Unreachable report.Code = "server_unreachable"
+
+// Client talks to one server.
+type Client struct {
+	server *url.URL
+	token  string
+	http   *http.Client
+}
+
+// New checks its arguments and makes no request. If ca holds certificates in PEM, only they are trusted.
+func New(server, token string, ca []byte) (*Client, error) {
+	address, err := url.Parse(server)
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || address.User != nil || address.RawQuery != "" {
+		return nil, errors.New("the server must be a URL such as https://seedd.example.org:8080, without a password or a query")
+	}
+	if token = strings.TrimSpace(token); token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' }) {
+		return nil, errors.New("set SEEDD_API_TOKEN to a token of that server")
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.ResponseHeaderTimeout = restart
+	if ca != nil {
+		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(ca) {
+			return nil, errors.New("SEEDD_CA_FILE holds no certificate in PEM")
+		}
+	}
+	// A redirect could turn a PUT into a GET, or take the manifest elsewhere.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Client{server: address, token: token, http: &http.Client{Transport: transport, CheckRedirect: stay}}, nil
+}
+
+// Close drops idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// request is safe to repeat: it reads, or it has an idempotency key.
+type request struct {
+	method, path string
+	query        url.Values
+	header       http.Header
+	body         []byte
+	stop         <-chan struct{} // once closed, there is no further attempt
+}
+
+// call decodes the answer into out, and tries again while that may help.
+func (c *Client) call(ctx context.Context, r request, out any) error {
+	return persist(ctx, r.stop, firstContact, func(func()) error {
+		body, err := c.open(ctx, r)
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		text, err := io.ReadAll(body)
+		if err == nil && json.Unmarshal(text, out) != nil {
+			return foreign("something that is not JSON")
+		}
+		return err
+	})
+}
+
+// open returns the body of a successful answer.
+func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
+	address := c.server.JoinPath(r.path)
+	address.RawQuery = r.query.Encode()
+	req, err := http.NewRequestWithContext(ctx, r.method, address.String(), bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(req.Header, r.header)
+	req.Header.Set("Authorization", "Bearer "+c.token)
+	resp, err := c.http.Do(req)
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return nil, report.Errorf(report.UntrustedTLS, "%v", err).Fix("set SEEDD_CA_FILE to the certificate that signed the server's")
+	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return nil, report.Errorf(Unreachable, "%s answers in plain HTTP", c.server).Fix("write http://, or give seedd serve --tls-cert and --tls-key")
+	}
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode == http.StatusOK || resp.StatusCode == http.StatusAccepted {
+		return resp.Body, nil
+	}
+	defer resp.Body.Close()
+	return nil, refusal(resp)
+}
+
+func refusal(resp *http.Response) error {
+	var problem wire.Problem
+	if json.NewDecoder(resp.Body).Decode(&problem) != nil || problem.Code == "" {
+		if resp.StatusCode >= http.StatusInternalServerError { // a proxy, while the server restarts
+			return fmt.Errorf("HTTP status %d", resp.StatusCode)
+		}
+		return foreign(fmt.Sprintf("HTTP status %d", resp.StatusCode))
+	}
+	if seconds, err := strconv.Atoi(resp.Header.Get("Retry-After")); err == nil {
+		return &busyError{Problem: &problem, wait: time.Duration(seconds) * time.Second}
+	}
+	return &problem
+}
+
+func foreign(answer string) *report.Error {
+	return report.Errorf(Unreachable, "the server answered with %s, not as seedd would", answer).Fix("check --server, and whether it needs https")
+}
+
+// failure turns an error into the report whose exit status a local run would have had.
+func (c *Client) failure(ctx context.Context, stack string, err error) report.Report {
+	outcome := report.Report{Stack: stack, VMs: []report.VM{}}
+	var problem *wire.Problem
+	switch {
+	case errors.As(err, &outcome.Error):
+	case errors.As(err, &problem) && problem.Report != nil:
+		return *problem.Report
+	case problem != nil:
+		outcome.Error = &report.Error{Code: problem.Code, Message: problem.Detail, Hint: problem.Hint, Findings: problem.Findings}
+		switch problem.Code {
+		case wire.Unauthorized:
+			outcome.Error = report.Errorf(report.AuthFailed, "%s does not accept the token", c.server).Fix("check SEEDD_API_TOKEN")
+		case wire.Forbidden:
+			outcome.Error.Code = report.MissingPrivilege
+		case wire.TooLarge:
+			outcome.Error.Code = report.InvalidInput
+		}
+	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil:
+		outcome.Error = report.Errorf(report.Timeout, "the time limit has passed").Fix("raise --timeout")
+	case errors.Is(err, context.Canceled):
+		outcome.Error = report.Errorf(report.Interrupted, "interrupted")
+	default:
+		outcome.Error = report.Errorf(Unreachable, "cannot reach %s: %v", c.server, err).Fix("check --server, and that seedd serve is running")
+	}
+	return outcome
+}

@@ -1,0 +1,133 @@
+package remote
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"seedd/internal/report/event"
+	"seedd/internal/service/jobs"
+	"seedd/internal/report"
+	"seedd/internal/report/wire"
+)
+
+// silence ends a connection that has lost its server, which otherwise sends something every 15 seconds.
+const silence = time.Minute
+
+// run submits a job and follows it to its end. Closing the request's stop cancels it, and so does the end of ctx.
+func (c *Client) run(ctx context.Context, stack string, r request, events event.Sink) report.Report {
+	r.header = http.Header{"Idempotency-Key": {uuid.NewString()}}
+	var job jobs.Job
+	if err := c.call(ctx, r, &job); err != nil {
+		return c.failure(ctx, stack, err)
+	}
+	if uuid.Validate(job.ID) != nil {
+		return c.failure(ctx, stack, foreign("no job"))
+	}
+	path := "/v1/jobs/" + job.ID
+	defer c.cancelOnStop(ctx, path, r.stop, events)()
+
+	f := follower{client: c, path: path + "/events", events: events}
+	if err := persist(ctx, nil, restart, func(progress func()) error { return f.listen(ctx, progress) }); err != nil {
+		outcome := c.failure(ctx, stack, err)
+		if outcome.Refused() { // which would claim that nothing was changed
+			outcome.Error.Code = Unreachable
+		}
+		outcome.Error.Hint = "the job may still be running: see " + c.server.JoinPath(path).String()
+		return outcome
+	}
+	return *f.outcome
+}
+
+// cancelOnStop stands by to cancel a job, until dismiss is called.
+func (c *Client) cancelOnStop(ctx context.Context, path string, stop <-chan struct{}, events event.Sink) (dismiss func()) {
+	dismissed := make(chan struct{})
+	var standing sync.WaitGroup
+	standing.Go(func() {
+		select {
+		case <-stop:
+		case <-dismissed:
+			if ctx.Err() == nil {
+				return
+			}
+		}
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), firstContact)
+		defer cancel()
+		if err := c.call(ctx, request{method: http.MethodDelete, path: path, stop: dismissed}, new(jobs.Job)); err != nil {
+			events.Emit(event.Event{Kind: event.Waiting, Detail: "the job, which could not be cancelled: " + err.Error()})
+		}
+	})
+	return func() { close(dismissed); standing.Wait() }
+}
+
+// follower reads a job's server-sent events, over as many connections as it takes.
+type follower struct {
+	client  *Client
+	path    string
+	events  event.Sink
+	last    string
+	outcome *report.Report
+}
+
+// listen returns nil once it has the outcome.
+func (f *follower) listen(ctx context.Context, progress func()) error {
+	ctx, hangUp := context.WithCancelCause(ctx)
+	defer hangUp(nil)
+	watchdog := time.AfterFunc(silence, func() { hangUp(errors.New("the server fell silent")) })
+	defer watchdog.Stop()
+	body, err := f.client.open(ctx, request{method: http.MethodGet, path: f.path, header: http.Header{"Last-Event-Id": {f.last}}})
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	defer progress()
+
+	lines, fields := bufio.NewReader(body), map[string]string{}
+	for f.outcome == nil {
+		line, err := lines.ReadString('\n')
+		if err != nil {
+			return errors.Join(io.ErrUnexpectedEOF, context.Cause(ctx))
+		}
+		watchdog.Reset(silence)
+		if line = strings.TrimRight(line, "\r\n"); line != "" {
+			name, value, _ := strings.Cut(line, ": ")
+			fields[name] = value
+			continue
+		}
+		if err := f.deliver(fields); err != nil {
+			return foreign("a damaged event")
+		}
+		clear(fields)
+	}
+	return nil
+}
+
+func (f *follower) deliver(fields map[string]string) error {
+	data := []byte(fields["data"])
+	switch fields["event"] {
+	case wire.ProgressEvent:
+		var e event.Event
+		if err := json.Unmarshal(data, &e); err != nil {
+			return err
+		}
+		f.last = fields["id"]
+		if f.events != nil {
+			f.events(e) // with the server's time, which Emit would replace
+		}
+	case wire.EndEvent:
+		var job jobs.Job
+		if err := json.Unmarshal(data, &job); err != nil {
+			return err
+		}
+		f.outcome = job.Report
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package remote_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"seedd/internal/report/event"
+	"seedd/internal/service/jobs"
+	"seedd/internal/manifest"
+	"seedd/internal/engine"
+	"seedd/internal/service/remote"
+	"seedd/internal/report"
+	"seedd/internal/dev/servicetest"
+	"seedd/internal/report/wire"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func command(t *testing.T, server string, entries ...string) (remote.Command, *manifest.Stack) {
+	t.Helper()
+	client, err := remote.New(server, servicetest.Admin, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(client.Close)
+	text := []byte(servicetest.Manifest(entries...))
+	stack, err := manifest.Load(t.Context(), text, manifest.Options{Stack: "shop"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return remote.Command{Client: client, Manifest: text}, stack
+}
+
+func TestOnlyWhatWasShownIsDestroyed(t *testing.T) {
+	t.Parallel()
+	s := servicetest.Start(t)
+	s.Succeeds("PUT /v1/stacks/shop", servicetest.Manifest("name: web", "name: old"))
+	c, stack := command(t, s.URL, "name: web")
+	var shown []string
+	meanwhile := func() { s.Succeeds("PUT /v1/stacks/shop", servicetest.Manifest("name: unseen")) }
+	opts := provision.Options{Prune: true, Confirm: func(doomed report.Report) bool {
+		for _, vm := range doomed.VMs {
+			shown = append(shown, vm.Name)
+		}
+		meanwhile()
+		return true
+	}}
+	if got := c.Up(t.Context(), stack, opts); !got.Refused() || !slices.Equal(shown, []string{"old"}) {
+		t.Errorf("shown %q, got %+v", shown, got)
+	}
+	s.Holds("shop/web", "shop/old", "shop/unseen")
+
+	shown, meanwhile = nil, func() {}
+	if got := c.Down(t.Context(), "shop", stack.VMs, opts); !got.OK() || !slices.Equal(shown, []string{"web"}) {
+		t.Errorf("shown %q, got %+v", shown, got)
+	}
+	c.Yes = true
+	if got := c.Down(t.Context(), "shop", []manifest.VM{}, opts); !got.OK() {
+		t.Errorf("a manifest of no VMs: %+v", got.Error)
+	}
+	s.Holds("shop/old", "shop/unseen")
+}
+
+func TestABadNetworkRepeatsNeitherAJobNorAnEvent(t *testing.T) {
+	t.Parallel()
+	s := servicetest.Start(t)
+	behind, _ := url.Parse(s.URL)
+	proxy := httputil.NewSingleHostReverseProxy(behind)
+	proxy.Transport = s.HTTP.Transport
+	var count atomic.Int32
+	flaky := httptest.NewServer(http.StripPrefix("/seedd", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		kept := httptest.NewRecorder()
+		switch count.Add(1) {
+		case 1:
+			w.Header().Set("Retry-After", "0")
+			http.Error(w, `{"status": 429, "code": "queue_full"}`, http.StatusTooManyRequests)
+		case 2: // the job is accepted, and the answer lost
+			proxy.ServeHTTP(kept, r)
+			w.WriteHeader(http.StatusBadGateway)
+		case 4: // the stream breaks inside its third event
+			proxy.ServeHTTP(kept, r)
+			before, _, _ := strings.Cut(kept.Body.String(), "id: 3\n")
+			_, _ = io.WriteString(w, before+"id: 3\nevent: progress\ndata: {")
+		default:
+			proxy.ServeHTTP(w, r)
+		}
+	})))
+	defer flaky.Close()
+
+	c, stack := command(t, flaky.URL+"/seedd/", "name: web")
+	events := 0
+	if got := c.Up(t.Context(), stack, provision.Options{Events: func(event.Event) { events++ }}); !got.OK() || count.Load() != 5 {
+		t.Fatalf("after %d requests: %+v", count.Load(), got.Error)
+	}
+	var page wire.JobPage
+	if s.Do("GET /v1/jobs", "").Into(http.StatusOK, &page); len(page.Jobs) != 1 {
+		t.Fatalf("jobs: %+v", page.Jobs)
+	}
+	if stored := strings.Count(string(s.Do("GET /v1/jobs/"+page.Jobs[0].ID+"/events", "").Body), "event: progress"); events != stored {
+		t.Errorf("got %d events of %d", events, stored)
+	}
+	s.Holds("shop/web")
+}
+
+func TestGivingUpCancelsTheJob(t *testing.T) {
+	t.Parallel()
+	s := servicetest.Start(t)
+	c, stack := command(t, s.URL, "name: stuck, wait: agent")
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	if got := c.Up(ctx, stack, provision.Options{Events: func(event.Event) { giveUp() }}); got.OK() || got.Error.Code != report.Interrupted {
+		t.Errorf("got %+v", got)
+	}
+	var page wire.JobPage
+	s.Do("GET /v1/jobs", "").Into(http.StatusOK, &page)
+	s.Ends(page.Jobs[0], jobs.Cancelled)
+}
+
+func TestAServerWithoutTLSIsNamedAsSuch(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	c, _ := command(t, "https://"+server.Listener.Addr().String(), "name: web")
+	if got := c.List(t.Context(), ""); got.OK() || !strings.Contains(got.Error.Hint, "write http://") {
+		t.Errorf("got %+v", got.Error)
+	}
+}
+
+func TestAServerThatIsNoSeeddIsNotBelieved(t *testing.T) {
+	t.Parallel()
+	for name, handler := range map[string]http.Handler{
+		"404":      http.NotFoundHandler(),
+		"redirect": http.RedirectHandler("/login", http.StatusFound),
+		"page":     http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>") }),
+		"json":     http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") }),
+	} {
+		server := httptest.NewServer(handler)
+		c, stack := command(t, server.URL, "name: web")
+		if got := c.Up(t.Context(), stack, provision.Options{}); got.OK() || got.Error.Code != remote.Unreachable {
+			t.Errorf("%s: %+v", name, got)
+		}
+		server.Close()
+	}
+}

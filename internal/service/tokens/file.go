@@ -1,0 +1,93 @@
+package tokens
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"seedd/internal/report/diag"
+	"seedd/internal/manifest/textfile"
+	"seedd/internal/manifest/yamldoc"
+)
+
+const (
+	labelCharacters = "abcdefghijklmnopqrstuvwxyz0123456789-"
+	fileShape       = `write "tokens:" and a list of entries with name, token or sha256, stacks and perhaps read_only`
+)
+
+// AddFile accepts the scoped tokens of a tokens file. Its error is a diag.List, which quotes no token.
+func (s *Set) AddFile(name string, content []byte) error {
+	text, err := textfile.Decode(content)
+	if err != nil {
+		return diag.List{{Position: diag.Position{File: name}, Severity: diag.Error, Message: err.Error()}}
+	}
+	root, faults := yamldoc.Parse(name, text)
+	if faults.Err() != nil {
+		return faults
+	}
+	if root == nil || root.Kind != yaml.MappingNode || len(root.Content) != 2 || root.Content[0].Value != "tokens" ||
+		root.Content[1].Kind != yaml.SequenceNode || len(root.Content[1].Content) == 0 {
+		return diag.List{{Position: diag.Position{File: name}, Severity: diag.Error, Message: "there is no list of tokens", Hint: fileShape}}
+	}
+	for _, node := range root.Content[1].Content {
+		added, err := parseEntry(node)
+		if err == nil {
+			err = s.add(added)
+		}
+		if err != nil {
+			faults = append(faults, diag.Finding{Position: yamldoc.At(name, node), Severity: diag.Error, Message: err.Error()})
+		}
+	}
+	return faults.Err()
+}
+
+func parseEntry(node *yaml.Node) (entry, error) {
+	var written struct {
+		Name     string               `yaml:"name"`
+		Token    string               `yaml:"token"`
+		SHA256   string               `yaml:"sha256"`
+		Stacks   []string             `yaml:"stacks"`
+		ReadOnly bool                 `yaml:"read_only"`
+		Unknown  map[string]yaml.Node `yaml:",inline"`
+	}
+	// Neither the decoder's message nor an unknown key is shown: either may be a misplaced token.
+	if node.Decode(&written) != nil || len(written.Unknown) > 0 {
+		return entry{}, errors.New("an entry takes only name, token or sha256, stacks (a list) and read_only (true or false)")
+	}
+	switch {
+	case !consistsOf(written.Name, labelCharacters) || written.Name == adminName:
+		return entry{}, fmt.Errorf("name must be lower-case letters, digits and hyphens, and not %q", adminName)
+	case written.Stacks == nil:
+		return entry{}, errors.New(`stacks is missing: list names or patterns such as "pr-*", or [] for metrics only`)
+	}
+	for i, pattern := range written.Stacks {
+		if !consistsOf(pattern, labelCharacters+"*") {
+			return entry{}, fmt.Errorf("pattern %d of stacks must be lower-case letters, digits, hyphens and *", i+1)
+		}
+	}
+	hash, err := hashOf(written.Token, written.SHA256)
+	return entry{hash: hash, grant: Grant{Name: written.Name, Stacks: written.Stacks, ReadOnly: written.ReadOnly}}, err
+}
+
+func hashOf(token, digest string) (hash [sha256.Size]byte, err error) {
+	switch raw, undecoded := hex.DecodeString(digest); {
+	case (token == "") == (digest == ""):
+		return hash, errors.New("give either token or sha256")
+	case token != "" && !sendable(token):
+		return hash, errUnsendable
+	case token != "":
+		return sha256.Sum256([]byte(token)), nil
+	case undecoded != nil || len(raw) != sha256.Size:
+		return hash, errors.New("sha256 must be the token's hash as 64 hex digits")
+	default:
+		return [sha256.Size]byte(raw), nil
+	}
+}
+
+func consistsOf(text, characters string) bool {
+	return text != "" && strings.Trim(text, characters) == ""
+}

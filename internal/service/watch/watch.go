@@ -1,0 +1,125 @@
+// Package watch is the door of the watched directory: it turns dropped files into jobs, and jobs into status files.
+//
+// Notifications only say when to look. Each pass compares the whole directory with what was last applied.
+package watch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"seedd/internal/service/database"
+	"seedd/internal/service/jobs"
+)
+
+// DefaultSettle is the default of Config.Settle.
+const DefaultSettle = 500 * time.Millisecond
+
+const (
+	defaultRescan = 5 * time.Second
+	// passGap lets a burst of notifications share one pass.
+	passGap = 50 * time.Millisecond
+)
+
+// Config sets a watcher up. Zero durations take their defaults.
+type Config struct {
+	Dir   string
+	DB    *database.DB
+	Queue *jobs.Queue
+	Log   *slog.Logger
+
+	Settle time.Duration // how long files must stay as they are before they are applied
+	rescan time.Duration // how often to look without being notified
+}
+
+// Watcher keeps one directory applied. Run's goroutine owns all of it.
+type Watcher struct {
+	Config
+	dir       *directory
+	notifier  *notifier
+	dropIns   map[string]*dropIn // by source
+	slots     map[string]*slot   // by name
+	trouble   complaint
+	updates   chan update
+	followers sync.WaitGroup
+}
+
+// New reads what was applied before. The directory must exist.
+func New(ctx context.Context, config Config) (*Watcher, error) {
+	config.Settle, config.rescan = cmp.Or(config.Settle, DefaultSettle), cmp.Or(config.rescan, defaultRescan)
+	dir, err := newDirectory(config.Dir)
+	if err != nil {
+		return nil, err
+	}
+	slots, err := loadSlots(ctx, config.DB)
+	return &Watcher{Config: config, dir: dir, slots: slots, dropIns: map[string]*dropIn{}, updates: make(chan update)}, err
+}
+
+// Run watches until ctx ends.
+func (w *Watcher) Run(ctx context.Context) {
+	w.notifier = newNotifier(w.dir.path, w.Log)
+	defer w.notifier.close()
+	defer w.followers.Wait()
+
+	due := time.Now()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	lookBy := func(at time.Time) {
+		if at.Before(due) {
+			due = at
+			timer.Reset(time.Until(at))
+		}
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			w.lastWords(context.WithoutCancel(ctx))
+			return
+		case notice := <-w.notifier.events:
+			if w.notifier.note(notice) {
+				lookBy(time.Now().Add(passGap))
+			}
+		case err := <-w.notifier.errors:
+			w.Log.Debug("file notifications were lost", "error", err)
+			lookBy(time.Now().Add(passGap))
+		case news := <-w.updates:
+			news.slot.learn(news.job)
+			lookBy(time.Now().Add(passGap))
+		case <-timer.C:
+			due = w.pass(ctx)
+			timer.Reset(max(time.Until(due), passGap))
+		}
+	}
+}
+
+// lastWords gives the jobs that ended while the service was stopping their final status.
+func (w *Watcher) lastWords(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, defaultRescan)
+	defer cancel()
+	for _, s := range w.slots {
+		if s.following {
+			if job, err := w.Queue.Get(ctx, s.Status.ID); err == nil {
+				s.learn(job)
+			}
+		}
+		if s.stale {
+			s.trouble.log(w.Log.With("name", s.name), w.publish(ctx, s))
+		}
+	}
+}
+
+// complaint logs a failure once, however many passes meet it.
+type complaint struct{ last string }
+
+func (c *complaint) log(log *slog.Logger, err error) {
+	switch {
+	case err == nil:
+		c.last = ""
+	case err.Error() != c.last && !errors.Is(err, context.Canceled):
+		c.last = err.Error()
+		log.Warn("the watched directory is held up", "error", err)
+	}
+}
