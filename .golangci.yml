@@ -29,48 +29,81 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports point down only: see docs/architecture.md.
+    # The arrows of docs/architecture.md: each house lists all of ours that it may import.
     depguard:
       rules:
-        bottom:
+        libraries:
           files: ["**/isogen/*.go", "**/pve/*.go", "**/templates/*.go", "!$test"]
+          list-mode: lax
           deny:
             - { pkg: seedd, desc: "isogen, pve and templates stand alone" }
-        pure:
-          files: ["**/isogen/*.go", "**/templates/*.go", "**/internal/engine/plan/*.go", "!$test"]
+        upload:
+          files: ["**/upload/*.go", "!$test"]
+          list-mode: lax
+          allow: [seedd/pve, seedd/internal/queueing]
           deny:
-            - { pkg: os$, desc: "this package is pure" }
-            - { pkg: net/http, desc: "this package is pure" }
+            - { pkg: seedd, desc: "upload stands on pve and queueing" }
+        report:
+          files: ["**/internal/report/**", "!$test"]
+          list-mode: lax
+          allow: [seedd/internal/report]
+          deny:
+            - { pkg: seedd, desc: "reports depend on nothing" }
+        queueing:
+          files: ["**/internal/queueing/**", "!$test"]
+          list-mode: lax
+          allow: [seedd/pve, seedd/internal/queueing]
+          deny:
+            - { pkg: seedd, desc: "queueing knows only pve's kinds of failure" }
+        identity:
+          files: ["**/internal/identity/**", "!$test"]
+          list-mode: lax
+          allow: [seedd/isogen, seedd/templates, seedd/internal/identity]
+          deny:
+            - { pkg: seedd, desc: "identity never meets a cluster or a manifest" }
+        manifest:
+          files: ["**/internal/manifest/**", "!$test"]
+          list-mode: lax
+          allow: [seedd/templates, seedd/isogen, seedd/internal/manifest, seedd/internal/identity, seedd/internal/report]
+          deny:
+            - { pkg: seedd, desc: "input is checked offline" }
+        engine:
+          files: ["**/internal/engine/**", "!$test"]
+          list-mode: lax
+          allow: [seedd/pve, seedd/upload, seedd/internal/engine, seedd/internal/manifest, seedd/internal/identity, seedd/internal/queueing, seedd/internal/report]
+          deny:
+            - { pkg: seedd, desc: "the engine knows no door" }
+        service:
+          files: ["**/internal/service/**", "!$test"]
+          list-mode: lax
+          allow: [seedd/internal/service, seedd/internal/engine, seedd/internal/manifest, seedd/internal/identity, seedd/internal/queueing, seedd/internal/report]
+          deny:
+            - { pkg: seedd, desc: "the service reaches the cluster through the engine" }
+        console:
+          files: ["**/internal/console/**", "!$test"]
+          list-mode: lax
+          allow: [seedd/internal/console, seedd/internal/report]
+          deny:
+            - { pkg: seedd, desc: "the terminal shows reports and events" }
         simulator:
           files: ["**/internal/pvesim/**", "!$test"]
           list-mode: lax
           allow: [seedd/internal/pvesim]
           deny:
             - { pkg: seedd, desc: "the simulator shares no code with what it judges" }
-        upload:
-          files: ["**/upload/*.go", "!$test"]
-          list-mode: lax
-          allow: [seedd/pve, seedd/internal/queueing/gate, seedd/internal/queueing/retry]
+        pure:
+          files: ["**/isogen/*.go", "**/templates/*.go", "**/internal/engine/plan/*.go", "!$test"]
           deny:
-            - { pkg: seedd, desc: "upload stands on pve alone" }
-        input:
-          files: ["**/internal/manifest/**", "**/internal/manifest/lint/**", "**/internal/identity/seed/**", "!$test"]
-          deny:
-            - { pkg: seedd/pve, desc: "input is checked offline" }
-            - { pkg: seedd/upload, desc: "input is checked offline" }
-            - { pkg: seedd/internal/engine, desc: "imports point down" }
-        engine:
-          files: ["**/internal/engine/**", "**/internal/engine/observe/**", "**/internal/engine/plan/**", "**/internal/engine/apply/**", "**/internal/engine/doctor/**", "!$test"]
-          deny:
-            - { pkg: seedd/internal/service/jobs, desc: "imports point down" }
-            - { pkg: seedd/internal/console, desc: "imports point down" }
+            - { pkg: os$, desc: "this package is pure" }
+            - { pkg: net/http, desc: "this package is pure" }
         doors:
-          files: ["$all", "!**/cmd/**", "!**/internal/service/**", "!**/testdata/**", "!$test"]
+          files: ["**/api/*.go", "**/cmd/**", "!$test"]
           deny:
-            - { pkg: seedd/api, desc: "imports point down" }
-            - { pkg: seedd/internal/service/watch, desc: "imports point down" }
-        product:
-          files: ["$all", "!**/cmd/**", "!**/internal/pvesim/**", "!**/internal/simtest/**", "!**/testdata/**", "!$test"]
+            - { pkg: seedd/internal/dev, desc: "helpers never enter the binary" }
+            - { pkg: seedd/internal/engine/apply, desc: "a door sends a request to the engine" }
+            - { pkg: seedd/internal/engine/plan, desc: "a door sends a request to the engine" }
+        api:
+          files: ["**/api/*.go", "!$test"]
           deny:
             - { pkg: seedd/internal/pvesim, desc: "product code never knows that it is simulated" }
   exclusions:

@@ -11,13 +11,13 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-chi/chi/v5"
 
-	"seedd/internal/service/jobs"
-	"seedd/internal/service/metrics"
 	"seedd/internal/engine"
 	"seedd/internal/report"
+	"seedd/internal/report/wire"
+	"seedd/internal/service/jobs"
+	"seedd/internal/service/metrics"
 	"seedd/internal/service/statuspage"
 	"seedd/internal/service/tokens"
-	"seedd/internal/report/wire"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 
 // Config is what the routes stand on.
 type Config struct {
-	Engine  *provision.Engine
+	Engine  *engine.Engine
 	Queue   *jobs.Queue
 	Tokens  *tokens.Set
 	Metrics *metrics.Metrics

@@ -12,9 +12,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
-	"seedd/internal/report/diag"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
+	"seedd/internal/report/diag"
 	"seedd/internal/report/wire"
 )
 

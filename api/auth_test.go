@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"seedd/internal/service/jobs"
-	"seedd/internal/report"
 	"seedd/internal/dev/servicetest"
+	"seedd/internal/report"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/jobs"
 )
 
 // routes returns every route of the OpenAPI description, so that a new one cannot go untested.

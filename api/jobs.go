@@ -8,8 +8,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"seedd/internal/report/event"
-	"seedd/internal/service/jobs"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/jobs"
 )
 
 func (s *server) jobRoutes(api huma.API) {

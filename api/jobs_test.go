@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"seedd/internal/service/jobs"
-	"seedd/internal/service"
 	"seedd/internal/dev/servicetest"
 	"seedd/internal/report/wire"
+	"seedd/internal/service"
+	"seedd/internal/service/jobs"
 )
 
 // stuck never ends by itself, since its guest has no agent.

@@ -9,10 +9,10 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-chi/chi/v5"
 
-	"seedd/internal/report/diag"
-	"seedd/internal/service/jobs"
 	"seedd/internal/report"
+	"seedd/internal/report/diag"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/jobs"
 )
 
 // statusClientGone is nginx's status for a request that nobody is waiting for any more. Only the log sees it.

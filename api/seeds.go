@@ -8,11 +8,11 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"seedd/internal/identity/seed"
+	"seedd/internal/manifest"
 	"seedd/internal/report/diag"
 	"seedd/internal/service/jobs"
-	"seedd/internal/manifest"
 	"seedd/internal/service/runner"
-	"seedd/internal/identity/seed"
 )
 
 const isoType = "application/x-iso9660-image"
@@ -45,7 +45,7 @@ func (s *server) seeds(ctx context.Context, in *seedsIn) (*huma.StreamResponse, 
 	if err != nil {
 		return nil, err
 	}
-	o := order.Order{Manifest: text, NoLint: in.NoLint, VM: in.VM, Nodes: in.Nodes, Storage: in.Storage}
+	o := runner.Order{Manifest: text, NoLint: in.NoLint, VM: in.VM, Nodes: in.Nodes, Storage: in.Storage}
 	stack, err := s.load(ctx, jobs.Push, in.Stack, o)
 	if err != nil {
 		return nil, err

@@ -8,11 +8,11 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"seedd/internal/service/jobs"
-	"seedd/internal/service/runner"
 	"seedd/internal/engine"
 	"seedd/internal/report"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/jobs"
+	"seedd/internal/service/runner"
 )
 
 func (s *server) stackRoutes(api huma.API) {
@@ -51,7 +51,7 @@ func (s *server) up(ctx context.Context, in *upIn) (*jobOut, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := order.Order{Manifest: text, File: in.File, NoLint: in.NoLint, Prune: in.Prune, Replace: in.Replace, Confirmed: in.Confirm, Start: in.Start}
+	o := runner.Order{Manifest: text, File: in.File, NoLint: in.NoLint, Prune: in.Prune, Replace: in.Replace, Confirmed: in.Confirm, Start: in.Start}
 	if _, err := s.load(ctx, jobs.Up, in.Stack, o); err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func (s *server) down(ctx context.Context, in *downIn) (*jobOut, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := order.Order{Manifest: text, Confirmed: in.Confirm}
+	o := runner.Order{Manifest: text, Confirmed: in.Confirm}
 	if len(text) > 0 {
 		if _, err := s.load(ctx, jobs.Down, in.Stack, o); err != nil {
 			return nil, err
@@ -94,11 +94,11 @@ func (s *server) plan(ctx context.Context, in *planIn) (*body[report.Report], er
 	if err != nil {
 		return nil, err
 	}
-	stack, err := s.load(ctx, jobs.Up, in.Stack, order.Order{Manifest: text, File: in.File, NoLint: in.NoLint})
+	stack, err := s.load(ctx, jobs.Up, in.Stack, runner.Order{Manifest: text, File: in.File, NoLint: in.NoLint})
 	if err != nil {
 		return nil, err
 	}
-	plan := order.WithWarnings(s.Engine.Plan(ctx, stack, provision.Options{Prune: in.Prune, Start: in.Start}), stack)
+	plan := runner.WithWarnings(s.Engine.Plan(ctx, stack, engine.Options{Prune: in.Prune, Start: in.Start}), stack)
 	return &body[report.Report]{plan}, failed(plan)
 }
 

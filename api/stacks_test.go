@@ -14,13 +14,13 @@ import (
 
 	"go.uber.org/goleak"
 
-	"seedd/internal/service/jobs"
+	"seedd/internal/dev/seedtest"
+	"seedd/internal/dev/servicetest"
 	"seedd/internal/manifest"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
-	"seedd/internal/dev/seedtest"
-	"seedd/internal/dev/servicetest"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/jobs"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

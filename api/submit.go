@@ -12,13 +12,13 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"seedd/internal/report/diag"
-	"seedd/internal/service/jobs"
 	"seedd/internal/manifest"
-	"seedd/internal/service/runner"
-	"seedd/internal/report"
 	"seedd/internal/manifest/textfile"
+	"seedd/internal/report"
+	"seedd/internal/report/diag"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/jobs"
+	"seedd/internal/service/runner"
 )
 
 const (
@@ -50,7 +50,7 @@ func (in *manifestIn) read() ([]byte, error) {
 }
 
 // load checks an order's manifest, which can reach no file and no variable of the server.
-func (s *server) load(ctx context.Context, kind jobs.Kind, stack string, o order.Order) (*manifest.Stack, error) {
+func (s *server) load(ctx context.Context, kind jobs.Kind, stack string, o runner.Order) (*manifest.Stack, error) {
 	select {
 	case s.loads <- struct{}{}:
 		defer func() { <-s.loads }()
@@ -105,7 +105,7 @@ func jobAnswers(api huma.API) map[string]*huma.Response {
 	return map[string]*huma.Response{"200": answer("The job, which ended within the wait", "application/json", schemaOf[jobs.Job](api))}
 }
 
-func (s *server) submit(ctx context.Context, kind jobs.Kind, stack string, o order.Order, key string, wait waitTime) (*jobOut, error) {
+func (s *server) submit(ctx context.Context, kind jobs.Kind, stack string, o runner.Order, key string, wait waitTime) (*jobOut, error) {
 	c := callOf(ctx)
 	job, err := o.Submit(ctx, s.Queue, jobs.Request{Kind: kind, Stack: stack, Origin: jobs.FromToken + c.grant.Name, RequestID: c.id, Key: key})
 	if err != nil {

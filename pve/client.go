@@ -146,6 +146,11 @@ func (c *Client) callWithLogin(ctx context.Context, to *endpoint, req request, d
 
 // send makes one attempt at one endpoint.
 func (c *Client) send(ctx context.Context, to *endpoint, req request, credentials http.Header, data any) error {
+	if !req.repeatable() {
+		if err := checkGuards(ctx); err != nil {
+			return err
+		}
+	}
 	attempt, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(replyTimeout, func() { cancel(errStalled) })

@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"seedd/internal/service/atomicfile"
-	"seedd/internal/manifest"
 	"seedd/internal/identity/seed"
+	"seedd/internal/manifest"
+	"seedd/internal/service/atomicfile"
 )
 
 // built is what build --json prints.

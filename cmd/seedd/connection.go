@@ -30,7 +30,7 @@ func (c *connection) register(cmd *cobra.Command) {
 }
 
 // open returns the engine, and a function that releases it.
-func (c *connection) open(cmd *cobra.Command) (*provision.Engine, func(), error) {
+func (c *connection) open(cmd *cobra.Command) (*engine.Engine, func(), error) {
 	if c.parallel < 0 {
 		return nil, nil, inputError("--parallel cannot be negative", "give 1 or more, or leave it out")
 	}
@@ -38,7 +38,7 @@ func (c *connection) open(cmd *cobra.Command) (*provision.Engine, func(), error)
 	if err != nil {
 		return nil, nil, err
 	}
-	return provision.New(client, c.parallel), release, nil
+	return engine.New(client, c.parallel), release, nil
 }
 
 func (c *connection) client(cmd *cobra.Command) (*pve.Client, func(), error) {

@@ -22,7 +22,7 @@ Only VMs that carry the stack's mark are touched. The manifest's vars and files 
   seedd down --name web`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			stack, vms, err := in.targets(cmd, args)
-			return r.run(cmd, err, func(ctx context.Context, engine target, opts provision.Options) report.Report {
+			return r.run(cmd, err, func(ctx context.Context, engine target, opts engine.Options) report.Report {
 				return engine.Down(ctx, stack, vms, opts)
 			})
 		},

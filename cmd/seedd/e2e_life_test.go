@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"seedd/internal/pvesim"
 	"seedd/internal/dev/seedtest"
+	"seedd/internal/pvesim"
 )
 
 const oneVM = "stack: shop\nvms: [{name: web, template: debian-12}]\n"

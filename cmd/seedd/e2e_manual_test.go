@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"seedd/internal/pvesim"
 	"seedd/internal/dev/testenv"
+	"seedd/internal/pvesim"
 )
 
 // reader is a site for someone who follows the manual: a copy of the examples, and the files that the pages take as given.

@@ -13,11 +13,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v4"
 
-	"seedd/internal/manifest"
+	"seedd/internal/dev/seedtest"
 	"seedd/internal/engine"
+	"seedd/internal/manifest"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
-	"seedd/internal/dev/seedtest"
 	"seedd/pve"
 )
 
@@ -27,7 +27,7 @@ const examples = "../../docs/examples"
 type example struct {
 	*desk
 	*pvesim.Cluster
-	engine *provision.Engine
+	engine *engine.Engine
 	opts   manifest.Options
 	edit   *strings.Replacer // what a user has changed in its files
 }
@@ -42,7 +42,7 @@ func tryExample(t *testing.T, name string, scenario pvesim.Scenario, test func(*
 		defer e.Close()
 		client, err := pve.New(pve.Config{Endpoints: e.Endpoints(), Token: e.Token(), Transport: e.Transport()})
 		e.must(err)
-		e.engine = provision.New(client, 0)
+		e.engine = engine.New(client, 0)
 		e.opts = manifest.Options{File: "seedd.yaml", Strict: true, ReadFile: func(name string) ([]byte, error) { return e.read(name), nil }}
 		test(e)
 	})
@@ -60,8 +60,8 @@ func (e *example) load() *manifest.Stack {
 	return stack
 }
 
-func yes() provision.Options {
-	return provision.Options{Confirm: func(report.Report) bool { return true }}
+func yes() engine.Options {
+	return engine.Options{Confirm: func(report.Report) bool { return true }}
 }
 
 func (e *example) up() {
@@ -124,7 +124,7 @@ func TestRunnersGetTheirOwnTokensAndExpire(t *testing.T) {
 
 		gcAfter := func(d time.Duration) (vms, seeds int) {
 			<-time.After(d)
-			e.engine.GC(e.t.Context(), "ci", provision.GCOptions{Options: yes(), Grace: 24 * time.Hour})
+			e.engine.GC(e.t.Context(), "ci", engine.GCOptions{Options: yes(), Grace: 24 * time.Hour})
 			return len(e.vms()), len(e.State().ISOs)
 		}
 		if vms, seeds := gcAfter(7 * time.Hour); vms != 12 || seeds != 12 {

@@ -12,7 +12,7 @@ import (
 
 func newGC() *cobra.Command {
 	var r runner
-	var gc provision.GCOptions
+	var gc engine.GCOptions
 	var stack string
 	var all bool
 	cmd := &cobra.Command{
@@ -30,7 +30,7 @@ What cannot be proved unused is kept, with the reason.`,
 			} else if gc.Grace < 0 {
 				err = inputError("--grace cannot be negative", "give a duration such as 24h")
 			}
-			return r.run(cmd, err, func(ctx context.Context, engine *provision.Engine, opts provision.Options) report.Report {
+			return r.run(cmd, err, func(ctx context.Context, engine *engine.Engine, opts engine.Options) report.Report {
 				gc.Options = opts
 				return engine.GC(ctx, stack, gc)
 			})

@@ -23,7 +23,7 @@ func newLs() *cobra.Command {
 			if len(args) > 0 || cmd.Flags().Changed("name") {
 				stack, _, err = in.targets(cmd, args)
 			}
-			return r.run(cmd, err, func(ctx context.Context, engine target, _ provision.Options) report.Report {
+			return r.run(cmd, err, func(ctx context.Context, engine target, _ engine.Options) report.Report {
 				return engine.List(ctx, stack)
 			})
 		},

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"seedd/internal/report/diag"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
+	"seedd/internal/report/diag"
 )
 
 // loadSome loads a stack offline, and keeps the named VMs and groups, or all if none is named.

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"seedd/internal/engine"
-	"seedd/internal/report"
 	"seedd/internal/identity/seed"
+	"seedd/internal/report"
 	"seedd/pve"
 )
 
@@ -58,7 +58,7 @@ They go to the nodes that --node or the manifest names, or else to all.`,
 func pushSeeds(cmd *cobra.Command, args []string, r *runner, in *input) error {
 	where := in.takeDestination()
 	stack, err := in.load(cmd, args, true)
-	return r.run(cmd, err, func(ctx context.Context, engine *provision.Engine, opts provision.Options) report.Report {
+	return r.run(cmd, err, func(ctx context.Context, engine *engine.Engine, opts engine.Options) report.Report {
 		where.Options = opts
 		return engine.Push(ctx, stack, where)
 	})
@@ -74,15 +74,15 @@ func pushImage(cmd *cobra.Command, args []string, r *runner, in *input, path str
 		cmd.PrintErrf("Reading %q for its hash.\n", path)
 	}
 	file, err := hashImage(path)
-	return r.run(cmd, err, func(ctx context.Context, engine *provision.Engine, opts provision.Options) report.Report {
+	return r.run(cmd, err, func(ctx context.Context, engine *engine.Engine, opts engine.Options) report.Report {
 		where.Options = opts
 		return engine.PushFile(ctx, filepath.Base(path), file, where)
 	})
 }
 
 // takeDestination claims the flags that say where, so that they also work beside a manifest.
-func (in *input) takeDestination() provision.PushOptions {
-	where := provision.PushOptions{Nodes: *in.oneVM["node"]}
+func (in *input) takeDestination() engine.PushOptions {
+	where := engine.PushOptions{Nodes: *in.oneVM["node"]}
 	for _, storage := range append(*in.oneVM["storage"], *in.oneVM["seed-storage"]...) {
 		where.Storage = storage
 	}

@@ -7,22 +7,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"seedd/internal/manifest"
 	"seedd/internal/engine"
-	"seedd/internal/service/remote"
+	"seedd/internal/manifest"
 	"seedd/internal/report"
+	"seedd/internal/service/remote"
 )
 
 // target is what up, plan, down and ls work through: the engine, or a server that has one.
 type target interface {
-	Up(context.Context, *manifest.Stack, provision.Options) report.Report
-	Plan(context.Context, *manifest.Stack, provision.Options) report.Report
-	Down(ctx context.Context, stack string, vms []manifest.VM, opts provision.Options) report.Report
+	Up(context.Context, *manifest.Stack, engine.Options) report.Report
+	Plan(context.Context, *manifest.Stack, engine.Options) report.Report
+	Down(ctx context.Context, stack string, vms []manifest.VM, opts engine.Options) report.Report
 	List(ctx context.Context, stack string) report.Report
 }
 
 // targetJob is the work of a command that takes --server.
-type targetJob func(context.Context, target, provision.Options) report.Report
+type targetJob func(context.Context, target, engine.Options) report.Report
 
 // serverRunner is the runner of the commands that take --server.
 type serverRunner struct {
@@ -62,7 +62,7 @@ func (r *serverRunner) run(cmd *cobra.Command, inputErr error, do targetJob) err
 
 func (r *serverRunner) report(cmd *cobra.Command, inputErr error, do targetJob) report.Report {
 	if inputErr != nil || r.url() == "" {
-		return r.runner.report(cmd, inputErr, func(ctx context.Context, engine *provision.Engine, opts provision.Options) report.Report {
+		return r.runner.report(cmd, inputErr, func(ctx context.Context, engine *engine.Engine, opts engine.Options) report.Report {
 			return do(ctx, engine, opts)
 		})
 	}
@@ -72,7 +72,7 @@ func (r *serverRunner) report(cmd *cobra.Command, inputErr error, do targetJob) 
 	}
 	defer client.Close()
 	r.command.Client, r.command.Yes = client, r.yes
-	return r.watch(cmd, func(ctx context.Context, opts provision.Options) report.Report { return do(ctx, r.command, opts) })
+	return r.watch(cmd, func(ctx context.Context, opts engine.Options) report.Report { return do(ctx, r.command, opts) })
 }
 
 func dial(server string) (client *remote.Client, err error) {

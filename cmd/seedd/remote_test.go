@@ -12,12 +12,12 @@ import (
 	"syscall"
 	"testing"
 
-	"seedd/internal/service/jobs"
+	"seedd/internal/dev/servicetest"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
-	"seedd/internal/dev/servicetest"
-	"seedd/internal/service/watch"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/jobs"
+	"seedd/internal/service/watch"
 )
 
 // pipeline is a CI runner: it has a checkout and the server's token, and nothing of Proxmox.

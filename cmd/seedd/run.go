@@ -15,8 +15,8 @@ import (
 	"golang.org/x/term"
 
 	"seedd/internal/console"
-	"seedd/internal/engine/explain"
 	"seedd/internal/engine"
+	"seedd/internal/engine/explain"
 	"seedd/internal/report"
 )
 
@@ -34,7 +34,7 @@ type runner struct {
 }
 
 // job is a command's work.
-type job func(ctx context.Context, engine *provision.Engine, opts provision.Options) report.Report
+type job func(ctx context.Context, engine *engine.Engine, opts engine.Options) report.Report
 
 func (r *runner) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -63,7 +63,7 @@ func (r *runner) report(cmd *cobra.Command, inputErr error, do job) report.Repor
 		return refused(err)
 	}
 	defer release()
-	return r.watch(cmd, func(ctx context.Context, opts provision.Options) report.Report { return do(ctx, engine, opts) })
+	return r.watch(cmd, func(ctx context.Context, opts engine.Options) report.Report { return do(ctx, engine, opts) })
 }
 
 func refused(err error) report.Report {
@@ -71,7 +71,7 @@ func refused(err error) report.Report {
 }
 
 // watch shows the work's progress. The first signal stops new work, and the second ends the wait for what is running.
-func (r *runner) watch(cmd *cobra.Command, do func(context.Context, provision.Options) report.Report) report.Report {
+func (r *runner) watch(cmd *cobra.Command, do func(context.Context, engine.Options) report.Report) report.Report {
 	if r.timeout <= 0 {
 		return refused(inputError("--timeout must be more than zero", "give a duration such as 90s or 2h"))
 	}
@@ -87,7 +87,7 @@ func (r *runner) watch(cmd *cobra.Command, do func(context.Context, provision.Op
 	defer onSignals(ctx, func() { progress.Interrupted(); close(stop) }, cancel)()
 
 	confirm := func(doomed report.Report) bool { return r.yes || ask(cmd, doomed, stop) }
-	result := do(ctx, provision.Options{Events: progress.Event, Stop: stop, Confirm: confirm})
+	result := do(ctx, engine.Options{Events: progress.Event, Stop: stop, Confirm: confirm})
 	if result.Error != nil && result.Error.Code == report.NotConfirmed {
 		if result.Error.Hint = "answer y, or give --yes"; !isTerminal(cmd.InOrStdin()) {
 			result.Error.Hint = "give --yes: standard input is not a terminal, so seedd cannot ask"

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"seedd/internal/dev/databasetest"
-	"seedd/internal/pvesim"
 	"seedd/internal/dev/servicetest"
+	"seedd/internal/pvesim"
 	"seedd/internal/service/watch"
 )
 

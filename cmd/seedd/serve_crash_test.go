@@ -14,11 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/service/jobs"
-	"seedd/internal/pvesim"
 	"seedd/internal/dev/servicetest"
-	"seedd/internal/service/watch"
+	"seedd/internal/pvesim"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/jobs"
+	"seedd/internal/service/watch"
 )
 
 // crowd is clients that send two jobs for each stack: one VM, then two. Both prune, so a pair that ran in the

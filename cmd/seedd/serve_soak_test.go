@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"seedd/internal/dev/databasetest"
-	"seedd/internal/service/jobs"
-	"seedd/internal/pvesim"
 	"seedd/internal/dev/servicetest"
+	"seedd/internal/pvesim"
+	"seedd/internal/service/jobs"
 )
 
 var cloneTime = flag.Duration("clone-time", 45*time.Second, "how long the long clone takes; a lease is 30s")

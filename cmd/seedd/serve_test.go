@@ -12,10 +12,10 @@ import (
 	"syscall"
 	"testing"
 
-	"seedd/internal/service/jobs"
-	"seedd/internal/pvesim"
 	"seedd/internal/dev/servicetest"
+	"seedd/internal/pvesim"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/jobs"
 )
 
 func TestServeNeedsNoSetUpWithASimulatedCluster(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"seedd/internal/service/atomicfile"
 	"seedd/internal/pvesim"
+	"seedd/internal/service/atomicfile"
 )
 
 func newSim() *cobra.Command {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"seedd/internal/report/event"
 	"seedd/internal/report"
+	"seedd/internal/report/event"
 )
 
 // board is where each VM of a run stands.

@@ -10,9 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"seedd/internal/engine/access"
-	"seedd/internal/report/diag"
 	"seedd/internal/engine/doctor"
 	"seedd/internal/report"
+	"seedd/internal/report/diag"
 )
 
 func expect(t *testing.T, got, want string) {

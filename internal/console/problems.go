@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"seedd/internal/report/diag"
 	"seedd/internal/report"
+	"seedd/internal/report/diag"
 	"seedd/pve"
 )
 

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"seedd/internal/report/event"
 	"seedd/internal/report"
+	"seedd/internal/report/event"
 )
 
 const (

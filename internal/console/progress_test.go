@@ -8,8 +8,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"seedd/internal/report/event"
 	"seedd/internal/report"
+	"seedd/internal/report/event"
 )
 
 func queueFleet(p *Progress, count int) {

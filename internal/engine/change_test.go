@@ -1,4 +1,4 @@
-package provision_test
+package engine_test
 
 import (
 	"net/http"
@@ -74,7 +74,7 @@ func TestAFinishedVMIsStartedAgainOnlyWhenAsked(t *testing.T) {
 		w.must(w.sim.SetRunning(w.vm("web").ID, false))
 		w.wantSays(w.untouched(func() report.Report { return w.succeed(w.tryUp("name: web, wait: agent")) }), "--start")
 		// The cluster-wide list still says that it runs.
-		w.wantResults(w.engine().Up(w.Context(), w.stack("name: web, wait: agent"), provision.Options{Start: true}), report.Updated)
+		w.wantResults(w.engine().Up(w.Context(), w.stack("name: web, wait: agent"), engine.Options{Start: true}), report.Updated)
 		w.wantVMs(w.stack("name: web"))
 	})
 }
@@ -117,7 +117,7 @@ func TestAReplacementTakesOneVMAtATimeAndStopsAtTheFirstFailure(t *testing.T) {
 		w.up("name: web, count: 3, user: old")
 		before := w.nodes()
 		const changed = "name: web, count: 3, user: new, on_change: replace, wait: address"
-		refusal := w.untouched(func() report.Report { return w.engine().Up(w.Context(), w.stack(changed), provision.Options{}) })
+		refusal := w.untouched(func() report.Report { return w.engine().Up(w.Context(), w.stack(changed), engine.Options{}) })
 		w.wantSays(refusal, "not_confirmed", "--yes")
 
 		w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.FailTask, Path: "/status/start", Nth: 2, Message: "start failed: QEMU exited with code 1"}))
@@ -186,7 +186,7 @@ func TestAPlanSaysWhatAndWhyAndWritesNothing(t *testing.T) {
 		w.up("name: same", "name: grown", "name: edited", "name: redone", "name: old")
 		before := len(w.sim.Requests())
 		planned := w.engine().Plan(w.Context(), w.stack("name: same", "name: grown, cores: 2", "name: edited, user: x",
-			"name: redone, user: x, on_change: replace", "name: new, nodes: pve2"), provision.Options{Prune: true})
+			"name: redone, user: x, on_change: replace", "name: new, nodes: pve2"), engine.Options{Prune: true})
 		var actions []report.Action
 		for _, vm := range planned.VMs {
 			actions = append(actions, vm.Action)
@@ -279,8 +279,8 @@ func TestARenamedGroupIsWarnedOfItsAddressesAndOfWhatDownLeaves(t *testing.T) {
 		const rest = ", count: 2, nics: [{address: 192.0.2.21/24}]"
 		w.up("name: web" + rest)
 		renamed := w.stack("name: www" + rest)
-		w.wantSays(w.engine().Plan(w.Context(), renamed, provision.Options{}), "may hold the new VMs' static addresses")
-		w.equal("warnings with --prune", w.engine().Plan(w.Context(), renamed, provision.Options{Prune: true}).Warnings, []string(nil))
+		w.wantSays(w.engine().Plan(w.Context(), renamed, engine.Options{}), "may hold the new VMs' static addresses")
+		w.equal("warnings with --prune", w.engine().Plan(w.Context(), renamed, engine.Options{Prune: true}).Warnings, []string(nil))
 		w.wantSays(w.untouched(func() report.Report { return w.engine().Down(w.Context(), "shop", renamed.VMs, yes()) }), "such as web-1")
 	})
 }

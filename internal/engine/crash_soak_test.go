@@ -1,6 +1,6 @@
 //go:build soak
 
-package provision_test
+package engine_test
 
 import (
 	"context"

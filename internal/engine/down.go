@@ -1,12 +1,12 @@
-package provision
+package engine
 
 import (
 	"context"
 	"slices"
 
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
+	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/pve"
 )

@@ -1,14 +1,14 @@
-// Package provision is the engine behind every door: it observes, plans, asks for consent, and applies.
-package provision
+// Package engine stands behind every door: it observes, plans, asks for consent, and applies.
+package engine
 
 import (
 	"context"
 
 	"seedd/internal/engine/apply"
-	"seedd/internal/report/event"
 	"seedd/internal/engine/explain"
 	"seedd/internal/engine/observe"
 	"seedd/internal/report"
+	"seedd/internal/report/event"
 	"seedd/pve"
 	"seedd/upload"
 )

@@ -1,4 +1,4 @@
-package provision_test
+package engine_test
 
 import (
 	"context"
@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/report/event"
 	"seedd/internal/engine"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
+	"seedd/internal/report/event"
 )
 
 func TestEachFaultAtEachWriteIsOvercomeInOneRun(t *testing.T) {
@@ -107,7 +107,7 @@ func TestTheTimeLimitEndsTheWaitButNotTheClone(t *testing.T) {
 func TestASixMinuteCloneCostsFewPollsAndIsNoticedSoon(t *testing.T) {
 	simulate(t, with(func(s *pvesim.Scenario) { s.Latency.FullClone, s.Latency.Jitter = 6*time.Minute, 0 }), func(w *world) {
 		var percents []int
-		opts := provision.Options{Events: func(e event.Event) {
+		opts := engine.Options{Events: func(e event.Event) {
 			if e.Kind == event.Progress {
 				percents = append(percents, e.Percent)
 			}
@@ -125,7 +125,7 @@ func TestAStopLetsRunningTasksEndAndStartsNothingNew(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		stop := make(chan struct{})
 		w.before(http.MethodPost, "/clone", func() { close(stop) })
-		result := w.engine().Up(w.Context(), w.stack("name: web, count: 3"), provision.Options{Stop: stop})
+		result := w.engine().Up(w.Context(), w.stack("name: web, count: 3"), engine.Options{Stop: stop})
 		w.wantSays(result, "interrupted at the clone stage", "before anything was done")
 		w.equal("skipped VMs", len(slices.DeleteFunc(result.VMs, func(vm report.VM) bool { return vm.Result != report.Skipped })), 2)
 		w.equal("finished clones and config writes", []int{len(w.effects(pvesim.VMCreated)), w.count(http.MethodPut, "/config")}, []int{1, 0})
@@ -135,7 +135,7 @@ func TestAStopLetsRunningTasksEndAndStartsNothingNew(t *testing.T) {
 
 func TestALimitCapsTheVMsAtWork(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
-		w.succeed(provision.New(w.client(), 1).Up(w.Context(), w.stack("name: web, count: 3"), yes()))
+		w.succeed(engine.New(w.client(), 1).Up(w.Context(), w.stack("name: web, count: 3"), yes()))
 		reserved, started := w.effects(pvesim.VMReserved), w.effects(pvesim.VMStarted)
 		if reserved[1].Time.Before(started[0].Time) || reserved[2].Time.Before(started[1].Time) {
 			w.Error("a clone began before the last VM had started")

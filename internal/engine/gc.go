@@ -1,4 +1,4 @@
-package provision
+package engine
 
 import (
 	"context"
@@ -7,8 +7,8 @@ import (
 
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
-	"seedd/internal/report"
 	"seedd/internal/engine/sweep"
+	"seedd/internal/report"
 )
 
 // GCOptions says what GC may take.
@@ -38,12 +38,12 @@ func (e *Engine) expire(patient context.Context, cluster *observe.Cluster, p *pl
 	run := e.applier.Begin(patient, cluster, opts.Events)
 	result := report.Report{Stack: p.Stack, VMs: run.Apply(ctx, p), Warnings: offlineNodes(cluster)}
 	if p.Writes() {
-		type identity struct{ stack, name string }
-		expired := map[identity]bool{}
+		type member struct{ stack, name string }
+		expired := map[member]bool{}
 		for _, step := range p.Steps {
-			expired[identity{step.Stack, step.Name}] = step.Action == report.Remove
+			expired[member{step.Stack, step.Name}] = step.Action == report.Remove
 		}
-		e.sweepStack(ctx, run, cluster, p, func(s observe.Stored) bool { return !s.Name.Pushed && expired[identity{s.Name.Stack, s.Name.VM}] }, &result)
+		e.sweepStack(ctx, run, cluster, p, func(s observe.Stored) bool { return !s.Name.Pushed && expired[member{s.Name.Stack, s.Name.VM}] }, &result)
 	}
 	return result
 }

@@ -1,4 +1,4 @@
-package provision_test
+package engine_test
 
 import (
 	"net/http"
@@ -12,7 +12,7 @@ import (
 
 func (w *world) pass(d time.Duration) { <-time.After(d) }
 
-func (w *world) gc(stack string, opts provision.GCOptions) report.Report {
+func (w *world) gc(stack string, opts engine.GCOptions) report.Report {
 	opts.Options, opts.Grace = yes(), 24*time.Hour
 	return w.succeed(w.engine().GC(w.Context(), stack, opts))
 }
@@ -29,16 +29,16 @@ func TestVMsGoOnceTheirTimeFromCreationHasPassed(t *testing.T) {
 		w.up("name: brief, ttl: 1h", "name: extended, ttl: 1h", "name: guarded, ttl: 1h, protect: true", "name: lasting")
 		w.pass(50 * time.Minute)
 		w.up("name: brief, ttl: 1h", "name: extended, ttl: 2h", "name: guarded, ttl: 1h", "name: lasting")
-		w.untouched(func() report.Report { return w.gc("shop", provision.GCOptions{}) })
+		w.untouched(func() report.Report { return w.gc("shop", engine.GCOptions{}) })
 
 		w.pass(20 * time.Minute)
-		w.equal("a dry run has changes", w.untouched(func() report.Report { return w.gc("", provision.GCOptions{DryRun: true}) }).HasChanges(), true)
-		w.untouched(func() report.Report { return w.gc("other", provision.GCOptions{}) })
-		w.gc("", provision.GCOptions{})
+		w.equal("a dry run has changes", w.untouched(func() report.Report { return w.gc("", engine.GCOptions{DryRun: true}) }).HasChanges(), true)
+		w.untouched(func() report.Report { return w.gc("other", engine.GCOptions{}) })
+		w.gc("", engine.GCOptions{})
 		w.wantVMs(w.stack("name: extended", "name: guarded", "name: lasting"))
 
 		w.pass(55 * time.Minute)
-		w.succeed(w.engine().Expire(w.Context(), "shop", provision.Options{}))
+		w.succeed(w.engine().Expire(w.Context(), "shop", engine.Options{}))
 		w.wantVMs(w.stack("name: guarded", "name: lasting"))
 	})
 }
@@ -62,10 +62,10 @@ func TestGCTakesOnlyOldSeedsThatNothingNames(t *testing.T) {
 	simulate(t, with(littered), func(w *world) {
 		w.pass(25 * time.Hour)
 		w.must(w.sim.PutFile(pvesim.File{Storage: "cephfs", Name: young, Data: "x"}))
-		w.wantSays(w.untouched(func() report.Report { return w.engine().GC(w.Context(), "", provision.GCOptions{}) }), "not_confirmed")
-		w.gc("shop", provision.GCOptions{})
+		w.wantSays(w.untouched(func() report.Report { return w.engine().GC(w.Context(), "", engine.GCOptions{}) }), "not_confirmed")
+		w.gc("shop", engine.GCOptions{})
 		w.equal("files", w.isos(), []string{pushed, foreign, attached, young, "theirs.iso"})
-		w.gc("", provision.GCOptions{Pushed: true})
+		w.gc("", engine.GCOptions{Pushed: true})
 		w.equal("files", w.isos(), []string{attached, young, "theirs.iso"})
 	})
 }
@@ -77,7 +77,7 @@ func TestGCKeepsWhatItCannotProveUnused(t *testing.T) {
 	} {
 		simulate(t, with(func(s *pvesim.Scenario) { littered(s); change(s) }), func(w *world) {
 			w.pass(25 * time.Hour)
-			w.wantSays(w.untouched(func() report.Report { return w.gc("", provision.GCOptions{}) }), says)
+			w.wantSays(w.untouched(func() report.Report { return w.gc("", engine.GCOptions{}) }), says)
 		})
 	}
 }
@@ -85,7 +85,7 @@ func TestGCKeepsWhatItCannotProveUnused(t *testing.T) {
 func TestATokenThatCannotHashNeverRewritesASeedThatMayBeInUse(t *testing.T) {
 	simulate(t, with(scopeToPool), func(w *world) {
 		for range 2 {
-			w.succeed(w.engine().Push(w.Context(), w.stack("name: web"), provision.PushOptions{}))
+			w.succeed(w.engine().Push(w.Context(), w.stack("name: web"), engine.PushOptions{}))
 		}
 		w.up("name: web, pool: ci, nodes: pve1")
 		w.up("name: web, pool: ci, nodes: pve1, template: 9001, on_change: replace")
@@ -97,7 +97,7 @@ func TestPushPlacesEachSeedOnceForEachStorageAndDownLeavesIt(t *testing.T) {
 	for storage, uploads := range map[string]int{"cephfs": 2, "local": 6} {
 		simulate(t, pvesim.Default(), func(w *world) {
 			push := func() report.Report {
-				return w.succeed(w.engine().Push(w.Context(), w.stack("name: web, count: 2"), provision.PushOptions{Storage: storage}))
+				return w.succeed(w.engine().Push(w.Context(), w.stack("name: web, count: 2"), engine.PushOptions{Storage: storage}))
 			}
 			file := push().Files[0]
 			w.equal("uploads and hash checks", []int{w.count(http.MethodPost, "/upload"), len(w.effects(pvesim.FileHashed))}, []int{uploads, 6})

@@ -1,4 +1,4 @@
-package provision_test
+package engine_test
 
 import (
 	"fmt"
@@ -8,14 +8,14 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/identity"
 	"seedd/internal/engine"
+	"seedd/internal/identity"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
 	"seedd/pve"
 )
 
-func webID() int { return mark.DefaultVMID("shop", "web") }
+func webID() int { return identity.DefaultVMID("shop", "web") }
 
 func TestARenamedOrMovedVMIsStillOurs(t *testing.T) {
 	simulate(t, with(seedsOnEachNode), func(w *world) {
@@ -76,7 +76,7 @@ func TestAVMThatIsHiddenFromTheTokenIsNotDoubledAndKeepsItsSeed(t *testing.T) {
 		w.pass(25 * time.Hour)
 		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: web") }), "may_exist")
 		w.wantSays(w.untouched(w.tryDown), "hidden from the token")
-		w.wantSays(w.untouched(func() report.Report { return w.gc("", provision.GCOptions{}) }), "hidden from the token")
+		w.wantSays(w.untouched(func() report.Report { return w.gc("", engine.GCOptions{}) }), "hidden from the token")
 	})
 }
 

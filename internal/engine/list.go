@@ -1,13 +1,13 @@
-package provision
+package engine
 
 import (
 	"cmp"
 	"context"
 	"slices"
 
-	"seedd/internal/identity"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
+	"seedd/internal/identity"
 	"seedd/internal/report"
 )
 
@@ -39,7 +39,7 @@ func listed(vm *observe.VM) report.VM {
 		Stack: vm.Mark.Stack, Name: vm.Mark.Name, VMID: vm.VMID, Node: vm.Node,
 		State: report.Ready, Status: "stopped", Template: vm.Mark.Template, Expires: vm.Mark.Expires,
 	}
-	if vm.Mark.State != mark.Ready {
+	if vm.Mark.State != identity.Ready {
 		row.State = report.Incomplete
 	}
 	if vm.Running {

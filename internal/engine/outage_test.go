@@ -1,4 +1,4 @@
-package provision_test
+package engine_test
 
 import (
 	"net/http"
@@ -25,7 +25,7 @@ func TestDownAndGCSayWhichStorageTheyCouldNotSee(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.up("name: web")
 		w.must(w.sim.SetStorageOffline("cephfs", true))
-		w.wantSays(w.gc("", provision.GCOptions{}), "seeds may be left", "cephfs")
+		w.wantSays(w.gc("", engine.GCOptions{}), "seeds may be left", "cephfs")
 		w.wantSays(w.succeed(w.tryDown()), "seeds may be left", "cephfs")
 		w.must(w.sim.SetStorageOffline("cephfs", false))
 		w.down()
@@ -41,7 +41,7 @@ func TestAVMIsNotDestroyedWhileItsDisksCannotBeFreed(t *testing.T) {
 		w.wantSays(w.untouched(func() report.Report {
 			return w.tryUp("name: web, template: 9001, on_change: replace")
 		}), "storage_unreachable")
-		w.untouched(func() report.Report { return w.gc("", provision.GCOptions{}) })
+		w.untouched(func() report.Report { return w.gc("", engine.GCOptions{}) })
 		w.must(w.sim.SetStorageOffline("ceph", false))
 		w.down()
 	})

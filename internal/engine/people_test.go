@@ -1,4 +1,4 @@
-package provision_test
+package engine_test
 
 import (
 	"maps"
@@ -24,7 +24,7 @@ func TestAHibernatedVMCanBeResumedAndRemovedButNotChanged(t *testing.T) {
 		hibernate()
 		w.wantResults(w.untouched(func() report.Report { return w.tryUp("name: web") }), report.Unchanged)
 		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: web, cores: 2") }), "hibernated")
-		w.succeed(w.engine().Up(w.Context(), w.stack("name: web"), provision.Options{Start: true}))
+		w.succeed(w.engine().Up(w.Context(), w.stack("name: web"), engine.Options{Start: true}))
 		w.wantVMs(w.stack("name: web"))
 		hibernate()
 		w.down()
@@ -97,7 +97,7 @@ func TestAFileThatHasAnAttachedSeedsNameIsKeptOnEveryStorage(t *testing.T) {
 		w.up("name: web")
 		w.must(w.sim.PutFile(pvesim.File{Storage: "local", Name: w.image(w.stack("name: web").VMs[0]).Name, Data: "x"}))
 		w.pass(25 * time.Hour)
-		w.untouched(func() report.Report { return w.gc("", provision.GCOptions{}) })
+		w.untouched(func() report.Report { return w.gc("", engine.GCOptions{}) })
 		w.untouched(func() report.Report { return w.prune("name: web") })
 		w.down()
 	})

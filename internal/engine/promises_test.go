@@ -1,4 +1,4 @@
-package provision_test
+package engine_test
 
 import (
 	"net/http"
@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/identity"
 	"seedd/internal/engine"
+	"seedd/internal/identity"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
 	"seedd/pve"
@@ -25,7 +25,7 @@ func TestANoteThatIsWrittenDuringARunIsNotOverwritten(t *testing.T) {
 		w.up("name: web")
 		w.before(http.MethodPut, "/config", note("two"))
 		w.up("name: web, ttl: 1h")
-		m, notes, _ := mark.Parse(w.vm("web").Config["description"])
+		m, notes, _ := identity.ParseMark(w.vm("web").Config["description"])
 		w.equal("the ttl and the notes", []any{m.TTL, strings.TrimSpace(notes)}, []any{time.Hour, "one\ntwo"})
 	})
 }
@@ -36,7 +36,7 @@ func TestAVMThatBecameATemplateIsNoLongerOurs(t *testing.T) {
 		w.must(w.sim.Configure(webID(), map[string]string{"template": "1"}))
 		w.pass(25 * time.Hour)
 		w.untouched(func() report.Report { return w.succeed(w.tryDown()) })
-		w.untouched(func() report.Report { return w.gc("", provision.GCOptions{}) })
+		w.untouched(func() report.Report { return w.gc("", engine.GCOptions{}) })
 	})
 }
 
@@ -53,7 +53,7 @@ func TestAHalfMadeVMFromAnotherTemplateIsReplacedOnlyWithConsent(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.wantResults(w.tryUp("name: web, config: {ostype: nonsense}"), report.Failed)
 		const other = "name: web, template: 9001"
-		w.wantSays(w.untouched(func() report.Report { return w.engine().Up(w.Context(), w.stack(other), provision.Options{}) }), "not_confirmed")
+		w.wantSays(w.untouched(func() report.Report { return w.engine().Up(w.Context(), w.stack(other), engine.Options{}) }), "not_confirmed")
 		w.up(other)
 		w.equal("its disk's storage", pve.StorageOf(w.vm("web").Config["scsi0"]), "local-lvm")
 	})
@@ -93,7 +93,7 @@ func TestASeedThatOnlyAPendingChangeNamesIsKept(t *testing.T) {
 		theirs, _ := w.sim.State().VM(500)
 		w.equal("pending changes", len(theirs.Pending), 1)
 		w.pass(25 * time.Hour)
-		w.untouched(func() report.Report { return w.gc("", provision.GCOptions{}) })
+		w.untouched(func() report.Report { return w.gc("", engine.GCOptions{}) })
 	})
 }
 

@@ -1,4 +1,4 @@
-package provision
+package engine
 
 import (
 	"cmp"
@@ -8,13 +8,13 @@ import (
 	"sync"
 
 	"seedd/internal/engine/access"
-	"seedd/internal/report/event"
 	"seedd/internal/engine/explain"
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
-	"seedd/internal/report"
 	"seedd/internal/identity/seed"
+	"seedd/internal/manifest"
+	"seedd/internal/report"
+	"seedd/internal/report/event"
 	"seedd/pve"
 	"seedd/upload"
 )

@@ -1,4 +1,4 @@
-package provision_test
+package engine_test
 
 import (
 	"bytes"
@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"testing"
 
+	"seedd/internal/dev/seedtest"
+	"seedd/internal/identity/seed"
 	"seedd/internal/manifest"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
-	"seedd/internal/identity/seed"
-	"seedd/internal/dev/seedtest"
 	"seedd/pve"
 )
 

@@ -1,14 +1,14 @@
-package provision_test
+package engine_test
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
-	"seedd/internal/manifest"
 	"seedd/internal/identity"
-	"seedd/internal/pvesim"
 	"seedd/internal/identity/seed"
+	"seedd/internal/manifest"
+	"seedd/internal/pvesim"
 	"seedd/pve"
 )
 
@@ -27,7 +27,7 @@ func (s *soak) checkFleet(stack *manifest.Stack) {
 		}
 		vm := found[0]
 		m, _ := markOf(vm.ID, vm.Config["description"])
-		if m.State != mark.Ready || vm.Running != spec.Start || len(vm.Media) != 1 || vm.Media[0].SHA256 != s.image(spec).SHA256 {
+		if m.State != identity.Ready || vm.Running != spec.Start || len(vm.Media) != 1 || vm.Media[0].SHA256 != s.image(spec).SHA256 {
 			s.violate("%s is not as asked after a successful up: %+v", spec.Name, vm)
 		}
 	}
@@ -84,7 +84,7 @@ func (s *soak) auditVM(h history, e pvesim.Effect) {
 	}
 }
 
-func (s *soak) auditStart(h history, m mark.Mark, media []pvesim.Medium) {
+func (s *soak) auditStart(h history, m identity.Mark, media []pvesim.Medium) {
 	switch {
 	case len(media) != 1 || !s.wanted[media[0].SHA256] || !strings.Contains(media[0].Volume, "_"+m.Name+"_"):
 		s.violate("%s started on a wrong seed: %+v", m.Name, media)
@@ -121,7 +121,7 @@ func (s *soak) auditLeftovers(h history) {
 		named := slices.ContainsFunc(state.VMs, func(vm pvesim.VMState) bool { return strings.Contains(vm.Config["description"], iso.ID) })
 		// A scoped token keeps the seed of a stub that it cannot see.
 		name, _ := seed.ParseName(pve.ISOName(iso.ID))
-		_, stub := h.ours[mark.HomeVMID("shop", name.VM, mark.FirstVMID, mark.LastVMID)]
+		_, stub := h.ours[identity.HomeVMID("shop", name.VM, identity.FirstVMID, identity.LastVMID)]
 		if name.Stack == "shop" && !named && (!stub || s.hashes) {
 			s.violate("seed %s is left", iso.ID)
 		}

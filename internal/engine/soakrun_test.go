@@ -1,4 +1,4 @@
-package provision_test
+package engine_test
 
 import (
 	"context"
@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/identity"
 	"seedd/internal/engine"
+	"seedd/internal/identity"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
 	"seedd/pve"
@@ -153,7 +153,7 @@ func (s *soak) live() {
 	}
 	removed := s.run("down", func(ctx context.Context) report.Report { return s.engine().Down(ctx, "shop", nil, yes()) })
 	s.run("gc", func(ctx context.Context) report.Report {
-		return s.engine().GC(ctx, "shop", provision.GCOptions{Options: yes()})
+		return s.engine().GC(ctx, "shop", engine.GCOptions{Options: yes()})
 	})
 	if whole && removed {
 		s.lifeCycles += len(s.stack(s.entries...).VMs)
@@ -188,7 +188,7 @@ func (s *soak) violate(format string, args ...any) {
 	s.violations = append(s.violations, fmt.Sprintf("seed %d: ", s.seed)+fmt.Sprintf(format, args...))
 }
 
-func markOf(vmid int, description string) (mark.Mark, bool) {
-	m, _, err := mark.Parse(description)
+func markOf(vmid int, description string) (identity.Mark, bool) {
+	m, _, err := identity.ParseMark(description)
 	return m, err == nil && m.VMID == vmid && m.Stack == "shop"
 }

@@ -1,17 +1,17 @@
-package provision
+package engine
 
 import (
 	"context"
 	"slices"
 
 	"seedd/internal/engine/apply"
-	"seedd/internal/report/event"
 	"seedd/internal/engine/explain"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
-	"seedd/internal/report"
-	"seedd/internal/identity/seed"
 	"seedd/internal/engine/sweep"
+	"seedd/internal/identity/seed"
+	"seedd/internal/report"
+	"seedd/internal/report/event"
 	"seedd/pve"
 )
 

@@ -1,4 +1,4 @@
-package provision
+package engine
 
 import (
 	"context"
@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
+	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/pve"
 )

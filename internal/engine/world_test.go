@@ -1,4 +1,4 @@
-package provision_test
+package engine_test
 
 import (
 	"fmt"
@@ -11,12 +11,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"seedd/internal/manifest"
-	"seedd/internal/identity"
 	"seedd/internal/engine"
+	"seedd/internal/identity"
+	"seedd/internal/identity/seed"
+	"seedd/internal/manifest"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
-	"seedd/internal/identity/seed"
 	"seedd/pve"
 )
 
@@ -59,7 +59,7 @@ func (w *world) client() *pve.Client {
 	return client
 }
 
-func (w *world) engine() *provision.Engine { return provision.New(w.client(), 0) }
+func (w *world) engine() *engine.Engine { return engine.New(w.client(), 0) }
 
 // stack loads VM entries into the stack "shop", whose default template is debian-12.
 func (w *world) stack(entries ...string) *manifest.Stack {
@@ -75,8 +75,8 @@ func (w *world) stackNamed(name string, entries ...string) *manifest.Stack {
 	return stack
 }
 
-func yes() provision.Options {
-	return provision.Options{Confirm: func(report.Report) bool { return true }}
+func yes() engine.Options {
+	return engine.Options{Confirm: func(report.Report) bool { return true }}
 }
 
 func (w *world) tryUp(entries ...string) report.Report {
@@ -176,7 +176,7 @@ func (w *world) members() map[string]pvesim.VMState {
 	w.Helper()
 	members := map[string]pvesim.VMState{}
 	for _, vm := range w.sim.State().VMs {
-		if m, _, err := mark.Parse(vm.Config["description"]); err == nil && m.VMID == vm.ID && m.Stack == "shop" {
+		if m, _, err := identity.ParseMark(vm.Config["description"]); err == nil && m.VMID == vm.ID && m.Stack == "shop" {
 			if _, twice := members[m.Name]; twice {
 				w.Errorf("%s exists twice", m.Name)
 			}
@@ -218,19 +218,19 @@ func (w *world) wantVMs(stack *manifest.Stack) {
 	w.equal("the number of VMs", len(members), len(stack.VMs))
 	for _, spec := range stack.VMs {
 		vm := members[spec.Name]
-		m, _, _ := mark.Parse(vm.Config["description"])
+		m, _, _ := identity.ParseMark(vm.Config["description"])
 		var media []string
 		for _, medium := range vm.Media {
 			media = append(media, medium.SHA256)
 		}
 		type facts struct {
 			Name, Lock string
-			State      mark.State
+			State      identity.State
 			Running    bool
 			Media      []string
 		}
 		w.equal(spec.Name, facts{vm.Name, vm.Config["lock"], m.State, vm.Running, media},
-			facts{spec.Name, "", mark.Ready, spec.Start, []string{w.image(spec).SHA256}})
+			facts{spec.Name, "", identity.Ready, spec.Start, []string{w.image(spec).SHA256}})
 		if spec.DiskBytes != 0 && !slices.ContainsFunc(w.sim.State().Disks, func(d pvesim.VolumeState) bool { return d.Owner == vm.ID && int64(d.Size) == spec.DiskBytes }) {
 			w.Errorf("%s has no disk of %d bytes", spec.Name, spec.DiskBytes)
 		}

@@ -1,6 +1,6 @@
-// Package mark is how seedd knows its own VMs: a line in the description, with a name, tags and an id to find it by.
+// Package identity is how seedd knows its own VMs: a line in the description, with a name, tags and an id to find it by.
 // Everything here is a stored format.
-package mark
+package identity
 
 import (
 	"errors"
@@ -49,8 +49,8 @@ var (
 	ErrNewer = errors.New("the mark was written by a newer seedd")
 )
 
-// Parse splits a description into its mark and the text below. With ErrNewer, the mark's identity is still filled in.
-func Parse(description string) (m Mark, rest string, err error) {
+// ParseMark splits a description into its mark and the text below. With ErrNewer, the mark's identity is still filled in.
+func ParseMark(description string) (m Mark, rest string, err error) {
 	line, rest, _ := strings.Cut(description, "\n")
 	body, opens := strings.CutPrefix(strings.TrimSpace(line), opening)
 	body, closes := strings.CutSuffix(body, closing)

@@ -1,4 +1,4 @@
-package mark
+package identity
 
 import (
 	"crypto/sha256"
@@ -25,8 +25,8 @@ func StagingName(stack, name string) string { return name + "." + stack + stagin
 
 // ParseStagingName undoes StagingName.
 func ParseStagingName(staging string) (stack, name string, ok bool) {
-	identity, ok := strings.CutSuffix(staging, stagingSuffix)
-	name, stack, dotted := strings.Cut(identity, ".")
+	both, ok := strings.CutSuffix(staging, stagingSuffix)
+	name, stack, dotted := strings.Cut(both, ".")
 	return stack, name, ok && dotted
 }
 

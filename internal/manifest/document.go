@@ -9,9 +9,9 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"seedd/internal/report/diag"
 	"seedd/internal/manifest/textfile"
 	"seedd/internal/manifest/yamldoc"
+	"seedd/internal/report/diag"
 )
 
 // document is a manifest as it was written, with defaults merged into its entries.

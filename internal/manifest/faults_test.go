@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"seedd/internal/report/diag"
 	"seedd/internal/manifest"
+	"seedd/internal/report/diag"
 )
 
 func faultsOf(t *testing.T, src string, opts manifest.Options) diag.List {

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"seedd/internal/report/diag"
 	"seedd/internal/manifest/lint"
+	"seedd/internal/report/diag"
 	"seedd/templates"
 )
 

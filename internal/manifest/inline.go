@@ -7,8 +7,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"seedd/internal/report/diag"
 	"seedd/internal/manifest/yamldoc"
+	"seedd/internal/report/diag"
 	"seedd/templates"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"seedd/internal/report/diag"
 	"seedd/internal/manifest"
+	"seedd/internal/report/diag"
 )
 
 const withFiles = `x-unused: hunter2

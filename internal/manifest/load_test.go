@@ -15,8 +15,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"seedd/internal/report/diag"
 	"seedd/internal/manifest"
+	"seedd/internal/report/diag"
 	"seedd/templates"
 )
 

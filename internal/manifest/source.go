@@ -12,8 +12,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"seedd/internal/report/diag"
 	"seedd/internal/manifest/lint"
+	"seedd/internal/report/diag"
 	"seedd/templates"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/pvesim"
 	"seedd/internal/dev/testenv"
+	"seedd/internal/pvesim"
 )
 
 func TestProxmoxerTakesAVMThroughItsLife(t *testing.T) {

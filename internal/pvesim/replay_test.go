@@ -18,8 +18,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"seedd/internal/pvesim"
 	"seedd/internal/dev/testenv"
+	"seedd/internal/pvesim"
 )
 
 // exchange is one line of a recording of the real server.

@@ -26,6 +26,11 @@ type VM struct {
 	Result Result `json:"result,omitempty"`
 	Action Action `json:"action,omitempty"`
 
+	// Instance tells this VM from an earlier or a later one with the same name and id.
+	Instance string `json:"instance,omitempty"`
+	// Loses names the disks and snapshots that go with a VM that a plan would destroy.
+	Loses []string `json:"loses,omitempty"`
+
 	State    State     `json:"state,omitempty"`
 	Status   string    `json:"status,omitempty"` // running or stopped
 	Template string    `json:"template,omitempty"`

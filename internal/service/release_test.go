@@ -8,13 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"seedd/internal/dev/servicetest"
+	"seedd/internal/pvesim"
+	"seedd/internal/report/wire"
+	"seedd/internal/service"
 	"seedd/internal/service/database"
 	"seedd/internal/service/jobs"
-	"seedd/internal/pvesim"
-	"seedd/internal/service"
-	"seedd/internal/dev/servicetest"
 	"seedd/internal/service/watch"
-	"seedd/internal/report/wire"
 )
 
 // The first release wrote these files, and was killed during the second of three jobs. They never change.

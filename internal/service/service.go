@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"seedd/api"
+	"seedd/internal/engine"
 	"seedd/internal/service/database"
 	"seedd/internal/service/expiry"
 	"seedd/internal/service/jobs"
 	"seedd/internal/service/metrics"
 	"seedd/internal/service/runner"
-	"seedd/internal/engine"
 	"seedd/internal/service/watch"
 )
 
@@ -29,7 +29,7 @@ const (
 
 // Config is the flags of seedd serve. Zero numbers take their defaults.
 type Config struct {
-	Engine *provision.Engine
+	Engine *engine.Engine
 	Log    *slog.Logger
 
 	Listen, TLSCert, TLSKey string
@@ -93,9 +93,9 @@ func Open(ctx context.Context, config Config) (_ *Service, err error) {
 
 func (s *Service) openQueue(ctx context.Context, config Config, counts *metrics.Metrics) (err error) {
 	s.schedule = expiry.Schedule{DB: s.db, List: config.Engine.List, Log: config.Log}
-	runner := order.Runner{Engine: config.Engine, Applied: s.schedule.Applied, Timeout: config.Timeout, Since: time.Now().Truncate(time.Millisecond)}
+	work := runner.Runner{Engine: config.Engine, Applied: s.schedule.Applied, Timeout: config.Timeout, Since: time.Now().Truncate(time.Millisecond)}
 	s.queue, err = jobs.New(jobs.Config{
-		DB: s.db, Run: runner.Run, Log: config.Log, Observer: counts,
+		DB: s.db, Run: work.Run, Log: config.Log, Observer: counts,
 		Workers: config.Workers, Limit: config.QueueLimit, Keep: config.Keep,
 	})
 	if err != nil {

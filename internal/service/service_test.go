@@ -16,13 +16,13 @@ import (
 
 	"go.uber.org/goleak"
 
-	"seedd/internal/service/jobs"
-	"seedd/internal/pvesim"
-	"seedd/internal/service/remote"
-	"seedd/internal/report"
-	"seedd/internal/service"
 	"seedd/internal/dev/servicetest"
 	"seedd/internal/dev/testenv"
+	"seedd/internal/pvesim"
+	"seedd/internal/report"
+	"seedd/internal/service"
+	"seedd/internal/service/jobs"
+	"seedd/internal/service/remote"
 	"seedd/internal/service/watch"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"seedd/internal/service/database"
 	"seedd/internal/dev/testenv"
+	"seedd/internal/service/database"
 )
 
 // Store is where a database is: the arguments of database.Open.

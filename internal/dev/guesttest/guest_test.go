@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	repository = "../.."
+	repository = "../../.."
 	guestFiles = repository + "/testdata/guest"
 	publicKey  = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f ops@example.org"
 )

@@ -17,8 +17,8 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/pvesim"
 	"seedd/internal/dev/testenv"
+	"seedd/internal/pvesim"
 )
 
 // guestImage returns the folder with the guest's disk and kernel, and builds them if the recipe has changed.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"seedd/internal/service/jobs"
 	"seedd/internal/report"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/jobs"
 )
 
 // Client calls the API as curl would, and fails the test if an answer holds a secret.

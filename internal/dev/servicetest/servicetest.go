@@ -106,11 +106,11 @@ func (c Cluster) Count(kind pvesim.EffectKind) int {
 }
 
 // Engine returns a new engine for the cluster.
-func (c Cluster) Engine() *provision.Engine {
+func (c Cluster) Engine() *engine.Engine {
 	client, err := pve.New(pve.Config{Endpoints: []string{c.Endpoint()}, Token: c.Token(), Fingerprints: []string{c.Fingerprint()}})
 	must(c.tb, err)
 	c.tb.Cleanup(client.Close)
-	return provision.New(client, 0)
+	return engine.New(client, 0)
 }
 
 // Service is a running service, with its administrator's client.

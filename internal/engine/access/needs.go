@@ -4,10 +4,10 @@ import (
 	"maps"
 	"slices"
 
-	"seedd/internal/manifest"
 	"seedd/internal/engine/plan"
-	"seedd/internal/report"
 	"seedd/internal/engine/shape"
+	"seedd/internal/manifest"
+	"seedd/internal/report"
 	"seedd/pve"
 )
 

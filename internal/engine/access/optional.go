@@ -3,8 +3,8 @@ package access
 import (
 	"slices"
 
-	"seedd/internal/manifest"
 	"seedd/internal/engine/plan"
+	"seedd/internal/manifest"
 	"seedd/pve"
 )
 

@@ -6,11 +6,11 @@ import (
 	"context"
 	"sync"
 
-	"seedd/internal/report/event"
-	"seedd/internal/queueing/gate"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
+	"seedd/internal/queueing/gate"
 	"seedd/internal/report"
+	"seedd/internal/report/event"
 	"seedd/pve"
 	"seedd/upload"
 )

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"seedd/internal/report/event"
-	"seedd/internal/queueing/gate"
-	"seedd/internal/identity"
 	"seedd/internal/engine/observe"
+	"seedd/internal/identity"
+	"seedd/internal/queueing/gate"
 	"seedd/internal/queueing/retry"
+	"seedd/internal/report/event"
 	"seedd/pve"
 )
 
@@ -22,7 +22,7 @@ const allocationTime = 12 * time.Second
 func (b *builder) clone(ctx context.Context) error {
 	c, spec := b.step.Clone, b.goal.Spec
 	opts := pve.CloneOptions{
-		VMID: b.ref.VMID, Name: mark.StagingName(b.step.Stack, b.step.Name), Pool: spec.Pool, Full: c.Full, Storage: c.Storage,
+		VMID: b.ref.VMID, Name: identity.StagingName(b.step.Stack, b.step.Name), Pool: spec.Pool, Full: c.Full, Storage: c.Storage,
 	}
 	if b.ref.Node = c.Template.Node; !c.Migrate && b.step.Node != c.Template.Node {
 		opts.Node = b.step.Node

@@ -5,12 +5,12 @@ import (
 	"maps"
 	"time"
 
-	"seedd/internal/report/event"
-	"seedd/internal/identity"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
-	"seedd/internal/report"
 	"seedd/internal/engine/shape"
+	"seedd/internal/identity"
+	"seedd/internal/report"
+	"seedd/internal/report/event"
 	"seedd/pve"
 )
 
@@ -102,7 +102,7 @@ func (b *builder) advance(ctx context.Context) (done bool, err error) {
 // inspect completes what the config does not tell, and refuses a VM that a racing run finished from another manifest.
 func (b *builder) inspect(ctx context.Context, vm *observe.VM) error {
 	planned := b.step.Have != nil && b.step.Action == report.Update && vm.Mark.Files == b.step.Have.Mark.Files
-	if vm.Mark.Template != b.goal.Spec.Template || vm.Mark.State == mark.Ready && vm.Mark.Files != b.goal.Files && !planned {
+	if vm.Mark.Template != b.goal.Spec.Template || vm.Mark.State == identity.Ready && vm.Mark.Files != b.goal.Files && !planned {
 		return plan.Drift("another run made it meanwhile, from other seed files or another template")
 	}
 	if b.grown {
@@ -172,7 +172,7 @@ func (b *builder) acceptRespelling(written pve.Change) {
 
 // complete starts a VM that lacks nothing else, and then declares it ready.
 func (b *builder) complete(ctx context.Context, vm *observe.VM) error {
-	isNew := vm.Mark.State == mark.New
+	isNew := vm.Mark.State == identity.New
 	if b.step.Start && !vm.Running && (isNew || b.step.Action == report.Update) {
 		if err := b.start(ctx); err != nil {
 			return err

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"seedd/internal/report/event"
-	"seedd/internal/queueing/gate"
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
-	"seedd/internal/report"
-	"seedd/internal/queueing/retry"
 	"seedd/internal/engine/shape"
+	"seedd/internal/manifest"
+	"seedd/internal/queueing/gate"
+	"seedd/internal/queueing/retry"
+	"seedd/internal/report"
+	"seedd/internal/report/event"
 	"seedd/pve"
 )
 

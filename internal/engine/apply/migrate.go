@@ -3,17 +3,17 @@ package apply
 import (
 	"context"
 
-	"seedd/internal/report/event"
-	"seedd/internal/queueing/gate"
-	"seedd/internal/identity"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/shape"
+	"seedd/internal/identity"
+	"seedd/internal/queueing/gate"
+	"seedd/internal/report/event"
 	"seedd/pve"
 )
 
 func (b *builder) mustMigrate(vm *observe.VM) bool {
 	c := b.step.Clone
-	return c != nil && c.Migrate && vm.Node == c.Template.Node && vm.Mark.State == mark.New && vm.Staging() && !vm.Running
+	return c != nil && c.Migrate && vm.Node == c.Template.Node && vm.Mark.State == identity.New && vm.Staging() && !vm.Running
 }
 
 // migrate moves a fresh clone to its node, once it has nothing that would block the move.

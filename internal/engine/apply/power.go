@@ -4,10 +4,10 @@ import (
 	"context"
 	"strings"
 
-	"seedd/internal/report/event"
 	"seedd/internal/queueing/gate"
-	"seedd/internal/report"
 	"seedd/internal/queueing/retry"
+	"seedd/internal/report"
+	"seedd/internal/report/event"
 	"seedd/pve"
 )
 

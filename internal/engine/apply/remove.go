@@ -5,13 +5,13 @@ import (
 	"slices"
 	"time"
 
-	"seedd/internal/report/event"
-	"seedd/internal/queueing/gate"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
-	"seedd/internal/report"
-	"seedd/internal/queueing/retry"
 	"seedd/internal/engine/shape"
+	"seedd/internal/queueing/gate"
+	"seedd/internal/queueing/retry"
+	"seedd/internal/report"
+	"seedd/internal/report/event"
 	"seedd/pve"
 )
 

@@ -3,8 +3,8 @@ package apply
 import (
 	"context"
 
-	"seedd/internal/report/event"
 	"seedd/internal/queueing/retry"
+	"seedd/internal/report/event"
 	"seedd/pve"
 	"seedd/upload"
 )

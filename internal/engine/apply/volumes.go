@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"seedd/internal/queueing/gate"
 	"seedd/internal/engine/observe"
+	"seedd/internal/queueing/gate"
 	"seedd/internal/queueing/retry"
 	"seedd/pve"
 )

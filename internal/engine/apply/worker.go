@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"seedd/internal/report/event"
 	"seedd/internal/engine/explain"
 	"seedd/internal/engine/plan"
 	"seedd/internal/report"
+	"seedd/internal/report/event"
 	"seedd/pve"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"seedd/internal/queueing/gate"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
+	"seedd/internal/queueing/gate"
 	"seedd/internal/queueing/retry"
 	"seedd/pve"
 )

@@ -9,8 +9,8 @@ import (
 
 	"seedd/internal/engine/access"
 	"seedd/internal/engine/explain"
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
+	"seedd/internal/manifest"
 	"seedd/pve"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"seedd/internal/engine/access"
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
+	"seedd/internal/manifest"
 	"seedd/pve"
 )
 

@@ -10,12 +10,12 @@ import (
 	"testing/synctest"
 
 	"seedd/internal/console"
+	"seedd/internal/dev/testenv"
+	"seedd/internal/engine"
 	"seedd/internal/engine/doctor"
 	"seedd/internal/manifest"
-	"seedd/internal/engine"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
-	"seedd/internal/dev/testenv"
 	"seedd/pve"
 )
 
@@ -104,14 +104,14 @@ func (s *site) examine(text string) doctor.Report {
 	return diagnosis
 }
 
-func (s *site) engine() *provision.Engine {
+func (s *site) engine() *engine.Engine {
 	client, err := pve.New(s.cfg)
 	s.must(err)
-	return provision.New(client, 0)
+	return engine.New(client, 0)
 }
 
-func agreed() provision.Options {
-	return provision.Options{Confirm: func(report.Report) bool { return true }}
+func agreed() engine.Options {
+	return engine.Options{Confirm: func(report.Report) bool { return true }}
 }
 
 func (s *site) up(text string) report.Report {

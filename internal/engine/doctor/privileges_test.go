@@ -7,9 +7,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"seedd/internal/engine"
 	"seedd/internal/engine/access"
 	"seedd/internal/engine/doctor"
-	"seedd/internal/engine"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
 )
@@ -230,7 +230,7 @@ func TestEachOptionalGrantBuysWhatItSays(t *testing.T) {
 			}
 			waiting := func(stage string) string { return strings.Replace(plainShop, "pool:", "wait: "+stage+", pool:", 1) }
 			gc := func() int {
-				s.succeeds(s.engine().GC(s.t.Context(), "", provision.GCOptions{Options: agreed()}))
+				s.succeeds(s.engine().GC(s.t.Context(), "", engine.GCOptions{Options: agreed()}))
 				return len(s.State().ISOs)
 			}
 

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"seedd/internal/engine/access"
-	"seedd/internal/report/diag"
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
+	"seedd/internal/manifest"
+	"seedd/internal/report/diag"
 	"seedd/pve"
 )
 

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strings"
 
-	"seedd/internal/report/diag"
-	"seedd/internal/report"
 	"seedd/internal/engine/shape"
+	"seedd/internal/report"
+	"seedd/internal/report/diag"
 	"seedd/pve"
 	"seedd/upload"
 )

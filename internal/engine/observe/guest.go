@@ -17,12 +17,12 @@ type Guest struct {
 
 // InStack selects the guests that lists show as belonging to a stack, or with "" to any.
 func InStack(stack string) func(Guest) bool {
-	tag := mark.StackTag(stack)
+	tag := identity.StackTag(stack)
 	if stack == "" {
-		tag = mark.Tag
+		tag = identity.Tag
 	}
 	return func(g Guest) bool {
-		of, _, staging := mark.ParseStagingName(g.Name)
+		of, _, staging := identity.ParseStagingName(g.Name)
 		return slices.Contains(g.Tags, tag) || staging && (of == stack || stack == "")
 	}
 }
@@ -30,15 +30,15 @@ func InStack(stack string) func(Guest) bool {
 // Stack returns the stack that the guest's tags or staging name show, or "".
 func (g Guest) Stack() string {
 	for _, tag := range g.Tags {
-		if stack, ok := strings.CutPrefix(tag, mark.StackTag("")); ok {
+		if stack, ok := strings.CutPrefix(tag, identity.StackTag("")); ok {
 			return stack
 		}
 	}
-	if stack, _, ok := mark.ParseStagingName(g.Name); ok {
+	if stack, _, ok := identity.ParseStagingName(g.Name); ok {
 		return stack
 	}
 	return ""
 }
 
 // Untagged reports whether the guest lacks seedd's tag. Stacks often use the same names, so only then is a name a clue.
-func (g Guest) Untagged() bool { return !slices.Contains(g.Tags, mark.Tag) }
+func (g Guest) Untagged() bool { return !slices.Contains(g.Tags, identity.Tag) }

@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"seedd/internal/manifest"
 	"seedd/internal/identity"
+	"seedd/internal/manifest"
 	"seedd/pve"
 )
 
@@ -17,13 +17,13 @@ func IDRange(spec *manifest.VM) manifest.Range {
 	if spec.VMID != 0 {
 		return manifest.Range{First: spec.VMID, Last: spec.VMID}
 	}
-	return cmp.Or(spec.VMIDRange, manifest.Range{First: mark.FirstVMID, Last: mark.LastVMID})
+	return cmp.Or(spec.VMIDRange, manifest.Range{First: identity.FirstVMID, Last: identity.LastVMID})
 }
 
 // HomeID returns the id that a VM is created with unless another guest has it.
 func HomeID(stack string, spec *manifest.VM) int {
 	ids := IDRange(spec)
-	return mark.HomeVMID(stack, spec.Name, ids.First, ids.Last)
+	return identity.HomeVMID(stack, spec.Name, ids.First, ids.Last)
 }
 
 // Members surveys the cluster and reads every VM that may belong to the stack. One whose tags were taken away
@@ -39,7 +39,7 @@ func Members(ctx context.Context, client *pve.Client, stack string, specs []mani
 	}
 	inStack := InStack(stack)
 	return c, c.Read(ctx, client, func(g Guest) bool {
-		return inStack(g) || ids[g.VMID] || g.Untagged() && (names[g.Name] || g.VMID == mark.DefaultVMID(stack, g.Name))
+		return inStack(g) || ids[g.VMID] || g.Untagged() && (names[g.Name] || g.VMID == identity.DefaultVMID(stack, g.Name))
 	})
 }
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"seedd/internal/manifest"
 	"seedd/internal/identity"
+	"seedd/internal/manifest"
 	"seedd/pve"
 )
 
@@ -14,7 +14,7 @@ func templatesToClone(specs []manifest.VM, members map[string]*VM) []string {
 	var names []string
 	for _, spec := range specs {
 		vm := members[spec.Name]
-		if vm == nil || vm.Mark.State == mark.New || spec.OnChange == manifest.Replace && Differs(vm, &spec) {
+		if vm == nil || vm.Mark.State == identity.New || spec.OnChange == manifest.Replace && Differs(vm, &spec) {
 			names = append(names, spec.Template)
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"seedd/internal/manifest"
 	"seedd/internal/identity"
 	"seedd/internal/identity/seed"
+	"seedd/internal/manifest"
 	"seedd/pve"
 )
 
@@ -18,10 +18,10 @@ type VM struct {
 	Running bool
 	Config  pve.VMConfig
 
-	Mark   mark.Mark // it may be inherited: see Marked
-	Notes  string    // the description below the mark
-	Marked bool      // the mark counts: it names this id, and this is no template
-	Newer  bool      // a later release wrote the mark, so this one must leave the VM alone
+	Mark   identity.Mark // it may be inherited: see Marked
+	Notes  string        // the description below the mark
+	Marked bool          // the mark counts: it names this id, and this is no template
+	Newer  bool          // a later release wrote the mark, so this one must leave the VM alone
 
 	// Filled by ForStack.
 	SeedPresent bool  // the mark's seed is on the VM's node
@@ -30,11 +30,11 @@ type VM struct {
 
 // NewVM reads the mark out of a config.
 func NewVM(ref pve.VMRef, config pve.VMConfig) *VM {
-	m, notes, err := mark.Parse(config.Current["description"])
+	m, notes, err := identity.ParseMark(config.Current["description"])
 	return &VM{
 		VMRef: ref, Config: config, Mark: m, Notes: notes,
 		Marked: m.VMID == ref.VMID && !config.Current.On("template"),
-		Newer:  errors.Is(err, mark.ErrNewer),
+		Newer:  errors.Is(err, identity.ErrNewer),
 	}
 }
 
@@ -73,7 +73,7 @@ func (vm *VM) Hibernated() bool { return vm.Lock() == "suspended" }
 
 // Staging reports whether the VM still has the name that its clone gave it.
 func (vm *VM) Staging() bool {
-	return vm.Config.Current["name"] == mark.StagingName(vm.Mark.Stack, vm.Mark.Name)
+	return vm.Config.Current["name"] == identity.StagingName(vm.Mark.Stack, vm.Mark.Name)
 }
 
 // Differs reports whether the VM was made from other seed files or another template than the spec's.

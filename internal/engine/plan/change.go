@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
+	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/pve"
 )

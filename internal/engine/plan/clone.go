@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/shape"
+	"seedd/internal/manifest"
 	"seedd/pve"
 )
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"seedd/internal/identity"
 	"seedd/internal/engine/observe"
-	"seedd/internal/report"
 	"seedd/internal/engine/shape"
+	"seedd/internal/identity"
+	"seedd/internal/report"
 	"seedd/pve"
 )
 
@@ -36,7 +36,7 @@ func (p *planner) freshClone(step *Step) *observe.VM {
 	options := maps.Clone(step.Clone.Config)
 	delete(options, "template")
 	vmid := observe.HomeID(p.Stack, step.Spec)
-	options["name"], options["description"] = mark.StagingName(p.Stack, step.Name), step.Description(vmid, p.Now)
+	options["name"], options["description"] = identity.StagingName(p.Stack, step.Name), step.Description(vmid, p.Now)
 	return observe.NewVM(pve.VMRef{Node: step.Node, VMID: vmid}, pve.VMConfig{Current: options, Next: options})
 }
 
@@ -44,9 +44,9 @@ func (p *planner) freshClone(step *Step) *observe.VM {
 func (s *Step) Description(vmid int, now time.Time) string {
 	var inherited string
 	if s.Spec.Description == "" {
-		_, inherited, _ = mark.Parse(s.Clone.Config["description"])
+		_, inherited, _ = identity.ParseMark(s.Clone.Config["description"])
 	}
-	m, notes := s.Mark(mark.Mark{Stack: s.Stack, Name: s.Name, VMID: vmid, State: mark.New, Template: s.Spec.Template}, inherited, now)
+	m, notes := s.Mark(identity.Mark{Stack: s.Stack, Name: s.Name, VMID: vmid, State: identity.New, Template: s.Spec.Template}, inherited, now)
 	return m.Above(notes)
 }
 

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"time"
 
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
-	"seedd/internal/report"
 	"seedd/internal/engine/shape"
+	"seedd/internal/manifest"
+	"seedd/internal/report"
 )
 
 // Down plans the removal of the VMs that the specs name.

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"seedd/internal/manifest"
-	"seedd/internal/identity"
 	"seedd/internal/engine/observe"
-	"seedd/internal/report"
 	"seedd/internal/engine/shape"
+	"seedd/internal/identity"
+	"seedd/internal/manifest"
+	"seedd/internal/report"
 )
 
 // members sorts what was read into the stack's VMs, and guests that may be its VMs in disguise.
@@ -40,7 +40,7 @@ func findMembers(stack string, specs []manifest.VM, cluster *observe.Cluster) me
 		names[spec.Name], homes[observe.HomeID(stack, &specs[i])] = true, spec.Name
 	}
 	for _, guest := range cluster.Unread {
-		_, staged, staging := mark.ParseStagingName(guest.Name)
+		_, staged, staging := identity.ParseStagingName(guest.Name)
 		switch home := homes[guest.VMID]; {
 		case guest.Template:
 		case staging && inStack(guest):
@@ -72,7 +72,7 @@ func (m members) find(spec *manifest.VM) (*observe.VM, *report.Error) {
 	if i := slices.IndexFunc(m.lookalikes, func(vm *observe.VM) bool { return m.mayBe(vm, spec) }); i >= 0 {
 		vm := m.lookalikes[i]
 		return nil, report.Errorf(report.MayExist, "VM %d on %s looks like %s, restored or edited, but has no mark that names its id", vm.VMID, vm.Node, spec.Name).
-			Fix("to adopt it, make the mark the first line of its description, with vmid=%d; to disown it, delete the mark and the tag %s", vm.VMID, mark.StackTag(m.stack))
+			Fix("to adopt it, make the mark the first line of its description, with vmid=%d; to disown it, delete the mark and the tag %s", vm.VMID, identity.StackTag(m.stack))
 	}
 	return nil, nil
 }
@@ -80,7 +80,7 @@ func (m members) find(spec *manifest.VM) (*observe.VM, *report.Error) {
 // mayBe tells a restored VM from a hand-made clone, which gets new MACs and another name.
 func (m members) mayBe(vm *observe.VM, spec *manifest.VM) bool {
 	name, macs := vm.Config.Current["name"], shape.MACs(vm.Config.Current)
-	return name == spec.Name || name == mark.StagingName(m.stack, spec.Name) ||
+	return name == spec.Name || name == identity.StagingName(m.stack, spec.Name) ||
 		slices.ContainsFunc(spec.NICs, func(nic manifest.NIC) bool { return slices.Contains(macs, nic.MAC) })
 }
 

@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"strings"
 
-	"seedd/internal/report/diag"
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
-	"seedd/internal/report"
 	"seedd/internal/engine/shape"
+	"seedd/internal/manifest"
+	"seedd/internal/report"
+	"seedd/internal/report/diag"
 	"seedd/pve"
 )
 

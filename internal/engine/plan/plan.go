@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
-	"seedd/internal/report"
 	"seedd/internal/engine/shape"
+	"seedd/internal/manifest"
+	"seedd/internal/report"
 	"seedd/pve"
 )
 

@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"seedd/internal/manifest"
-	"seedd/internal/identity"
 	"seedd/internal/engine/observe"
+	"seedd/internal/identity"
+	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/pve"
 )
@@ -38,7 +38,7 @@ func indestructible(step *Step, cluster *observe.Cluster) *report.Error {
 // Protected returns the refusal to destroy a protected VM, unless the spec lifts the protection or the VM only inherited it.
 func Protected(vm *observe.VM, spec *manifest.VM) *report.Error {
 	lifted := spec != nil && spec.Protect != nil && !*spec.Protect
-	if lifted || vm.Mark.State == mark.New || !vm.Config.Current.On("protection") {
+	if lifted || vm.Mark.State == identity.New || !vm.Config.Current.On("protection") {
 		return nil
 	}
 	return report.Errorf(report.Protected, "VM %d is protected", vm.VMID).Fix("set protect: false for it in the manifest, and run this again")

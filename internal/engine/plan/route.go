@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
+	"seedd/internal/manifest"
 )
 
 // route is one way to have the VM on one node.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"seedd/internal/identity"
 	"seedd/internal/engine/observe"
-	"seedd/internal/report"
-	"seedd/internal/identity/seed"
 	"seedd/internal/engine/shape"
+	"seedd/internal/identity"
+	"seedd/internal/identity/seed"
+	"seedd/internal/report"
 	"seedd/pve"
 )
 
@@ -81,7 +81,7 @@ func (p *planner) seedStorage(step *Step) (pve.Storage, error) {
 	case step.Action == report.Replace || !kept.Holds("iso"):
 	case kept.Active:
 		return kept, nil
-	case kept.Offline && step.Have.Mark.State == mark.Ready:
+	case kept.Offline && step.Have.Mark.State == identity.Ready:
 		return kept, offline(node, kept.Name).Fix("it holds the VM's seed: bring it back, or disable it to have the seed placed elsewhere")
 	}
 	storage, err := SeedStorage(node, step.Spec.SeedStorage)

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"seedd/internal/manifest"
-	"seedd/internal/identity"
 	"seedd/internal/engine/observe"
+	"seedd/internal/identity"
+	"seedd/internal/manifest"
 )
 
 // spread picks nodes: the one with the fewest of the group's VMs, and among those the one with the most free memory.
@@ -31,7 +31,7 @@ func newSpread(specs []manifest.VM, m members) *spread {
 
 // awaitsPlace reports whether a VM may still be on its way to its node.
 func awaitsPlace(vm *observe.VM) bool {
-	return vm.Mark.State == mark.New && vm.Staging() && !vm.Running
+	return vm.Mark.State == identity.New && vm.Staging() && !vm.Running
 }
 
 func (s *spread) pick(step *Step, routes []route) route {

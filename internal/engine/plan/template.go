@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strconv"
 
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
-	"seedd/internal/report"
 	"seedd/internal/engine/shape"
+	"seedd/internal/manifest"
+	"seedd/internal/report"
 )
 
 func (p *planner) findTemplates(spec *manifest.VM) ([]observe.Guest, error) {

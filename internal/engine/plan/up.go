@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"seedd/internal/report/diag"
-	"seedd/internal/manifest"
-	"seedd/internal/identity"
 	"seedd/internal/engine/observe"
-	"seedd/internal/report"
 	"seedd/internal/engine/shape"
+	"seedd/internal/identity"
+	"seedd/internal/manifest"
+	"seedd/internal/report"
+	"seedd/internal/report/diag"
 )
 
 // Options are the choices that a manifest does not make.
@@ -69,10 +69,10 @@ func (p *planner) step(spec *manifest.VM) *Step {
 	case vm == nil:
 		step.Action = report.Create
 		err = p.create(step)
-	case vm.Mark.State == mark.New && vm.Mark.Template == spec.Template:
+	case vm.Mark.State == identity.New && vm.Mark.Template == spec.Template:
 		step.Action, step.Reason = report.Create, "finishes a VM that an earlier run began"
 		err = p.finish(step)
-	case vm.Mark.State == mark.New:
+	case vm.Mark.State == identity.New:
 		step.Reason = "it was begun from template " + vm.Mark.Template
 		err = p.replace(step)
 	default:

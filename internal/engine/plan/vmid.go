@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
-	"seedd/internal/report"
 	"seedd/internal/engine/shape"
+	"seedd/internal/manifest"
+	"seedd/internal/report"
 )
 
 // stubWindow is how far past its first free id a VM's clone may have gone, when the ids between were held then.

@@ -14,7 +14,7 @@ import (
 const longestDescription = 8192
 
 // Mark returns the mark that a VM should have, and the text below it, given those that it has.
-func (g Goal) Mark(m mark.Mark, notes string, now time.Time) (mark.Mark, string) {
+func (g Goal) Mark(m identity.Mark, notes string, now time.Time) (identity.Mark, string) {
 	m.Files, m.Seed, m.Tags = g.Files, g.Seed, sortedSet(g.Spec.Tags)
 	return m.WithTTL(g.Spec.TTL, now).WithText(notes, g.Spec.Description)
 }
@@ -26,7 +26,7 @@ func (b *builder) description(now time.Time) *Conflict {
 		return &Conflict{"description", "the description would exceed Proxmox's 8192 characters", "shorten it, or the notes on the VM"}
 	}
 	sameMark := func(have, want string) bool {
-		m, notes, err := mark.Parse(have)
+		m, notes, err := identity.ParseMark(have)
 		return err == nil && m.Above(notes) == want
 	}
 	if !b.set("description", m.Above(notes), sameMark) {
@@ -46,10 +46,10 @@ func (b *builder) description(now time.Time) *Conflict {
 // tags adds ours and the manifest's to whatever the template and people gave, and takes back those that the manifest dropped.
 // The others keep their case and order, for a datacenter that is set to preserve them.
 func (b *builder) tags() {
-	wanted := append([]string{mark.Tag, mark.StackTag(b.Stack)}, sortedSet(b.Spec.Tags)...)
+	wanted := append([]string{identity.Tag, identity.StackTag(b.Stack)}, sortedSet(b.Spec.Tags)...)
 	tags := slices.DeleteFunc(b.have.Tags(), func(tag string) bool {
 		tag = strings.ToLower(tag)
-		anothersStack := b.isNew && strings.HasPrefix(tag, mark.StackTag(""))
+		anothersStack := b.isNew && strings.HasPrefix(tag, identity.StackTag(""))
 		return !slices.Contains(wanted, tag) && (anothersStack || slices.Contains(b.vm.Mark.Tags, tag))
 	})
 	for _, tag := range wanted {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"seedd/internal/manifest"
 	"seedd/internal/engine/observe"
 	"seedd/internal/identity/seed"
+	"seedd/internal/manifest"
 	"seedd/pve"
 )
 

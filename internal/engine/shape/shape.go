@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"seedd/internal/manifest"
-	"seedd/internal/identity"
 	"seedd/internal/engine/observe"
+	"seedd/internal/identity"
+	"seedd/internal/manifest"
 	"seedd/pve"
 )
 
@@ -60,7 +60,7 @@ type builder struct {
 
 // Compare returns what the VM lacks.
 func Compare(goal Goal, vm *observe.VM, now time.Time) (Diff, *Conflict) {
-	b := &builder{Goal: goal, vm: vm, have: vm.Config.Next, isNew: vm.Mark.State == mark.New}
+	b := &builder{Goal: goal, vm: vm, have: vm.Config.Next, isNew: vm.Mark.State == identity.New}
 	b.Main.Set = pve.Options{}
 	if b.isNew {
 		b.Release = Release(vm)
@@ -109,7 +109,7 @@ func Release(vm *observe.VM) pve.Change {
 // Finish is the last write to a new VM.
 func Finish(goal Goal, vm *observe.VM) pve.Change {
 	m := vm.Mark
-	m.State = mark.Ready
+	m.State = identity.Ready
 	set := pve.Options{"description": m.Above(vm.Notes)}
 	if protect := goal.Spec.Protect; protect != nil && *protect {
 		set["protection"] = "1"

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"seedd/internal/engine/explain"
-	"seedd/internal/identity"
 	"seedd/internal/engine/observe"
+	"seedd/internal/identity"
 	"seedd/internal/report"
 	"seedd/pve"
 )
@@ -55,7 +55,7 @@ func Find(ctx context.Context, client *pve.Client, seen *observe.Cluster, scope 
 	for _, vm := range cluster.VMs {
 		if guest := cluster.Guests[vm.VMID]; vm.Marked && guest.Untagged() && !scope.VMs(guest) {
 			found.Warnings = append(found.Warnings, fmt.Sprintf("VM %d is %s, but was overlooked because it has lost its tags: give it the tag %s",
-				vm.VMID, vm.Mark.Name, mark.StackTag(vm.Mark.Stack)))
+				vm.VMID, vm.Mark.Name, identity.StackTag(vm.Mark.Stack)))
 		}
 	}
 	if len(cluster.Unread) > 0 {
@@ -87,7 +87,7 @@ func (f *Found) list(ctx context.Context, client *pve.Client, seen *observe.Clus
 func mayOwnAny(files []observe.Stored) func(observe.Guest) bool {
 	names, ids := map[string]bool{}, map[int]bool{}
 	for _, file := range files {
-		names[file.Name.VM], ids[mark.DefaultVMID(file.Name.Stack, file.Name.VM)] = true, true
+		names[file.Name.VM], ids[identity.DefaultVMID(file.Name.Stack, file.Name.VM)] = true, true
 	}
 	return func(g observe.Guest) bool { return g.Untagged() && (names[g.Name] || ids[g.VMID]) }
 }
@@ -99,7 +99,7 @@ func (f *Found) keepForHidden(ctx context.Context, client *pve.Client, cluster *
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(observe.ParallelReads)
 	for i, stored := range f.Unused {
-		home := mark.DefaultVMID(stored.Name.Stack, stored.Name.VM)
+		home := identity.DefaultVMID(stored.Name.Stack, stored.Name.VM)
 		if _, visible := cluster.Guests[home]; !visible && !stored.Name.Pushed {
 			group.Go(func() error {
 				free, err := client.VMIDFree(ctx, home)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"seedd/internal/identity/seed"
 	"seedd/internal/dev/seedtest"
+	"seedd/internal/identity/seed"
 	"seedd/templates"
 )
 

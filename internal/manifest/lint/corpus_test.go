@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"seedd/internal/manifest/lint"
 	"seedd/internal/dev/testenv"
+	"seedd/internal/manifest/lint"
 )
 
 // The corpus is the examples from cloud-init's documentation.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"seedd/internal/report/diag"
 	"seedd/internal/manifest/lint"
+	"seedd/internal/report/diag"
 )
 
 const (

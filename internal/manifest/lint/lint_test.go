@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"seedd/internal/report/diag"
 	"seedd/internal/manifest/lint"
+	"seedd/internal/report/diag"
 )
 
 func TestFindingsPointIntoTheSource(t *testing.T) {

@@ -4,9 +4,9 @@ package wire
 import (
 	"net/http"
 
+	"seedd/internal/report"
 	"seedd/internal/report/diag"
 	"seedd/internal/service/jobs"
-	"seedd/internal/report"
 )
 
 // Problem is an error as RFC 9457 describes it.

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"testing"
 
-	"seedd/internal/service/database"
 	"seedd/internal/dev/databasetest"
+	"seedd/internal/service/database"
 )
 
 func TestAFailedChangeLeavesNothingAndSparesItsNeighbours(t *testing.T) {

@@ -12,11 +12,11 @@ import (
 	"slices"
 	"time"
 
+	"seedd/internal/manifest"
+	"seedd/internal/report"
 	"seedd/internal/service/database"
 	"seedd/internal/service/jobs"
-	"seedd/internal/manifest"
 	"seedd/internal/service/runner"
-	"seedd/internal/report"
 )
 
 const (
@@ -95,7 +95,7 @@ func (s Schedule) look(ctx context.Context, queue *jobs.Queue, e entry, now time
 	}
 	expired, next := survey(listing, now)
 	if expired {
-		if _, err := (order.Order{}).Submit(ctx, queue, jobs.Request{Kind: jobs.Expire, Stack: e.stack, Origin: jobs.FromTTL}); err != nil {
+		if _, err := (runner.Order{}).Submit(ctx, queue, jobs.Request{Kind: jobs.Expire, Stack: e.stack, Origin: jobs.FromTTL}); err != nil {
 			return fmt.Errorf("stack %s: %w", e.stack, err)
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"seedd/internal/dev/databasetest"
-	"seedd/internal/service/jobs"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
+	"seedd/internal/service/jobs"
 )
 
 func TestTheClusterIsAskedOnlyWhenSomethingMayHaveExpired(t *testing.T) {

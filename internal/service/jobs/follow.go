@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"seedd/internal/service/database"
 	"seedd/internal/report/event"
+	"seedd/internal/service/database"
 )
 
 const (

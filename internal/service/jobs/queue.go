@@ -16,9 +16,9 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"seedd/internal/service/database"
-	"seedd/internal/report/event"
 	"seedd/internal/report"
+	"seedd/internal/report/event"
+	"seedd/internal/service/database"
 )
 
 // Work is one attempt at a job.

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/service/database"
 	"seedd/internal/dev/databasetest"
-	"seedd/internal/report/event"
 	"seedd/internal/report"
+	"seedd/internal/report/event"
+	"seedd/internal/service/database"
 )
 
 func TestAStackRunsInOrderBesideOtherStacks(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"seedd/internal/service/database"
-	"seedd/internal/report/event"
 	"seedd/internal/report"
+	"seedd/internal/report/event"
+	"seedd/internal/service/database"
 )
 
 // recordEvery is how long events gather before they are stored together.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"seedd/internal/service/database"
-	"seedd/internal/report/event"
 	"seedd/internal/report"
+	"seedd/internal/report/event"
+	"seedd/internal/service/database"
 )
 
 // maxAttempts ends a job that may itself be what brings the service down.

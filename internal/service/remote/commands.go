@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"seedd/internal/manifest"
 	"seedd/internal/engine"
+	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/internal/report/wire"
 )
@@ -31,14 +31,14 @@ type Command struct {
 
 func stackPath(stack string) string { return "/v1/stacks/" + stack }
 
-func (c Command) withManifest(method, path string, opts provision.Options) request {
+func (c Command) withManifest(method, path string, opts engine.Options) request {
 	return request{method: method, path: path, body: c.Manifest, stop: opts.Stop, query: url.Values{
 		"prune": {strconv.FormatBool(opts.Prune)}, "start": {strconv.FormatBool(opts.Start)}, "file": {c.File}, "no_lint": {"true"},
 	}}
 }
 
 // Plan returns what Up would do.
-func (c Command) Plan(ctx context.Context, stack *manifest.Stack, opts provision.Options) report.Report {
+func (c Command) Plan(ctx context.Context, stack *manifest.Stack, opts engine.Options) report.Report {
 	var plan report.Report
 	if err := c.call(ctx, c.withManifest(http.MethodPost, stackPath(stack.Name)+"/plan", opts), &plan); err != nil {
 		return c.failure(ctx, stack.Name, err)
@@ -47,7 +47,7 @@ func (c Command) Plan(ctx context.Context, stack *manifest.Stack, opts provision
 }
 
 // Up makes the cluster match the manifest.
-func (c Command) Up(ctx context.Context, stack *manifest.Stack, opts provision.Options) report.Report {
+func (c Command) Up(ctx context.Context, stack *manifest.Stack, opts engine.Options) report.Report {
 	r := c.withManifest(http.MethodPut, stackPath(stack.Name), opts)
 	r.query.Set("replace", "true")
 	replaces := slices.ContainsFunc(stack.VMs, func(vm manifest.VM) bool { return vm.OnChange == manifest.Replace })
@@ -60,7 +60,7 @@ func (c Command) Up(ctx context.Context, stack *manifest.Stack, opts provision.O
 }
 
 // Down removes the named VMs, or with nil all of the stack's.
-func (c Command) Down(ctx context.Context, stack string, vms []manifest.VM, opts provision.Options) report.Report {
+func (c Command) Down(ctx context.Context, stack string, vms []manifest.VM, opts engine.Options) report.Report {
 	r := request{method: http.MethodDelete, path: stackPath(stack), query: url.Values{}, body: naming(vms), stop: opts.Stop}
 	if !c.Yes {
 		plan := c.List(ctx, stack)
@@ -94,7 +94,7 @@ func naming(vms []manifest.VM) []byte {
 }
 
 // confirm asks about what a plan destroys, and limits the job to that. Otherwise it returns the run's report.
-func confirm(query url.Values, plan report.Report, opts provision.Options) (refused report.Report, ok bool) {
+func confirm(query url.Values, plan report.Report, opts engine.Options) (refused report.Report, ok bool) {
 	if plan.Error != nil {
 		return plan, false
 	}

@@ -13,10 +13,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"seedd/internal/report/event"
-	"seedd/internal/service/jobs"
 	"seedd/internal/report"
+	"seedd/internal/report/event"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/jobs"
 )
 
 // silence ends a connection that has lost its server, which otherwise sends something every 15 seconds.

@@ -14,14 +14,14 @@ import (
 
 	"go.uber.org/goleak"
 
-	"seedd/internal/report/event"
-	"seedd/internal/service/jobs"
-	"seedd/internal/manifest"
-	"seedd/internal/engine"
-	"seedd/internal/service/remote"
-	"seedd/internal/report"
 	"seedd/internal/dev/servicetest"
+	"seedd/internal/engine"
+	"seedd/internal/manifest"
+	"seedd/internal/report"
+	"seedd/internal/report/event"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/jobs"
+	"seedd/internal/service/remote"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -48,7 +48,7 @@ func TestOnlyWhatWasShownIsDestroyed(t *testing.T) {
 	c, stack := command(t, s.URL, "name: web")
 	var shown []string
 	meanwhile := func() { s.Succeeds("PUT /v1/stacks/shop", servicetest.Manifest("name: unseen")) }
-	opts := provision.Options{Prune: true, Confirm: func(doomed report.Report) bool {
+	opts := engine.Options{Prune: true, Confirm: func(doomed report.Report) bool {
 		for _, vm := range doomed.VMs {
 			shown = append(shown, vm.Name)
 		}
@@ -99,7 +99,7 @@ func TestABadNetworkRepeatsNeitherAJobNorAnEvent(t *testing.T) {
 
 	c, stack := command(t, flaky.URL+"/seedd/", "name: web")
 	events := 0
-	if got := c.Up(t.Context(), stack, provision.Options{Events: func(event.Event) { events++ }}); !got.OK() || count.Load() != 5 {
+	if got := c.Up(t.Context(), stack, engine.Options{Events: func(event.Event) { events++ }}); !got.OK() || count.Load() != 5 {
 		t.Fatalf("after %d requests: %+v", count.Load(), got.Error)
 	}
 	var page wire.JobPage
@@ -118,7 +118,7 @@ func TestGivingUpCancelsTheJob(t *testing.T) {
 	c, stack := command(t, s.URL, "name: stuck, wait: agent")
 	ctx, giveUp := context.WithCancel(t.Context())
 	defer giveUp()
-	if got := c.Up(ctx, stack, provision.Options{Events: func(event.Event) { giveUp() }}); got.OK() || got.Error.Code != report.Interrupted {
+	if got := c.Up(ctx, stack, engine.Options{Events: func(event.Event) { giveUp() }}); got.OK() || got.Error.Code != report.Interrupted {
 		t.Errorf("got %+v", got)
 	}
 	var page wire.JobPage
@@ -146,7 +146,7 @@ func TestAServerThatIsNoSeeddIsNotBelieved(t *testing.T) {
 	} {
 		server := httptest.NewServer(handler)
 		c, stack := command(t, server.URL, "name: web")
-		if got := c.Up(t.Context(), stack, provision.Options{}); got.OK() || got.Error.Code != remote.Unreachable {
+		if got := c.Up(t.Context(), stack, engine.Options{}); got.OK() || got.Error.Code != remote.Unreachable {
 			t.Errorf("%s: %+v", name, got)
 		}
 		server.Close()

@@ -1,5 +1,5 @@
-// Package order says what a job is to do, in the form that is stored with it, and does it on the engine.
-package order
+// Package runner says what a job is to do, in the form that is stored with it, and does it on the engine.
+package runner
 
 import (
 	"context"
@@ -7,10 +7,10 @@ import (
 	"io/fs"
 	"slices"
 
-	"seedd/internal/report/diag"
-	"seedd/internal/service/jobs"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
+	"seedd/internal/report/diag"
+	"seedd/internal/service/jobs"
 )
 
 // Order is a job's payload, and a stored format. It keeps the manifest as it was written, because that is what

@@ -1,4 +1,4 @@
-package order
+package runner
 
 import (
 	"context"
@@ -7,9 +7,9 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
+	"seedd/internal/report"
 	"seedd/internal/report/event"
 	"seedd/internal/service/jobs"
-	"seedd/internal/report"
 )
 
 // outlastOutage repeats a run that finds the cluster down, if nobody else would. After a power cut, the service may

@@ -1,4 +1,4 @@
-package order
+package runner
 
 import (
 	"bytes"
@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"seedd/internal/engine"
+	"seedd/internal/manifest"
+	"seedd/internal/report"
 	"seedd/internal/report/diag"
 	"seedd/internal/service/jobs"
-	"seedd/internal/manifest"
-	"seedd/internal/engine"
-	"seedd/internal/report"
 )
 
 // DefaultTimeout is the default of Runner.Timeout, and the same as the command line's.
@@ -21,7 +21,7 @@ const DefaultTimeout = time.Hour
 
 // Runner does the jobs of a queue.
 type Runner struct {
-	Engine *provision.Engine
+	Engine *engine.Engine
 	// Applied is called after each attempt at an up, before the job can end.
 	Applied func(context.Context, *manifest.Stack) error
 	// Timeout limits each attempt, or a guest that never answers would hold up its stack for ever.
@@ -56,7 +56,7 @@ func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
 }
 
 func (r Runner) perform(ctx context.Context, work jobs.Work, order Order, stack *manifest.Stack) report.Report {
-	opts := provision.Options{
+	opts := engine.Options{
 		Events: work.Events, Stop: work.Stop, Prune: order.Prune, Start: order.Start,
 		Confirm: func(doomed report.Report) bool { return order.allows(work.Kind, doomed) },
 	}
@@ -66,7 +66,7 @@ func (r Runner) perform(ctx context.Context, work jobs.Work, order Order, stack 
 	case jobs.Down:
 		return r.Engine.Down(ctx, work.Stack, stack.VMs, opts)
 	case jobs.Push:
-		return r.Engine.Push(ctx, stack, provision.PushOptions{Options: opts, Nodes: order.Nodes, Storage: order.Storage})
+		return r.Engine.Push(ctx, stack, engine.PushOptions{Options: opts, Nodes: order.Nodes, Storage: order.Storage})
 	case jobs.Expire:
 		return r.Engine.Expire(ctx, work.Stack, opts)
 	}

@@ -10,10 +10,10 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"seedd/internal/service/jobs"
-	"seedd/internal/pvesim"
 	"seedd/internal/dev/servicetest"
 	"seedd/internal/dev/testenv"
+	"seedd/internal/pvesim"
+	"seedd/internal/service/jobs"
 )
 
 type browser struct {

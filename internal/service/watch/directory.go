@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"seedd/internal/service/atomicfile"
 	"seedd/internal/manifest"
+	"seedd/internal/service/atomicfile"
 )
 
 // markerFile tells a directory whose status files were deleted from a new one that never had them.

@@ -14,11 +14,11 @@ import (
 	"strings"
 	"time"
 
+	"seedd/internal/manifest"
+	"seedd/internal/manifest/textfile"
 	"seedd/internal/report/diag"
 	"seedd/internal/service/jobs"
-	"seedd/internal/manifest"
 	"seedd/internal/service/runner"
-	"seedd/internal/manifest/textfile"
 )
 
 const maxLoadTime = 30 * time.Second
@@ -31,7 +31,7 @@ type dropIn struct {
 	denied []string               // those that are there, but could not be read
 
 	userData bool // it is a seed's file, and no manifest
-	order    order.Order
+	order    runner.Order
 	digest   string
 	stack    string
 	faults   diag.List
@@ -40,7 +40,7 @@ type dropIn struct {
 // load reads a source at once, though it may be half written: only that shows which other files have to settle.
 func (d *directory) load(ctx context.Context, from source) *dropIn {
 	in := &dropIn{source: from, readAt: time.Now(), seen: map[string]fs.FileInfo{}}
-	in.order = order.Order{File: from.path, Files: map[string][]byte{}}
+	in.order = runner.Order{File: from.path, Files: map[string][]byte{}}
 	var err error
 	if from.kind == jobs.Push {
 		in.order.Manifest, err = d.describeFolder(in)
@@ -119,7 +119,7 @@ func isUserData(content []byte) bool {
 }
 
 // digest is a stored format: if it changed, an upgrade would apply every drop-in again.
-func digest(o order.Order) string {
+func digest(o runner.Order) string {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%d:%s", len(o.Manifest), o.Manifest)
 	for _, path := range slices.Sorted(maps.Keys(o.Files)) {

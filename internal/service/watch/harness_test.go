@@ -16,10 +16,10 @@ import (
 	"go.uber.org/goleak"
 
 	"seedd/internal/dev/databasetest"
-	"seedd/internal/service/jobs"
 	"seedd/internal/manifest"
-	"seedd/internal/service/runner"
 	"seedd/internal/report"
+	"seedd/internal/service/jobs"
+	"seedd/internal/service/runner"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -60,7 +60,7 @@ func (r *rig) start() *rig {
 }
 
 func (r *rig) run(ctx context.Context, work jobs.Work) report.Report {
-	var o order.Order
+	var o runner.Order
 	err := json.Unmarshal(work.Payload, &o)
 	stack, loadErr := o.Load(ctx, work.Kind, manifest.Options{Stack: work.Stack})
 	if err != nil || loadErr != nil {

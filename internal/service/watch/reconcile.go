@@ -10,9 +10,9 @@ import (
 	"slices"
 	"time"
 
+	"seedd/internal/report"
 	"seedd/internal/report/diag"
 	"seedd/internal/service/jobs"
-	"seedd/internal/report"
 )
 
 // reconcile brings one name's job and status file into line with its drop-in, if it has one.

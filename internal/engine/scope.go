@@ -1,0 +1,41 @@
+package engine
+
+import "seedd/internal/manifest"
+
+// Scope is the VMs that a request is about. The zero Scope has none and is refused: "everything" must be asked for.
+type Scope struct {
+	extent   extent
+	stack    string
+	manifest *manifest.Stack
+}
+
+type extent int
+
+const (
+	unset extent = iota
+	namedVMs
+	wholeStack
+	everyStack
+)
+
+// Named is the VMs that a manifest names, which may be none.
+func Named(stack *manifest.Stack) Scope {
+	return Scope{extent: namedVMs, stack: stack.Name, manifest: stack}
+}
+
+// WholeStack is every VM that has the stack's mark.
+func WholeStack(stack string) Scope {
+	if stack == "" {
+		return Scope{}
+	}
+	return Scope{extent: wholeStack, stack: stack}
+}
+
+// EveryStack is every VM that has a mark.
+func EveryStack() Scope { return Scope{extent: everyStack} }
+
+// Stack returns the stack's name, or "" for EveryStack.
+func (s Scope) Stack() string { return s.stack }
+
+// Manifest returns what Named was given, and false for any other scope.
+func (s Scope) Manifest() (*manifest.Stack, bool) { return s.manifest, s.extent == namedVMs }
