@@ -22,8 +22,8 @@ Only VMs that carry the stack's mark are touched. The manifest's vars and files 
   seedd down --name web`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			stack, vms, err := in.targets(cmd, args)
-			return r.run(cmd, err, func(ctx context.Context, engine target, opts engine.Options) report.Report {
-				return engine.Down(ctx, stack, vms, opts)
+			return r.run(cmd, err, func(ctx context.Context, to target, opts engine.Options) report.Report {
+				return to.Down(ctx, stack, vms, opts)
 			})
 		},
 	}

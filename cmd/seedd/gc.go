@@ -30,9 +30,9 @@ What cannot be proved unused is kept, with the reason.`,
 			} else if gc.Grace < 0 {
 				err = inputError("--grace cannot be negative", "give a duration such as 24h")
 			}
-			return r.run(cmd, err, func(ctx context.Context, engine *engine.Engine, opts engine.Options) report.Report {
+			return r.run(cmd, err, func(ctx context.Context, to *engine.Engine, opts engine.Options) report.Report {
 				gc.Options = opts
-				return engine.GC(ctx, stack, gc)
+				return to.GC(ctx, stack, gc)
 			})
 		},
 	}

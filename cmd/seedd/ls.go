@@ -23,8 +23,8 @@ func newLs() *cobra.Command {
 			if len(args) > 0 || cmd.Flags().Changed("name") {
 				stack, _, err = in.targets(cmd, args)
 			}
-			return r.run(cmd, err, func(ctx context.Context, engine target, _ engine.Options) report.Report {
-				return engine.List(ctx, stack)
+			return r.run(cmd, err, func(ctx context.Context, to target, _ engine.Options) report.Report {
+				return to.List(ctx, stack)
 			})
 		},
 	}

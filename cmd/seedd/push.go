@@ -58,9 +58,9 @@ They go to the nodes that --node or the manifest names, or else to all.`,
 func pushSeeds(cmd *cobra.Command, args []string, r *runner, in *input) error {
 	where := in.takeDestination()
 	stack, err := in.load(cmd, args, true)
-	return r.run(cmd, err, func(ctx context.Context, engine *engine.Engine, opts engine.Options) report.Report {
+	return r.run(cmd, err, func(ctx context.Context, to *engine.Engine, opts engine.Options) report.Report {
 		where.Options = opts
-		return engine.Push(ctx, stack, where)
+		return to.Push(ctx, stack, where)
 	})
 }
 
@@ -74,9 +74,9 @@ func pushImage(cmd *cobra.Command, args []string, r *runner, in *input, path str
 		cmd.PrintErrf("Reading %q for its hash.\n", path)
 	}
 	file, err := hashImage(path)
-	return r.run(cmd, err, func(ctx context.Context, engine *engine.Engine, opts engine.Options) report.Report {
+	return r.run(cmd, err, func(ctx context.Context, to *engine.Engine, opts engine.Options) report.Report {
 		where.Options = opts
-		return engine.PushFile(ctx, filepath.Base(path), file, where)
+		return to.PushFile(ctx, filepath.Base(path), file, where)
 	})
 }
 

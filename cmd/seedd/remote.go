@@ -62,8 +62,8 @@ func (r *serverRunner) run(cmd *cobra.Command, inputErr error, do targetJob) err
 
 func (r *serverRunner) report(cmd *cobra.Command, inputErr error, do targetJob) report.Report {
 	if inputErr != nil || r.url() == "" {
-		return r.runner.report(cmd, inputErr, func(ctx context.Context, engine *engine.Engine, opts engine.Options) report.Report {
-			return do(ctx, engine, opts)
+		return r.runner.report(cmd, inputErr, func(ctx context.Context, to *engine.Engine, opts engine.Options) report.Report {
+			return do(ctx, to, opts)
 		})
 	}
 	client, err := dial(r.url())

@@ -34,7 +34,7 @@ type runner struct {
 }
 
 // job is a command's work.
-type job func(ctx context.Context, engine *engine.Engine, opts engine.Options) report.Report
+type job func(ctx context.Context, to *engine.Engine, opts engine.Options) report.Report
 
 func (r *runner) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -58,12 +58,12 @@ func (r *runner) report(cmd *cobra.Command, inputErr error, do job) report.Repor
 	if inputErr != nil {
 		return refused(inputErr)
 	}
-	engine, release, err := r.open(cmd)
+	local, release, err := r.open(cmd)
 	if err != nil {
 		return refused(err)
 	}
 	defer release()
-	return r.watch(cmd, func(ctx context.Context, opts engine.Options) report.Report { return do(ctx, engine, opts) })
+	return r.watch(cmd, func(ctx context.Context, opts engine.Options) report.Report { return do(ctx, local, opts) })
 }
 
 func refused(err error) report.Report {

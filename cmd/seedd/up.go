@@ -36,9 +36,9 @@ What exists is left alone or changed in place, and what an interrupted run began
   seedd up --name web --template debian-12 --user-data web.yaml --wait address`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			stack, err := f.loadFrom(&f.input, cmd, args)
-			return f.run(cmd, err, func(ctx context.Context, engine target, opts engine.Options) report.Report {
+			return f.run(cmd, err, func(ctx context.Context, to target, opts engine.Options) report.Report {
 				opts.Prune, opts.Start = f.prune, f.start
-				return engine.Up(ctx, stack, opts)
+				return to.Up(ctx, stack, opts)
 			})
 		},
 	}
@@ -58,9 +58,9 @@ func newPlan() *cobra.Command {
   seedd plan web.yaml --exit-code   # status 3 if there are changes`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			stack, err := f.loadFrom(&f.input, cmd, args)
-			result := f.report(cmd, err, func(ctx context.Context, engine target, opts engine.Options) report.Report {
+			result := f.report(cmd, err, func(ctx context.Context, to target, opts engine.Options) report.Report {
 				opts.Prune, opts.Start = f.prune, f.start
-				return engine.Plan(ctx, stack, opts)
+				return to.Plan(ctx, stack, opts)
 			})
 			if err := f.print(cmd, result); err != nil || !exitCode || !result.HasChanges() {
 				return err
