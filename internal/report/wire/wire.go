@@ -1,4 +1,4 @@
-// Package wire holds the API's bodies that are neither a job nor a report, for the server and its client.
+// Package wire holds the API's bodies beside the report, for the server and its client.
 package wire
 
 import (
@@ -6,7 +6,6 @@ import (
 
 	"seedd/internal/report"
 	"seedd/internal/report/diag"
-	"seedd/internal/service/jobs"
 )
 
 // Problem is an error as RFC 9457 describes it.
@@ -56,8 +55,8 @@ func (*Problem) ContentType(string) string { return ProblemType }
 
 // JobPage is a part of the list of jobs, newest first.
 type JobPage struct {
-	Jobs []jobs.Job `json:"jobs"`
-	Next string     `json:"next,omitempty" doc:"Pass it as cursor for the next page; absent on the last"`
+	Jobs []Job  `json:"jobs"`
+	Next string `json:"next,omitempty" doc:"Pass it as cursor for the next page; absent on the last"`
 }
 
 // StackPage is a part of the list of stacks, by name.
