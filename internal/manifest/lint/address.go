@@ -60,7 +60,7 @@ func macText(c *checker, name string, node *yaml.Node) {
 
 // lookedForMAC checks the MAC that picks a NIC. To rename a NIC, cloud-init first waits for that exact text.
 func (c *checker) lookedForMAC(name string, node *yaml.Node, renames bool) {
-	if typeOf(node) == null || node.Value == "" && node.Kind == yaml.ScalarNode {
+	if typeOf(node) == null || (node.Value == "" && node.Kind == yaml.ScalarNode) {
 		return
 	}
 	if !c.goReader && !c.want(str, name, node, noNetwork) {
@@ -68,11 +68,13 @@ func (c *checker) lookedForMAC(name string, node *yaml.Node, renames bool) {
 	}
 	mac, err := net.ParseMAC(node.Value)
 	if err != nil {
-		c.fail(at(node), name+" is not a MAC address, so it matches no NIC", `write six pairs of hex digits, like "bc:24:11:00:00:01"`)
+		c.fail(at(node), name+" is not a MAC address, so it matches no NIC",
+			`write six pairs of hex digits, like "bc:24:11:00:00:01"`)
 		return
 	}
 	if renames && !c.goReader && mac.String() != node.Value {
-		c.warn(at(node), "cloud-init compares "+name+" with lower-case text, so a Linux guest finds no such NIC and gets no network",
+		c.warn(at(node),
+			"cloud-init compares "+name+" with lower-case text, so a Linux guest finds no such NIC and gets no network",
 			"write it in lower case, with colons")
 	}
 	c.device().mac, c.device().macAt = mac.String(), at(node)
@@ -80,7 +82,7 @@ func (c *checker) lookedForMAC(name string, node *yaml.Node, renames bool) {
 
 // addressText returns the text of a value that the guest has to get as text.
 func (c *checker) addressText(name string, node *yaml.Node) (string, bool) {
-	if _, err := netip.ParseAddr(node.Value); typeOf(node)&scalar == 0 || err == nil && !c.goReader {
+	if _, err := netip.ParseAddr(node.Value); typeOf(node)&scalar == 0 || (err == nil && !c.goReader) {
 		return node.Value, c.want(str, name, node, noNetwork)
 	}
 	return node.Value, true
@@ -89,7 +91,8 @@ func (c *checker) addressText(name string, node *yaml.Node) (string, bool) {
 func ipAddress(c *checker, name string, node *yaml.Node) {
 	if text, ok := c.addressText(name, node); ok && text != "" {
 		if _, err := netip.ParseAddr(text); err != nil {
-			c.fail(at(node), name+" is not an IP address, so the guest cannot set up this interface", "write it like 192.0.2.1, with no prefix length")
+			c.fail(at(node), name+" is not an IP address, so the guest cannot set up this interface",
+				"write it like 192.0.2.1, with no prefix length")
 		}
 	}
 }
@@ -97,7 +100,8 @@ func ipAddress(c *checker, name string, node *yaml.Node) {
 // nameserver is lenient, since version 1 hands the text on to a resolver that skips what it cannot read.
 func nameserver(c *checker, name string, node *yaml.Node) {
 	if _, err := netip.ParseAddr(node.Value); err != nil {
-		c.warn(at(node), name+" is not an IP address, so the guest cannot use this name server", "write it like 192.0.2.1")
+		c.warn(at(node), name+" is not an IP address, so the guest cannot use this name server",
+			"write it like 192.0.2.1")
 	}
 }
 
@@ -127,7 +131,8 @@ func v2Destination(c *checker, name string, node *yaml.Node) {
 func v1Network(c *checker, name string, node *yaml.Node) {
 	if text, ok := c.addressText(name, node); ok && text != "default" {
 		if _, ok := parseLoosePrefix(text); !ok {
-			c.fail(at(node), name+" is not a network, so "+noNetwork, "write default, or a network like 198.51.100.0/24")
+			c.fail(at(node), name+" is not a network, so "+noNetwork,
+				"write default, or a network like 198.51.100.0/24")
 		}
 	}
 }
@@ -162,7 +167,8 @@ func (c *checker) claim(prefix netip.Prefix, node *yaml.Node) {
 
 func netmask(c *checker, name string, node *yaml.Node) {
 	if _, ok := maskLength(node.Value); !ok {
-		c.fail(at(node), name+" is not a netmask, so "+noNetwork, "write it like 255.255.255.0, or put /24 after the address")
+		c.fail(at(node), name+" is not a netmask, so "+noNetwork,
+			"write it like 255.255.255.0, or put /24 after the address")
 	}
 }
 

@@ -61,7 +61,8 @@ func (f frame) decoded(line int) frame {
 func (c *checker) within(inner frame, check func()) {
 	const maxNesting = 16
 	if inner.depth > maxNesting {
-		c.fail(lineOne, fmt.Sprintf("parts are nested more than %d levels deep", maxNesting), "put the parts side by side")
+		c.fail(lineOne, fmt.Sprintf("parts are nested more than %d levels deep", maxNesting),
+			"put the parts side by side")
 		return
 	}
 	outer := c.frame
@@ -99,7 +100,8 @@ func (c *checker) add(severity diag.Severity, at diag.Position, message, hint st
 	if *count++; *count > maxFindings+1 {
 		return
 	} else if *count > maxFindings {
-		message, hint = fmt.Sprintf("there are more than %d %ss; the rest are not shown", maxFindings, severity), "fix these first"
+		message = fmt.Sprintf("there are more than %d %ss; the rest are not shown", maxFindings, severity)
+		hint = "fix these first"
 	}
 	at.Line = max(at.Line, 1) + c.frame.offset
 	if c.frame.decodedAt > 0 {
@@ -108,7 +110,8 @@ func (c *checker) add(severity diag.Severity, at diag.Position, message, hint st
 	} else if c.frame.indented {
 		at.Column = 0
 	}
-	c.verdict.findings = append(c.verdict.findings, diag.Finding{Position: at, Severity: severity, Message: message, Hint: hint})
+	c.verdict.findings = append(c.verdict.findings,
+		diag.Finding{Position: at, Severity: severity, Message: message, Hint: hint})
 }
 
 var lineOne = diag.Position{Line: 1}

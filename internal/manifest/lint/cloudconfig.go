@@ -30,37 +30,43 @@ func (c *checker) cloudConfig(text []byte) {
 
 // cloudConfigRule knows every top-level key, and looks inside the modules that most files use.
 func cloudConfigRule() rule {
-	return mapOf(warnOfStrangers, keys{
-		"bootcmd runcmd":      listOf(byShape(must(str), listOf(asWritten(diag.Warning)), must(str))),
-		"write_files":         listOf(fileRule()),
-		"packages":            byShape(nil, listOf(byShape(must(str), listOf(asWritten(diag.Warning)), nil)), must(list)),
+	return mapOf(warnOfUnknown, keys{
+		"bootcmd runcmd": listOf(byShape(must(str), listOf(asWritten(diag.Warning)), must(str))),
+		"write_files":    listOf(fileRule()),
+		"packages": byShape(nil, listOf(byShape(must(str), listOf(asWritten(diag.Warning)), nil)),
+			must(list)),
 		"users":               byShape(should(str), listOf(byShape(must(str), nil, userRule())), usersAsMap),
 		"user":                byShape(should(str), should(str|mapping), userRule()),
 		"ssh_authorized_keys": listOf(authorizedKeys),
 		"password":            asWritten(diag.Error),
 		"chpasswd":            passwordsRule(),
 		"mounts":              listOf(all(should(list), byShape(nil, listOf(asWritten(diag.Warning)), nil))),
-		"power_state": all(needs("mode"), mapOf(warnOfStrangers, keys{
+		"power_state": all(needs("mode"), mapOf(warnOfUnknown, keys{
 			"mode": oneOf(diag.Error, "poweroff reboot halt"), "delay message timeout condition": nil,
 		})),
 		"network": belongsIn(NetworkConfig),
 
 		"fqdn timezone final_message": asWritten(diag.Warning),
 
-		"allow_public_ssh_keys apt_reboot_if_required apt_update apt_upgrade create_hostname_file disable_ec2_metadata " +
+		"allow_public_ssh_keys apt_reboot_if_required apt_update apt_upgrade create_hostname_file " +
+			"disable_ec2_metadata " +
 			"disable_root manage_resolv_conf manual_cache_clean no_ssh_fingerprints package_reboot_if_required " +
-			"package_update package_upgrade prefer_fqdn_over_hostname preserve_hostname ssh_deletekeys ssh_quiet_keygen": flag,
+			"package_update package_upgrade prefer_fqdn_over_hostname preserve_hostname ssh_deletekeys " +
+			"ssh_quiet_keygen": flag,
 
-		"cloud_config_modules cloud_final_modules cloud_init_modules datasource_list fs_setup mount_default_fields": should(list),
+		"cloud_config_modules cloud_final_modules cloud_init_modules datasource_list " +
+			"fs_setup mount_default_fields": should(list),
 
 		"ansible apk_repos apt autoinstall ca-certs ca_certs chef datasource device_aliases disk_setup drivers fan " +
-			"growpart grub-dpkg grub_dpkg keyboard landscape lxd mcollective ntp output phone_home puppet random_seed " +
-			"reporting resolv_conf rh_subscription rpi salt_minion snap spacewalk ssh ssh_keys ssh_publish_hostkeys swap " +
+			"growpart grub-dpkg grub_dpkg keyboard landscape lxd mcollective ntp output phone_home " +
+			"puppet random_seed reporting resolv_conf rh_subscription rpi salt_minion " +
+			"snap spacewalk ssh ssh_keys ssh_publish_hostkeys swap " +
 			"system_info ubuntu_advantage ubuntu_pro updates vendor_data wireguard yum_repos zypper": should(mapping),
 
 		"apt_pipelining authkey_hash byobu_by_default disable_root_opts groups hostname launch-index locale " +
 			"locale_configfile manage_etc_hosts merge_how merge_type migrate resize_rootfs rsyslog " +
-			"ssh_fp_console_blacklist ssh_genkeytypes ssh_import_id ssh_key_console_blacklist ssh_pwauth version yum_repo_dir": nil,
+			"ssh_fp_console_blacklist ssh_genkeytypes ssh_import_id ssh_key_console_blacklist ssh_pwauth " +
+			"version yum_repo_dir": nil,
 
 		// Older spellings that still work.
 		"apt_ftp_proxy apt_http_proxy apt_https_proxy apt_mirror apt_preserve_sources_list apt_proxy apt_sources": nil,
@@ -70,12 +76,13 @@ func cloudConfigRule() rule {
 }
 
 func fileRule() rule {
-	return all(needs("path"), encodedContent, mapOf(warnOfStrangers, keys{
+	return all(needs("path"), encodedContent, mapOf(warnOfUnknown, keys{
 		"path content owner": must(str),
 		"permissions":        permissions,
-		"encoding":           oneOf(diag.Warning, "b64 base64 gz gzip gz+b64 gz+base64 gzip+b64 gzip+base64 text/plain"),
-		"append defer":       flag,
-		"source":             must(mapping),
+		"encoding": oneOf(diag.Warning,
+			"b64 base64 gz gzip gz+b64 gz+base64 gzip+b64 gzip+base64 text/plain"),
+		"append defer": flag,
+		"source":       must(mapping),
 	}))
 }
 
@@ -95,14 +102,14 @@ func userRule() rule {
 	for names, r := range table {
 		both[names+" "+strings.ReplaceAll(names, "_", "-")] = r
 	}
-	return mapOf(warnOfStrangers, both)
+	return mapOf(warnOfUnknown, both)
 }
 
 func passwordsRule() rule {
-	return mapOf(warnOfStrangers, keys{
+	return mapOf(warnOfUnknown, keys{
 		"expire": flag,
 		"list":   byShape(nil, listOf(must(str)), must(str)),
-		"users": listOf(all(needs("name"), mapOf(warnOfStrangers, keys{
+		"users": listOf(all(needs("name"), mapOf(warnOfUnknown, keys{
 			"name password": must(str),
 			"type":          oneOf(diag.Error, "text hash RANDOM"),
 		}))),
@@ -118,8 +125,10 @@ func usersAsMap(c *checker, name string, node *yaml.Node) {
 
 func hostname(c *checker, name string, node *yaml.Node) {
 	const allowed = "abcdefghijklmnopqrstuvwxyz0123456789.-"
-	if c.want(str, name, node, "the guest fails to set its name") && strings.Trim(strings.ToLower(node.Value), allowed) != "" {
-		c.warn(at(node), name+" holds characters that a host name cannot have, so the guest may drop them or keep its old name",
+	if c.want(str, name, node, "the guest fails to set its name") &&
+		strings.Trim(strings.ToLower(node.Value), allowed) != "" {
+		c.warn(at(node),
+			name+" holds characters that a host name cannot have, so the guest may drop them or keep its old name",
 			"use letters, digits, hyphens and dots")
 	}
 }
@@ -129,6 +138,7 @@ func permissions(c *checker, name string, node *yaml.Node) {
 	c.judged[node] = true
 	octal, notOctal := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(node.Value), "0o"), 8, 12)
 	decimal, notDecimal := strconv.ParseUint(node.Value, 10, 32)
+	misread := fmt.Sprintf("YAML reads %s as a decimal number, so the file gets mode %04o", name, decimal)
 	switch {
 	case typeOf(node) != integer:
 		if notOctal != nil {
@@ -137,15 +147,14 @@ func permissions(c *checker, name string, node *yaml.Node) {
 	case notDecimal != nil || node.Value[0] == '0':
 	case notOctal != nil || !isUsualMode(octal):
 		if !isUsualMode(decimal) {
-			c.warn(at(node), fmt.Sprintf("YAML reads %s as a decimal number, so the file gets mode %04o", name, decimal), `write it like "0644"`)
+			c.warn(at(node), misread, `write it like "0644"`)
 		}
 	default:
 		severity := diag.Error
 		if isUsualMode(decimal) {
 			severity = diag.Warning
 		}
-		c.add(severity, at(node), fmt.Sprintf("YAML reads %s as a decimal number, so the file gets mode %04o", name, decimal),
-			fmt.Sprintf(`write "%04o", with the quotes`, octal))
+		c.add(severity, at(node), misread, fmt.Sprintf(`write "%04o", with the quotes`, octal))
 	}
 }
 

@@ -1,6 +1,7 @@
 package lint_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -9,27 +10,29 @@ import (
 
 func TestSyntaxIsJudgedAsTheGuestsReaderDoes(t *testing.T) {
 	examples{
-		"password: \"" + secret + "\n":                       "2 error: never closed",
-		"password: *" + secret + "\n":                        "2 error: no anchor",
-		"password: !" + secret + "\n":                        "2 error: no such YAML tag",
-		"final_message: caf\xe9\n":                           "2 error: not UTF-8",
-		"runcmd:\n\t- a\n":                                   "3 error: tab",
-		"fqdn: a\nhostname:\ta\n":                            "3 error: tab",
-		"fqdn: a\t\n":                                        "2 error: tab",
-		"runcmd:\n  - echo\ta\n":                             "3 error: tab",
-		"runcmd:\n\u00a0\u00a0- a\n":                         "3 error: no-break space",
-		"password:\u00a0" + secret + "\n":                    "2 error: no-break space",
-		"fqdn: a\n---\nhostname: b\n":                        "3 error: second YAML document",
-		"fqdn: a\n---\n":                                     "3 error: second YAML document",
-		"runcmd:\n  - [test, a, =, b]\n":                     "3 error: bare =",
-		"runcmd:\n  - [curl, http://h/?a]\n":                 "3 error: a ? or a leading colon",
-		"ntp: {servers: [::1]}\n":                            "2 error: a ? or a leading colon",
-		"final_message: 2024-13-01\n":                        "2 error: date that does not exist",
-		"fqdn: {{ name }}\n":                                 "2 error: key that is a map",
-		"fqdn: &a x\ntimezone: &a y\n":                       "3 error: anchor",
-		"fqdn: a\n: b\n":                                     "3 error: no key",
-		"- a\n":                                              "2 error: must be a map",
-		"runcmd: [a]\nfqdn: a\nruncmd: [b]\n":                `4 warning: "runcmd" is a duplicate of the one 2 lines above`,
+		"password: \"" + secret + "\n":       "2 error: never closed",
+		"password: *" + secret + "\n":        "2 error: no anchor",
+		"password: !" + secret + "\n":        "2 error: no such YAML tag",
+		"final_message: caf\xe9\n":           "2 error: not UTF-8",
+		"runcmd:\n\t- a\n":                   "3 error: tab",
+		"fqdn: a\nhostname:\ta\n":            "3 error: tab",
+		"fqdn: a\t\n":                        "2 error: tab",
+		"runcmd:\n  - echo\ta\n":             "3 error: tab",
+		"runcmd:\n\u00a0\u00a0- a\n":         "3 error: no-break space",
+		"password:\u00a0" + secret + "\n":    "2 error: no-break space",
+		"fqdn: a\n---\nhostname: b\n":        "3 error: second YAML document",
+		"fqdn: a\n---\n":                     "3 error: second YAML document",
+		"runcmd:\n  - [test, a, =, b]\n":     "3 error: bare =",
+		"runcmd:\n  - [curl, http://h/?a]\n": "3 error: a ? or a leading colon",
+		"ntp: {servers: [::1]}\n":            "2 error: a ? or a leading colon",
+		"final_message: 2024-13-01\n":        "2 error: date that does not exist",
+		"fqdn: {{ name }}\n":                 "2 error: key that is a map",
+		"fqdn: &a x\ntimezone: &a y\n":       "3 error: anchor",
+		"fqdn: a\n: b\n":                     "3 error: no key",
+		"- a\n":                              "2 error: must be a map",
+
+		"runcmd: [a]\nfqdn: a\nruncmd: [b]\n": `4 warning: "runcmd" is a duplicate of the one 2 lines above`,
+
 		"runcmd: 1\nruncmd: [b]\n":                           "3 warning: duplicate",
 		"runcmd:\n  - [kubectl, apply, -f, -]\n":             "",
 		"packages: [a]# why\nfqdn: \"a\"#b\n":                "",
@@ -106,7 +109,8 @@ func TestTextThatYAML11TakesForSomethingElseIsFound(t *testing.T) {
 
 func TestADecimalModeIsRefusedUnlessItIsMeant(t *testing.T) {
 	examples{
-		"644": "4 error: mode 1204", "755": `4 error: write "0755"`, "600": "4 error: mode 1130", "400": "4 error: mode 0620",
+		"644": "4 error: mode 1204", "755": `4 error: write "0755"`, "600": "4 error: mode 1130",
+		"400": "4 error: mode 0620",
 		"500": "4 warning: mode 0764", "999": "4 warning: mode 1747", "rw-r--r--": "4 warning: not an octal mode",
 		"0644": "", "'644'": "", `"0644"`: "", "0o600": "", "420": "", "493": "", "384": "",
 	}.run(t, lint.UserData, header+"write_files:\n- path: /a\n  permissions: ")
@@ -130,7 +134,8 @@ func TestMalformedSSHKeysAreExplained(t *testing.T) {
 		"":                                     "not an SSH public key",
 	} {
 		err := lint.SSHKey(key)
-		if (err == nil) != (want == "") || err != nil && (!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret)) {
+		got := fmt.Sprint(err)
+		if (err == nil) != (want == "") || !strings.Contains(got, want) || strings.Contains(got, secret) {
 			t.Errorf("%q: got %v, want %q", key, err, want)
 		}
 	}

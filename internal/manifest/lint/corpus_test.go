@@ -11,7 +11,8 @@ import (
 
 // The corpus is the examples from cloud-init's documentation.
 func TestCloudInitsOwnExamplesHaveNoErrors(t *testing.T) {
-	for folder, kind := range map[string]lint.Kind{"cloud-config": lint.UserData, "network-config": lint.NetworkConfig} {
+	kinds := map[string]lint.Kind{"cloud-config": lint.UserData, "network-config": lint.NetworkConfig}
+	for folder, kind := range kinds {
 		paths, err := filepath.Glob(testenv.Shared(t, "corpus", folder, "*"))
 		if err != nil || len(paths) == 0 {
 			t.Fatalf("no files in the corpus's %s: %v", folder, err)

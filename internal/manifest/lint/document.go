@@ -22,7 +22,8 @@ func (c *checker) parse(text []byte) []*yaml.Node {
 	for _, fault := range faults {
 		if i := bytes.Index(text, []byte(jinjaMark)); i >= 0 && lineAt(text, i).Line <= fault.Line {
 			// An expression may bring the very structure that is missing.
-			c.warn(fault.Position, fault.Message+"; unless Jinja mends that, the guest ignores the whole file", fault.Hint)
+			c.warn(fault.Position, fault.Message+"; unless Jinja mends that, the guest ignores the whole file",
+				fault.Hint)
 		} else {
 			c.fail(fault.Position, fault.Message+"; the guest would get nothing from this file", fault.Hint)
 		}
@@ -53,7 +54,8 @@ func (c *checker) load(text []byte) *yaml.Node {
 	c.judged = map[*yaml.Node]bool{}
 	if !c.goReader {
 		if len(documents) > 1 {
-			c.fail(lineAt(text, max(bytes.LastIndex(text, []byte("\n---"))+1, 0)), "this --- starts a second YAML document, "+wholeFileLost, "remove it")
+			c.fail(lineAt(text, max(bytes.LastIndex(text, []byte("\n---"))+1, 0)),
+				"this --- starts a second YAML document, "+wholeFileLost, "remove it")
 		}
 		c.tabs(text)
 		c.unloadable(root, false, map[string]*yaml.Node{})
@@ -96,10 +98,11 @@ func find(node *yaml.Node, matches func(*yaml.Node) bool) *yaml.Node {
 // numberLike warns of values that no rule has judged, and that lose something on becoming numbers.
 func (c *checker) numberLike(key string, node *yaml.Node) {
 	isMode := strings.Contains(key, "mode") || strings.Contains(key, "perm") || strings.Contains(key, "mask")
-	if t := typeOf(node); (t == integer && !isMode || t == float) && !c.judged[node] && !survivesAsText(node) &&
+	if t := typeOf(node); ((t == integer && !isMode) || t == float) && !c.judged[node] && !survivesAsText(node) &&
 		!strings.ContainsAny(node.Value, "_xe+") {
 		c.judged[node] = true
-		c.warn(at(node), "YAML 1.1 reads this as a number, so the guest does not get it as written", "quote it if it is text")
+		c.warn(at(node), "YAML 1.1 reads this as a number, so the guest does not get it as written",
+			"quote it if it is text")
 	}
 	for i, below := range node.Content {
 		switch {

@@ -33,7 +33,8 @@ func headerMistake(start []byte) (cause, hint string) {
 	case len(decoded) < len(start)&^1:
 		return "the text has a byte order mark or is UTF-16", "save it as UTF-8 without a mark before you pack it"
 	case bytes.HasPrefix(start, []byte(gzipMagic)):
-		return "this is gzip data where the guest expects text", "compress it once only, and give a MIME part the type application/gzip"
+		return "this is gzip data where the guest expects text",
+			"compress it once only, and give a MIME part the type application/gzip"
 	case bytes.HasPrefix(bytes.TrimSpace(start), []byte("```")), bytes.HasPrefix(start, []byte("~~~")):
 		return "the text starts with a Markdown code fence", "remove the fence lines at the top and the bottom"
 	case multipartType().Match(start) && !readAsMail(start):
@@ -53,7 +54,8 @@ func headerMistake(start []byte) (cause, hint string) {
 	case isEncodedUserData(start):
 		return "the text is still base64", "decode it, or give it under the manifest key that ends in _base64"
 	}
-	return "the first line does not say what this is", `start YAML with the line "#cloud-config", and a script with "#!/bin/sh"`
+	return "the first line does not say what this is",
+		`start YAML with the line "#cloud-config", and a script with "#!/bin/sh"`
 }
 
 // saysNothing reports whether ignoring text loses nothing.

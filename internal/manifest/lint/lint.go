@@ -123,10 +123,11 @@ func (s *stack) readByGo(vm VM) bool {
 
 func (s *stack) judge(file File, goReader bool) *verdict {
 	// Generated network-config is read all the same, for its addresses.
-	if size := len(file.Content); size == 0 || size > MaxSeedBytes || file.Generated && file.Kind != NetworkConfig {
+	if size := len(file.Content); size == 0 || size > MaxSeedBytes || (file.Generated && file.Kind != NetworkConfig) {
 		return &verdict{size: size}
 	}
-	how := reading{file.Kind, file.Template || file.Generated, goReader && (file.Kind == MetaData || file.Kind == NetworkConfig)}
+	goReader = goReader && (file.Kind == MetaData || file.Kind == NetworkConfig)
+	how := reading{file.Kind, file.Template || file.Generated, goReader}
 	// Thousands of VMs may share one large slice, which is not worth hashing for each.
 	memory := memoryKey{how, &file.Content[0], len(file.Content)}
 	if s.byMemory[memory] == nil {

@@ -66,7 +66,8 @@ func TestAVMsFilesAreLimitedTogetherAndUnpacked(t *testing.T) {
 		"at the limit":     {halfPacked, script(half), ""},
 		"a byte beyond it": {halfPacked, script(half + 1), over},
 		"a gzip bomb":      {strings.Repeat(halfPacked, 100), "", over},
-		"bombs in parts":   {message(base64Part("application/gzip", halfPacked), base64Part("application/gzip", halfPacked+halfPacked)), "", over},
+		"bombs in parts": {message(base64Part("application/gzip", halfPacked),
+			base64Part("application/gzip", halfPacked+halfPacked)), "", over},
 	} {
 		vm := lint.VM{Files: []lint.File{file(lint.UserData, c.userData), file(lint.VendorData, c.vendorData)}}
 		if problem := mismatch(lint.Stack([]lint.VM{vm}), c.want); problem != "" {
@@ -102,9 +103,11 @@ func TestAFloodOfFindingsIsCutShortButKeepsItsErrors(t *testing.T) {
 
 func FuzzAnyFileIsJudgedWithoutAPanic(f *testing.F) {
 	for _, content := range append(workingForms(),
-		v1Link+"  mac_address: 52:54:00:12:34:56\n  subnets: [{type: static, address: 192.0.2.10, routes: [{network: default}]}]\n",
+		v1Link+"  mac_address: 52:54:00:12:34:56\n"+
+			"  subnets: [{type: static, address: 192.0.2.10, routes: [{network: default}]}]\n",
 		"version: 2\nethernets:\n"+byMAC("02:00:00:00:00:0a", "192.0.2.10/24")+"vlans: {a: {id: 5, link: b}}\n",
-		header+"users: [{name: a, ssh_authorized_keys: [b]}]\nwrite_files: [{path: a, permissions: 644, encoding: b64, content: YQ==}]\n",
+		header+"users: [{name: a, ssh_authorized_keys: [b]}]\n"+
+			"write_files: [{path: a, permissions: 644, encoding: b64, content: YQ==}]\n",
 		header+"runcmd: [[a, -], !!int 1, &b 1.10, *b]#\t\nchpasswd: {users: [{name: a}]}\n",
 	) {
 		f.Add([]byte(content))
@@ -116,7 +119,8 @@ func FuzzAnyFileIsJudgedWithoutAPanic(f *testing.F) {
 				return
 			}
 			for _, finding := range lint.Stack([]lint.VM{{Files: []lint.File{file(kind, string(content))}}}) {
-				if finding.File != "f" || finding.Message == "" || strings.ContainsAny(finding.Message+finding.Hint, "\x1b\r\n") {
+				if finding.File != "f" || finding.Message == "" ||
+					strings.ContainsAny(finding.Message+finding.Hint, "\x1b\r\n") {
 					t.Errorf("%s: malformed finding %+v", kind, finding)
 				}
 			}
@@ -126,7 +130,8 @@ func FuzzAnyFileIsJudgedWithoutAPanic(f *testing.F) {
 
 func BenchmarkStack(b *testing.B) {
 	userData := header + "users:\n- name: ops\n  ssh_authorized_keys: [" + publicKey + "]\npackages: [git, nginx]\n" +
-		"write_files:\n" + strings.Repeat("- {path: /etc/a, content: some text, permissions: '0644'}\n", 5) + "runcmd:\n- [systemctl, restart, nginx]\n"
+		"write_files:\n" + strings.Repeat("- {path: /etc/a, content: some text, permissions: '0644'}\n", 5) +
+		"runcmd:\n- [systemctl, restart, nginx]\n"
 	for _, count := range []int{1, 5000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			vms := fleet(count, userData)

@@ -13,11 +13,13 @@ func (c *checker) metaData(text []byte) {
 	}
 	c.rules.metaData(c, "meta-data", root)
 	if typeOf(child(root, "instance-id")) == null {
-		c.warn(at(root), `meta-data has no instance-id, so every such seed has the id "nocloud", and a guest that has seen one skips its first-boot steps`,
+		c.warn(at(root), `meta-data has no instance-id, so every such seed has the id "nocloud", `+
+			`and a guest that has seen one skips its first-boot steps`,
 			"add instance-id, or give no meta-data and let seedd write it")
 	}
 	if name := child(root, "hostname"); name != nil && child(root, "local-hostname") == nil {
-		c.warn(at(name), "cloud-init takes the name from local-hostname and not from hostname", `write "local-hostname"`)
+		c.warn(at(name), "cloud-init takes the name from local-hostname and not from hostname",
+			`write "local-hostname"`)
 	}
 }
 

@@ -126,7 +126,8 @@ func (c *checker) transferred(e entity) {
 	}
 	content, err := io.ReadAll(decoder)
 	if err != nil {
-		c.warn(lineOne, "this part is not in the encoding that its header names, so the guest gets garbage", "encode the part again")
+		c.warn(lineOne, "this part is not in the encoding that its header names, so the guest gets garbage",
+			"encode the part again")
 		return
 	}
 	c.within(c.frame.decoded(1), func() { c.part(e, content) })
@@ -147,7 +148,8 @@ func (c *checker) part(e entity, content []byte) {
 	byContent := func(text []byte) { c.as(formOf(text), text) }
 	form, known := formByType(mediaType)
 	switch {
-	case strings.HasPrefix(mediaType, "application/") && (strings.Contains(mediaType, "zip") || strings.Contains(mediaType, "compress")):
+	case strings.HasPrefix(mediaType, "application/") &&
+		(strings.Contains(mediaType, "zip") || strings.Contains(mediaType, "compress")):
 		c.gunzip(content, byContent)
 	case mediaType == "text/plain", mediaType == "text/x-not-multipart":
 		byContent(content)
@@ -158,8 +160,10 @@ func (c *checker) part(e entity, content []byte) {
 		c.as(form, content)
 	default:
 		// A part handler may bring any type, so only a near miss is worth a word.
-		if meant := diag.Closest(mediaType, []string{"text/cloud-config", "text/x-shellscript", "text/cloud-boothook"}); meant != "" {
-			c.warn(lineOne, "cloud-init does not know this part's Content-Type, and ignores the part", "did you mean "+meant+"?")
+		usual := []string{"text/cloud-config", "text/x-shellscript", "text/cloud-boothook"}
+		if meant := diag.Closest(mediaType, usual); meant != "" {
+			c.warn(lineOne, "cloud-init does not know this part's Content-Type, and ignores the part",
+				"did you mean "+meant+"?")
 		}
 	}
 }
@@ -172,7 +176,8 @@ func formByType(mediaType string) (form, bool) {
 		return archive, true
 	case "text/cloud-config-jsonp":
 		return jsonPatch, true
-	case "text/x-shellscript", "text/x-shellscript-per-boot", "text/x-shellscript-per-instance", "text/x-shellscript-per-once":
+	case "text/x-shellscript", "text/x-shellscript-per-boot",
+		"text/x-shellscript-per-instance", "text/x-shellscript-per-once":
 		return script, true
 	case "text/cloud-boothook":
 		return boothook, true

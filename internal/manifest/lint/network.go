@@ -15,7 +15,8 @@ func (c *checker) networkConfig(text []byte) {
 	if wrapped := child(root, "network"); wrapped != nil {
 		root = wrapped
 	}
-	if typeOf(root) == null || !c.want(mapping, "network-config", root, "the guest ignores all of it") || len(root.Content) == 0 {
+	if typeOf(root) == null || !c.want(mapping, "network-config", root, "the guest ignores all of it") ||
+		len(root.Content) == 0 {
 		return
 	}
 	if config := child(root, "config"); config != nil && config.Value == "disabled" {
@@ -23,7 +24,8 @@ func (c *checker) networkConfig(text []byte) {
 	}
 	switch version := child(root, "version"); {
 	case version == nil:
-		c.fail(at(root), "network-config has no version, so "+noNetwork, `add "version: 2" beside ethernets, or "version: 1" beside config`)
+		c.fail(at(root), "network-config has no version, so "+noNetwork,
+			`add "version: 2" beside ethernets, or "version: 1" beside config`)
 	case typeOf(version)&number == 0 || !slices.Contains([]string{"1", "2", "1.0", "2.0"}, version.Value):
 		c.fail(at(version), "version must be the number 1 or 2, so "+noNetwork, "write 1 or 2, without quotes")
 	case version.Value[0] == '1':
@@ -41,18 +43,18 @@ func networkV1Rule() rule {
 
 		"metric mtu onlink prefix table type": nil,
 	}
-	subnet := all(needs("type"), v1Address, mapOf(warnOfStrangers, keys{
+	subnet := all(needs("type"), v1Address, mapOf(warnOfUnknown, keys{
 		"type": oneOf(diag.Warning,
 			"dhcp dhcp4 dhcp6 static static6 ipv6_dhcpv6-stateful ipv6_dhcpv6-stateless ipv6_slaac loopback manual"),
 		"gateway":         ipAddress,
 		"netmask":         netmask,
 		"dns_nameservers": byShape(nil, listOf(nameserver), must(list)),
-		"routes":          listOf(mapOf(warnOfStrangers, route)),
+		"routes":          listOf(mapOf(warnOfUnknown, route)),
 
 		"address broadcast control dns_search ip_address ipv4 ipv6 metric mtu network prefix scope": nil,
 	}))
 	link := func(required ...string) rule {
-		return all(startDevice, needs(required...), v1Identity, mapOf(warnOfStrangers, keys{
+		return all(startDevice, needs(required...), v1Identity, mapOf(warnOfUnknown, keys{
 			"subnets": listOf(subnet),
 			"mtu":     should(integer),
 			"params":  must(mapping),
@@ -69,8 +71,8 @@ func networkV1Rule() rule {
 		"bond":       link("name", "bond_interfaces"),
 		"bridge":     link("name"),
 		"vlan":       link("name", "vlan_id", "vlan_link"),
-		"route":      mapOf(warnOfStrangers, route),
-		"nameserver": mapOf(warnOfStrangers, keys{"address": oneOrMany(nameserver), "interface search type": nil}),
+		"route":      mapOf(warnOfUnknown, route),
+		"nameserver": mapOf(warnOfUnknown, keys{"address": oneOrMany(nameserver), "interface search type": nil}),
 	}
 	knownType := oneOf(diag.Error, "physical bond bridge vlan nameserver route loopback infiniband")
 	entry := func(c *checker, name string, node *yaml.Node) {
@@ -79,7 +81,7 @@ func networkV1Rule() rule {
 			c.apply(byType[entryType.Value], name, node)
 		}
 	}
-	return all(needs("config"), mapOf(warnOfStrangers, keys{
+	return all(needs("config"), mapOf(warnOfUnknown, keys{
 		"version": nil,
 		"config":  listOf(all(must(mapping), needs("type"), entry)),
 	}))
@@ -103,9 +105,9 @@ func networkV2Rule() rule {
 		"mtu":               should(integer),
 
 		"accept-ra activation-mode auth critical delay-virtual-functions-rebind dhcp-identifier dhcp4-overrides " +
-			"dhcp6-overrides embedded-switch-mode emit-lldp generic-receive-offload generic-segmentation-offload hairpin " +
-			"id ignore-carrier infiniband-mode ipv6-address-generation ipv6-address-token ipv6-mtu ipv6-privacy " +
-			"large-receive-offload link link-local macaddress neigh-suppress networkmanager openvswitch optional " +
+			"dhcp6-overrides embedded-switch-mode emit-lldp generic-receive-offload generic-segmentation-offload " +
+			"hairpin id ignore-carrier infiniband-mode ipv6-address-generation ipv6-address-token ipv6-mtu " +
+			"ipv6-privacy large-receive-offload link link-local macaddress neigh-suppress networkmanager openvswitch optional " +
 			"optional-addresses parameters port-mac-learning ra-overrides receive-checksum-offload renderer " +
 			"routing-policy set-name tcp-segmentation-offload tcp6-segmentation-offload transmit-checksum-offload " +
 			"virtual-function-count wakeonlan": nil,

@@ -43,20 +43,22 @@ func TestVersion2DevicesAreChecked(t *testing.T) {
 		"addresses: [192.0.2.10/33]":                                               "4 error: not a valid address",
 		"addresses: [192.0.2.10]":                                                  "4 error: no prefix length",
 		"addresses: 192.0.2.10/24":                                                 "4 error: must be a list",
-		"adresses: [192.0.2.10/24]":                                                `4 error: did you mean "addresses"?`,
-		"future-option: 1":                                                         "4 warning: unknown",
-		"gateway4: 192.0.2.1/24":                                                   "4 error: not an IP address",
-		"gateway6: 2001:0:0:0:0:0:0:1":                                             "4 error: as a number",
-		"routes: [{to: anywhere, via: 192.0.2.1}]":                                 "4 error: not a network",
-		"nameservers: [192.0.2.1]":                                                 "4 error: must be a map",
-		"nameservers: {addresses: [dns.example.org]}":                              "4 error: not an IP address",
-		"dhcp4: 'false'":                                                           "4 warning: take it for true",
-		"mtu: 1e3":                                                                 "4 warning: must be a number",
-		"match: {macaddress: 52:54:00:12:34:56}":                                   "4 error: gets no network",
-		"match: {macaddress: '52:54:00:12:34'}":                                    "4 error: not a MAC address",
-		"macaddress: 52:54:00:00:00:01":                                            "4 error: quote it",
-		"macaddress: 52:54:00:12:34:60":                                            "",
-		"macaddress: 02:54:00:12:34:56":                                            "",
+
+		"adresses: [192.0.2.10/24]": `4 error: did you mean "addresses"?`,
+
+		"future-option: 1":                            "4 warning: unknown",
+		"gateway4: 192.0.2.1/24":                      "4 error: not an IP address",
+		"gateway6: 2001:0:0:0:0:0:0:1":                "4 error: as a number",
+		"routes: [{to: anywhere, via: 192.0.2.1}]":    "4 error: not a network",
+		"nameservers: [192.0.2.1]":                    "4 error: must be a map",
+		"nameservers: {addresses: [dns.example.org]}": "4 error: not an IP address",
+		"dhcp4: 'false'":                              "4 warning: take it for true",
+		"mtu: 1e3":                                    "4 warning: must be a number",
+		"match: {macaddress: 52:54:00:12:34:56}":      "4 error: gets no network",
+		"match: {macaddress: '52:54:00:12:34'}":       "4 error: not a MAC address",
+		"macaddress: 52:54:00:00:00:01":               "4 error: quote it",
+		"macaddress: 52:54:00:12:34:60":               "",
+		"macaddress: 02:54:00:12:34:56":               "",
 	}.run(t, lint.NetworkConfig, v2Device+"    ")
 }
 
@@ -64,12 +66,14 @@ func TestVersion1LinksAreChecked(t *testing.T) {
 	examples{
 		"subnets: [{type: static, address: 192.0.2.10, netmask: 255.255.255.0, gateway: 192.0.2.1}]": "",
 		"subnets: [{type: static, address: 192.0.2.10/255.255.255.0}, {type: dhcp6}]":                "",
-		"subnets: [{type: static, address: 192.0.2.10, netmask: 255.0.255.0}]":                       "5 error: not a netmask",
-		"subnets: [{type: static, address: 192.0.2}]":                                                "5 error: not a valid address",
-		"subnets: [{type: static}]":      "5 error: has no address",
-		"subnets: [{type: dhpc}]":        "5 warning: no such type",
-		"subnets: {type: dhcp}":          "5 error: must be a list",
-		"mac_address: 52:54:00:12:34:56": "5 error: gets no network",
+
+		"subnets: [{type: static, address: 192.0.2.10, netmask: 255.0.255.0}]": "5 error: not a netmask",
+
+		"subnets: [{type: static, address: 192.0.2}]": "5 error: not a valid address",
+		"subnets: [{type: static}]":                   "5 error: has no address",
+		"subnets: [{type: dhpc}]":                     "5 warning: no such type",
+		"subnets: {type: dhcp}":                       "5 error: must be a list",
+		"mac_address: 52:54:00:12:34:56":              "5 error: gets no network",
 	}.run(t, lint.NetworkConfig, v1Link+"  ")
 }
 
@@ -106,15 +110,29 @@ func TestAStacksAddressesAndMACsAreCompared(t *testing.T) {
 			[]lint.VM{generated, networked("b", v1Link+"  subnets: [{type: static, address: 192.0.2.10}]\n")},
 			"5 error: a has it too",
 		},
-		"separate networks":     {[]lint.VM{on(networked("a", static), "vmbr0.1"), on(networked("b", static), "vmbr0.2")}, "4 warning: used twice"},
+		"separate networks": {
+			[]lint.VM{on(networked("a", static), "vmbr0.1"), on(networked("b", static), "vmbr0.2")},
+			"4 warning: used twice",
+		},
 		"a shared lone address": {[]lint.VM{networked("a", shared), networked("b", shared)}, "4 warning: used twice"},
 		"link-local addresses":  {[]lint.VM{networked("a", local), networked("b", local)}, ""},
-		"the NIC's MAC":         {[]lint.VM{networked("a", start+byMAC(strings.ToUpper(one), "192.0.2.10/24"), one)}, ""},
-		"another MAC":           {[]lint.VM{networked("a", start+byMAC(two, "192.0.2.10/24"), one)}, "4 error: a has " + one},
-		"a MAC, and no NICs":    {[]lint.VM{networked("a", start+byMAC(two, "192.0.2.10/24"))}, "4 warning: no NIC of a"},
-		"one MAC of two":        {[]lint.VM{networked("a", start+byMAC(one, "192.0.2.10/24")+byMAC(two, "192.0.2.11/24"), one)}, "7 warning: no NIC of a"},
-		"upper case, to rename": {[]lint.VM{networked("a", v1Link+"  mac_address: "+strings.ToUpper(one), one)}, "5 warning: lower case"},
-		"Talos and a bare MAC":  {[]lint.VM{talos}, ""},
+		"the NIC's MAC": {
+			[]lint.VM{networked("a", start+byMAC(strings.ToUpper(one), "192.0.2.10/24"), one)}, "",
+		},
+		"another MAC": {
+			[]lint.VM{networked("a", start+byMAC(two, "192.0.2.10/24"), one)}, "4 error: a has " + one,
+		},
+		"a MAC, and no NICs": {
+			[]lint.VM{networked("a", start+byMAC(two, "192.0.2.10/24"))}, "4 warning: no NIC of a",
+		},
+		"one MAC of two": {
+			[]lint.VM{networked("a", start+byMAC(one, "192.0.2.10/24")+byMAC(two, "192.0.2.11/24"), one)},
+			"7 warning: no NIC of a",
+		},
+		"upper case, to rename": {
+			[]lint.VM{networked("a", v1Link+"  mac_address: "+strings.ToUpper(one), one)}, "5 warning: lower case",
+		},
+		"Talos and a bare MAC": {[]lint.VM{talos}, ""},
 	} {
 		if problem := mismatch(lint.Stack(c.vms), c.want); problem != "" {
 			t.Errorf("%s: %s", name, problem)

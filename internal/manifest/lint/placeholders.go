@@ -34,12 +34,14 @@ func findAction(text []byte, inside *regexp.Regexp) int {
 // templateFields warns of placeholders that nothing is going to fill in.
 func (c *checker) templateFields(text []byte) {
 	if i := findAction(text, seeddField()); i >= 0 && !c.template {
-		c.warn(lineAt(text, i), "this mentions a field of seedd's templates, but the file is not a template, so the guest gets the braces as they are",
+		c.warn(lineAt(text, i), "this mentions a field of seedd's templates, but the file is not a template, "+
+			"so the guest gets the braces as they are",
 			`if seedd should fill it in, end the file's name in .tmpl or make "## template: go" its first line`)
 	}
 	if form := cloudInitForm(text); form == cloudConfig || form == script {
 		if i := findAction(text, instanceData()); i >= 0 && !bytes.Contains(text, []byte("## template:")) {
-			c.warn(lineAt(text, i), "this looks like cloud-init's Jinja, but the file has no Jinja header, so the guest gets the braces as they are",
+			c.warn(lineAt(text, i), "this looks like cloud-init's Jinja, but the file has no Jinja header, "+
+				"so the guest gets the braces as they are",
 				`make "## template: jinja" the first line`)
 		}
 	}
@@ -58,7 +60,8 @@ func (c *checker) jinja(text []byte) {
 	c.within(inner, func() {
 		hasStatements := bytes.Contains(body, []byte("{%")) || bytes.Contains(body, []byte("{#"))
 		if i := findAction(body, goAction()); i >= 0 && !hasStatements {
-			c.fail(lineAt(body, i), "Jinja cannot read this Go template expression, so the guest ignores the whole file",
+			c.fail(lineAt(body, i),
+				"Jinja cannot read this Go template expression, so the guest ignores the whole file",
 				"put it between {% raw %} and {% endraw %}")
 		}
 		switch form := cloudInitForm(body); {

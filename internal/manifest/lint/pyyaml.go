@@ -66,12 +66,15 @@ func (c *checker) tabs(text []byte) {
 	if len(faults) > 0 {
 		line = faults[0].Line
 	} else if len(documents) > 0 {
-		if node := find(documents[0], func(n *yaml.Node) bool { return n.Style == 0 && strings.Contains(n.Value, mark) }); node != nil {
+		hadTab := func(n *yaml.Node) bool { return n.Style == 0 && strings.Contains(n.Value, mark) }
+		if node := find(documents[0], hadTab); node != nil {
 			line = node.Line
 		}
 	}
 	if line > 0 {
-		c.fail(nearestTab(text, line), "cloud-init's YAML reader refuses a tab outside quotes and block text, "+wholeFileLost, "replace the tab with a space")
+		c.fail(nearestTab(text, line),
+			"cloud-init's YAML reader refuses a tab outside quotes and block text, "+wholeFileLost,
+			"replace the tab with a space")
 	}
 }
 
@@ -112,8 +115,10 @@ func (c *checker) unloadable(node *yaml.Node, isKey bool, anchors map[string]*ya
 		c.fail(at(node), "YAML 1.1 reads this as a date that does not exist, "+wholeFileLost, "quote it")
 	}
 	for i, below := range node.Content {
-		if node.Style&yaml.FlowStyle != 0 && below.Style == 0 && (strings.LastIndex(below.Value, "?") > 0 || strings.HasPrefix(below.Value, ":")) {
-			c.fail(at(below), "inside [ ] or { }, cloud-init's YAML reader refuses a value with a ? or a leading colon, "+wholeFileLost, "quote the value")
+		if node.Style&yaml.FlowStyle != 0 && below.Style == 0 &&
+			(strings.LastIndex(below.Value, "?") > 0 || strings.HasPrefix(below.Value, ":")) {
+			c.fail(at(below), "inside [ ] or { }, cloud-init's YAML reader refuses a value "+
+				"with a ? or a leading colon, "+wholeFileLost, "quote the value")
 		}
 		c.unloadable(below, node.Kind == yaml.MappingNode && i%2 == 0, anchors)
 	}
@@ -121,6 +126,6 @@ func (c *checker) unloadable(node *yaml.Node, isKey bool, anchors map[string]*ya
 
 func isSafeTag(tag string) bool {
 	name, standard := strings.CutPrefix(tag, "!!")
-	return tag == "!" || standard && slices.Contains(
-		[]string{"str", "int", "float", "bool", "null", "binary", "timestamp", "seq", "map", "set", "omap", "pairs"}, name)
+	safe := strings.Fields("str int float bool null binary timestamp seq map set omap pairs")
+	return tag == "!" || (standard && slices.Contains(safe, name))
 }

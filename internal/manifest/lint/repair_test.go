@@ -35,7 +35,8 @@ func wantRepair(t *testing.T, kind lint.Kind, raw, want string) {
 
 func TestFilesAsPeopleSaveThemEqualCleanOnes(t *testing.T) {
 	userData := []string{
-		header + "final_message: |\n  café 🌱\n", "#!/bin/sh\necho hi\n", "#cloud-boothook\necho hi\n", "#include\nhttps://example.org/a\n",
+		header + "final_message: |\n  café 🌱\n", "#!/bin/sh\necho hi\n", "#cloud-boothook\necho hi\n",
+		"#include\nhttps://example.org/a\n",
 		"## template: jinja\n#!/bin/sh\necho hi\n", "## template: go\n#!/bin/sh\necho {{ .Name }}\n",
 		message(part("text/x-shellscript", "#!/bin/sh\necho hi")), talosConfig, ignitionConfig,
 	}
@@ -74,7 +75,8 @@ func TestCarriageReturnsThatAreContentStay(t *testing.T) {
 }
 
 func TestAnUnreadableEncodingIsNamed(t *testing.T) {
-	if _, err := lint.Repair(lint.UserData, []byte("\xff\xfe#\x00c")); err == nil || !strings.Contains(err.Error(), "UTF-16") {
+	if _, err := lint.Repair(lint.UserData, []byte("\xff\xfe#\x00c")); err == nil ||
+		!strings.Contains(err.Error(), "UTF-16") {
 		t.Errorf("got %v, want an error about UTF-16", err)
 	}
 }

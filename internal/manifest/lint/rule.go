@@ -30,7 +30,8 @@ func (c *checker) want(types valueType, name string, node *yaml.Node, consequenc
 	return c.expect(diag.Error, types, name, node, consequence)
 }
 
-func (c *checker) expect(severity diag.Severity, types valueType, name string, node *yaml.Node, consequence string) bool {
+func (c *checker) expect(severity diag.Severity, types valueType, name string, node *yaml.Node,
+	consequence string) bool {
 	got := typeOf(node)
 	if got&types != 0 {
 		return got != anyType
@@ -50,7 +51,8 @@ func (c *checker) expect(severity diag.Severity, types valueType, name string, n
 	if reader == "" {
 		reader = "YAML "
 	}
-	c.add(severity, at(node), fmt.Sprintf("%s must be %s, but %sreads this as %s, so %s", name, types, reader, got, consequence), hint)
+	c.add(severity, at(node),
+		fmt.Sprintf("%s must be %s, but %sreads this as %s, so %s", name, types, reader, got, consequence), hint)
 	return false
 }
 
@@ -79,7 +81,8 @@ func asWritten(severity diag.Severity) rule {
 		if typeOf(node)&scalar == 0 {
 			c.expect(severity, str, name, node, "the guest does not get it as written")
 		} else if c.judged[node] = true; !survivesAsText(node) {
-			c.add(severity, at(node), fmt.Sprintf("YAML 1.1 reads %s as %s, so the guest does not get it as written", name, typeOf(node)), "quote it")
+			c.add(severity, at(node), fmt.Sprintf("YAML 1.1 reads %s as %s, so the guest does not get it as written",
+				name, typeOf(node)), "quote it")
 		}
 	}
 }
@@ -102,7 +105,8 @@ func oneOf(severity diag.Severity, words string) rule {
 	known := strings.Fields(words)
 	return func(c *checker, name string, node *yaml.Node) {
 		if !slices.Contains(known, node.Value) {
-			c.add(severity, at(node), "the guest knows no such "+name+", and does not do what is meant", "use one of "+strings.Join(known, ", "))
+			c.add(severity, at(node), "the guest knows no such "+name+", and does not do what is meant",
+				"use one of "+strings.Join(known, ", "))
 		}
 	}
 }
@@ -146,7 +150,8 @@ func needs(keys ...string) rule {
 	return func(c *checker, name string, node *yaml.Node) {
 		for _, key := range keys {
 			if node.Kind == yaml.MappingNode && typeOf(child(node, key)) == null {
-				c.fail(at(node), fmt.Sprintf("%s has no %s, so the guest cannot use it", name, key), "add "+key+", lined up with the other keys")
+				c.fail(at(node), fmt.Sprintf("%s has no %s, so the guest cannot use it", name, key),
+					"add "+key+", lined up with the other keys")
 			}
 		}
 	}
@@ -155,16 +160,16 @@ func needs(keys ...string) rule {
 // keys gives the rule for each of a map's keys. One entry may name several keys, with spaces between them.
 type keys map[string]rule
 
-// strangers says what to make of a key that is not in the table.
-type strangers int
+// unknownKeys says what to make of a key that is not in the table.
+type unknownKeys int
 
 const (
-	warnOfStrangers strangers = iota // the guest passes over them
+	warnOfUnknown unknownKeys = iota // the guest passes over them
 	failTypos                        // netplan refuses the whole file
 	warnOfTypos                      // any key is allowed
 )
 
-func mapOf(policy strangers, table keys) rule {
+func mapOf(policy unknownKeys, table keys) rule {
 	byKey := map[string]rule{}
 	for names, r := range table {
 		for name := range strings.FieldsSeq(names) {
@@ -188,7 +193,7 @@ func mapOf(policy strangers, table keys) rule {
 			if r, ok := byKey[key.Value]; ok && last[key.Value] == value {
 				c.apply(r, key.Value, value)
 			} else if !ok && typeOf(key) != anyType && find(value, hasAnchor) == nil {
-				c.stranger(policy, name, key, known)
+				c.unknownKey(policy, name, key, known)
 			}
 		}
 	}
@@ -197,14 +202,15 @@ func mapOf(policy strangers, table keys) rule {
 // hasAnchor tells a key that is only there to hold anchors.
 func hasAnchor(node *yaml.Node) bool { return node.Anchor != "" }
 
-func (c *checker) stranger(policy strangers, name string, key *yaml.Node, known []string) {
+func (c *checker) unknownKey(policy unknownKeys, name string, key *yaml.Node, known []string) {
 	const suggestionWork = 30 * nodeWork
-	if c.warnings > maxFindings && (policy != failTypos || c.errors > maxFindings) || !c.spend(suggestionWork) {
+	if (c.warnings > maxFindings && (policy != failTypos || c.errors > maxFindings)) || !c.spend(suggestionWork) {
 		return
 	}
 	message := fmt.Sprintf("%s is unknown in %s, so the guest ignores it", keyName(key.Value), name)
 	if policy == failTypos {
-		message = fmt.Sprintf("%s is unknown in %s, so the guest ignores it or, with netplan, gets no network", keyName(key.Value), name)
+		message = fmt.Sprintf("%s is unknown in %s, so the guest ignores it or, with netplan, gets no network",
+			keyName(key.Value), name)
 	}
 	switch meant := diag.Closest(key.Value, known); {
 	case meant != "" && policy == failTypos:

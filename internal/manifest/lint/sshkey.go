@@ -10,7 +10,8 @@ import (
 	"seedd/internal/report/diag"
 )
 
-var errPrivateKey = errors.New("this is a private key; give the content of the .pub file, and keep this one to yourself")
+var errPrivateKey = errors.New(
+	"this is a private key; give the content of the .pub file, and keep this one to yourself")
 
 // SSHKey checks one line of an authorized_keys file. The error names the cause and the fix, and never quotes the key.
 func SSHKey(line string) error {
@@ -48,7 +49,8 @@ func authorizedKeys(c *checker, name string, node *yaml.Node) {
 		return
 	}
 	if isPrivateKey(node.Value) {
-		c.fail(at(node), name+" is a private key: "+consequence+", and whoever reads the seed has it", "give the content of the .pub file")
+		c.fail(at(node), name+" is a private key: "+consequence+", and whoever reads the seed has it",
+			"give the content of the .pub file")
 		return
 	}
 	for line := range strings.Lines(node.Value) {

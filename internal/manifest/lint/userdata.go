@@ -45,11 +45,13 @@ func (c *checker) gunzip(packed []byte, check func(text []byte)) {
 	}
 	c.verdict.size += max(len(text)-len(packed), 0)
 	// Python passes over zeros after the last member, as tar and dd leave them.
-	padded := bytes.HasSuffix(packed, make([]byte, 5)) && (errors.Is(err, gzip.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF))
+	padded := bytes.HasSuffix(packed, make([]byte, 5)) &&
+		(errors.Is(err, gzip.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF))
 	switch {
 	case !c.spend(2*len(text)) || c.verdict.size > MaxSeedBytes:
 	case err != nil && (!padded || len(text) == 0):
-		c.fail(lineOne, "this gzip data is damaged, so the guest ignores it", "compress the file again, and copy it as binary")
+		c.fail(lineOne, "this gzip data is damaged, so the guest ignores it",
+			"compress the file again, and copy it as binary")
 	default:
 		c.within(c.frame.decoded(1), func() { check(text) })
 	}
@@ -92,10 +94,12 @@ func (c *checker) script(text []byte) {
 	}
 	first, _, _ := bytes.Cut(text, []byte("\n"))
 	if bytes.ContainsRune(first, '\u00a0') {
-		c.fail(lineOne, "the #! line holds a no-break space, so the guest finds no such interpreter", "replace it with an ordinary space")
+		c.fail(lineOne, "the #! line holds a no-break space, so the guest finds no such interpreter",
+			"replace it with an ordinary space")
 	}
 	if !utf8.Valid(text) {
-		c.fail(lineAt(text, bytes.IndexRune(text, utf8.RuneError)), "this byte is not UTF-8, so cloud-init cannot store the script and never runs it",
+		c.fail(lineAt(text, bytes.IndexRune(text, utf8.RuneError)),
+			"this byte is not UTF-8, so cloud-init cannot store the script and never runs it",
 			"save the file as UTF-8, and encode binary data as base64")
 	} else if i := bytes.Index(text, []byte("\r\n")); i > len(first) {
 		c.warn(lineAt(text, i), "the script mixes line ends, and the shell takes this line's carriage return as text",
@@ -117,14 +121,16 @@ func (c *checker) include(text []byte) {
 
 func (c *checker) partHandler(text []byte) {
 	if !bytes.Contains(text, []byte("list_types")) || !bytes.Contains(text, []byte("handle_part")) {
-		c.warn(lineOne, "cloud-init cannot register a part handler without list_types and handle_part", "define both functions")
+		c.warn(lineOne, "cloud-init cannot register a part handler without list_types and handle_part",
+			"define both functions")
 	}
 }
 
 func (c *checker) jsonPatch(text []byte) {
 	start := bytes.IndexAny(text, "[{")
 	if start < 0 || text[start] != '[' {
-		c.fail(lineOne, "a JSON patch must be a list of operations, so cloud-init ignores this one", "put the operations in [ ]")
+		c.fail(lineOne, "a JSON patch must be a list of operations, so cloud-init ignores this one",
+			"put the operations in [ ]")
 		return
 	}
 	c.json(text, start, new([]struct{}))
@@ -133,7 +139,8 @@ func (c *checker) jsonPatch(text []byte) {
 func (c *checker) ignition(text []byte) {
 	var config struct{ Ignition struct{ Version string } }
 	if c.json(text, 0, &config) && config.Ignition.Version == "" {
-		c.fail(lineOne, "this Ignition config has no version, so Ignition cannot use it", `add "ignition": {"version": "3.4.0"}`)
+		c.fail(lineOne, "this Ignition config has no version, so Ignition cannot use it",
+			`add "ignition": {"version": "3.4.0"}`)
 	}
 }
 
@@ -161,7 +168,8 @@ func (c *checker) archive(text []byte) {
 		if entry.Kind == yaml.MappingNode {
 			content = child(entry, "content")
 		}
-		if typeOf(content) != null && content.Tag != "!!binary" && c.want(str, "an archive's content", content, moduleFails) {
+		if typeOf(content) != null && content.Tag != "!!binary" &&
+			c.want(str, "an archive's content", content, moduleFails) {
 			c.archived(content, mediaType)
 		}
 	}
@@ -174,7 +182,8 @@ func (c *checker) archived(content, mediaType *yaml.Node) {
 	case typeOf(mediaType) != null:
 		form, known = formByType(mediaType.Value)
 	case form == unknown && !bytes.Contains(text, []byte(":")):
-		c.warn(at(content), "this entry has no type or header and is no cloud-config, so the guest passes over it", "give it a type")
+		c.warn(at(content), "this entry has no type or header and is no cloud-config, so the guest passes over it",
+			"give it a type")
 		return
 	case form == unknown:
 		form = cloudConfig

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	talosConfig    = "version: v1alpha1\nmachine:\n  type: worker\n  token: " + secret + "\n---\napiVersion: v1alpha1\nkind: HostnameConfig\n"
+	talosConfig = "version: v1alpha1\nmachine:\n  type: worker\n  token: " + secret +
+		"\n---\napiVersion: v1alpha1\nkind: HostnameConfig\n"
 	ignitionConfig = `{"ignition": {"version": "3.4.0"}}` + "\n"
 )
 
@@ -20,7 +21,8 @@ func workingForms() []string {
 		"", " \n", "# nothing yet\n", "{}\n", header, config,
 		"\n\n" + config, "#Cloud-Config\nhostname: a\n", "  " + config, "#cloud-configuration\nhostname: a\n",
 		header + "---\nhostname: a\n...\n", header + `{"hostname": "a"}`,
-		"#!/bin/sh\necho café\n", "#cloud-boothook\necho hi\n", "#include\nhttps://example.org/a\n", "#include-once https://example.org/a\n",
+		"#!/bin/sh\necho café\n", "#cloud-boothook\necho hi\n", "#include\nhttps://example.org/a\n",
+		"#include-once https://example.org/a\n",
 		"#part-handler\ndef list_types(): pass\ndef handle_part(): pass\n",
 		"#cloud-config-archive\n- type: text/x-shellscript\n  content: |\n    #!/bin/sh\n- \"hostname: a\"\n",
 		"#cloud-config-jsonp\n" + `[{"op": "add", "path": "/hostname", "value": "a"}]`,
@@ -28,17 +30,24 @@ func workingForms() []string {
 		"## template: jinja\n" + header + "{% if a %}\nhostname: a\n{% else %}\nhostname: b\n{% endif %}\n",
 		"## template: jinja\n" + header + "hostname: {{ a\n  | lower }}\n",
 		"## template: jinja\n{% set a = 1 %}\n" + header, "## template: jinja\n#!/bin/sh\necho {{ v1.region }}\n",
-		message(part("text/cloud-config", "hostname: a"), part("text/x-shellscript", "#!/bin/sh"), part("text/x-mine", "?")),
-		message(base64Part(`text/cloud-config; charset="utf-8"`, "final_message: café\n"), base64Part("application/x-gzip", packed(config))),
-		message(part("text/plain", config), part("text/x-shellscript", header), strings.ReplaceAll(message(part("text/cloud-config", "")), "B", "C")),
-		strings.Replace(strings.TrimSuffix(message(part("text/cloud-config", "")), "--==B==--\n"), `"==B=="`, "==B==", 1),
+		message(part("text/cloud-config", "hostname: a"), part("text/x-shellscript", "#!/bin/sh"),
+			part("text/x-mine", "?")),
+		message(base64Part(`text/cloud-config; charset="utf-8"`, "final_message: café\n"),
+			base64Part("application/x-gzip", packed(config))),
+		message(part("text/plain", config), part("text/x-shellscript", header),
+			strings.ReplaceAll(message(part("text/cloud-config", "")), "B", "C")),
+		strings.Replace(strings.TrimSuffix(message(part("text/cloud-config", "")), "--==B==--\n"),
+			`"==B=="`, "==B==", 1),
 		strings.Replace(message("\n"+config), "; boundary", ";\n\tboundary", 1),
-		message("Content-Transfer-Encoding: quoted-printable\n" + part("text/cloud-config", "final_message: caf=C3=A9")),
+		message("Content-Transfer-Encoding: quoted-printable\n" +
+			part("text/cloud-config", "final_message: caf=C3=A9")),
 		strings.Replace(message(part("text/x-shellscript", "#ps1\ndir")), "MIME-Version: 1.0\n", "", 1),
 		"MIME-Version: 1.0\n" + part("text/cloud-config", config),
-		packed(config), packed(config) + strings.Repeat("\x00", 100), packed(message(part("text/cloud-config", config))),
+		packed(config), packed(config) + strings.Repeat("\x00", 100),
+		packed(message(part("text/cloud-config", config))),
 		talosConfig, ignitionConfig,
-		"#ps1\r\nWrite-Host é\r\n", "#ps1_sysnative\r\ndir\r\n", "#ps1_x86\ndir\n", "rem cmd\r\ndir\r\n", "<powershell>\r\ndir\r\n</powershell>",
+		"#ps1\r\nWrite-Host é\r\n", "#ps1_sysnative\r\ndir\r\n", "#ps1_x86\ndir\n", "rem cmd\r\ndir\r\n",
+		"<powershell>\r\ndir\r\n</powershell>",
 		message(part("text/x-shellscript", "#ps1\r\ndir")),
 	}
 }
@@ -99,11 +108,13 @@ func TestFaultsInsideMultipartAreFound(t *testing.T) {
 		message(part("text/cloud-config", "final_message: 5 €")):      `7 warning: \u escape`,
 		message(part("text/x-shellscript", "echo "+secret)):           "7 error: does not begin with #!",
 		message(part("text/cloud_config", "a: b")):                    "7 warning: did you mean text/cloud-config",
-		message(commands, commands):                                   "11 warning: replaces the list of an earlier part",
-		message(commands, "Merge-Type: list(append)\n"+commands):      "",
-		message(commands, commands+"\nmerge_how: list(append)"):       "",
-		header + "# see MIME-Version: 1.0\nfinal_message: café\n":     "3 error: read this file as mail",
-		header + "# see MIME-Version: 1.0\nfinal_message: coffee\n":   "",
+
+		message(commands, commands): "11 warning: replaces the list of an earlier part",
+
+		message(commands, "Merge-Type: list(append)\n"+commands):    "",
+		message(commands, commands+"\nmerge_how: list(append)"):     "",
+		header + "# see MIME-Version: 1.0\nfinal_message: café\n":   "3 error: read this file as mail",
+		header + "# see MIME-Version: 1.0\nfinal_message: coffee\n": "",
 	}.run(t, lint.UserData, "")
 }
 

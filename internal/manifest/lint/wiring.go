@@ -15,13 +15,13 @@ const maxWiring = 200_000
 // wiring compares the VMs' network-configs with their NICs and with each other.
 type wiring struct {
 	seen    int
-	holders map[spot]string // the first VM to claim each
+	holders map[addressUse]string // the first VM to claim each
 	faults  []*sharedFault
 	byPlace map[diag.Finding]*sharedFault
 }
 
-// spot is an address on one network, or on any if the network is empty.
-type spot struct {
+// addressUse is an address on one network, or on any if the network is empty.
+type addressUse struct {
 	addr    netip.Addr
 	network string
 }
@@ -39,7 +39,7 @@ func (w *wiring) add(vm VM, file File, devices []device) {
 		return
 	}
 	if w.holders == nil {
-		w.holders, w.byPlace = map[spot]string{}, map[diag.Finding]*sharedFault{}
+		w.holders, w.byPlace = map[addressUse]string{}, map[diag.Finding]*sharedFault{}
 	}
 	nic := func(d device) int {
 		return slices.IndexFunc(vm.MACs, func(mac string) bool { return strings.EqualFold(mac, d.mac) })
@@ -53,7 +53,7 @@ func (w *wiring) add(vm VM, file File, devices []device) {
 			network = vm.Networks[i]
 		}
 		if d.mac != "" && i < 0 {
-			w.strangeMAC(vm, file, d, someMatch)
+			w.unknownMAC(vm, file, d, someMatch)
 			if someMatch {
 				continue // one file for several VMs, and this device is another's
 			}
@@ -64,11 +64,13 @@ func (w *wiring) add(vm VM, file File, devices []device) {
 	}
 }
 
-// strangeMAC is an error only when it is sure: the seed may be for a NIC that is passed through, or for another tool's VM.
-func (w *wiring) strangeMAC(vm VM, file File, d device, someMatch bool) {
+// unknownMAC is an error only when it is sure: the seed may be for a NIC that is passed through,
+// or for another tool's VM.
+func (w *wiring) unknownMAC(vm VM, file File, d device, someMatch bool) {
 	severity, detail := diag.Warning, "a clone gets new MACs; set this one with mac under nics"
 	if len(vm.MACs) > 0 {
-		detail = fmt.Sprintf("%s has %s; use that, or set this one with mac under nics", vm.Name, strings.Join(vm.MACs, ", "))
+		detail = fmt.Sprintf("%s has %s; use that, or set this one with mac under nics", vm.Name,
+			strings.Join(vm.MACs, ", "))
 		if !someMatch {
 			severity = diag.Error
 		}
@@ -84,7 +86,7 @@ func (w *wiring) claim(vm, network string, file File, address claim) {
 	if !addr.IsGlobalUnicast() {
 		return
 	}
-	here, anywhere := spot{addr, network}, spot{addr: addr}
+	here, anywhere := addressUse{addr, network}, addressUse{addr: addr}
 	other, sameNetwork := w.holders[here]
 	if !sameNetwork {
 		w.holders[here] = vm
@@ -111,7 +113,8 @@ func (w *wiring) record(file File, finding diag.Finding, vm, detail string) {
 		fault.others++
 		return
 	}
-	if len(w.faults) >= maxFindings && (finding.Severity == diag.Warning || w.faults[len(w.faults)-1].finding.Severity == diag.Error) {
+	if len(w.faults) >= maxFindings &&
+		(finding.Severity == diag.Warning || w.faults[len(w.faults)-1].finding.Severity == diag.Error) {
 		return
 	}
 	w.byPlace[finding] = &sharedFault{finding: finding, first: vm, detail: detail}

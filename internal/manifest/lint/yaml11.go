@@ -31,7 +31,10 @@ func (t valueType) String() string {
 	for _, known := range []struct {
 		is   valueType
 		name string
-	}{{str, "text"}, {boolean, "true or false"}, {number, "a number"}, {date, "a date"}, {list, "a list"}, {mapping, "a map"}} {
+	}{
+		{str, "text"}, {boolean, "true or false"}, {number, "a number"},
+		{date, "a date"}, {list, "a list"}, {mapping, "a map"},
+	} {
 		if t&known.is != 0 {
 			names = append(names, known.name)
 		}
@@ -41,8 +44,9 @@ func (t valueType) String() string {
 
 var (
 	integer11 = pattern(`^[-+]?(0b[01_]+|0[0-7_]*|0x[0-9a-fA-F_]+|[1-9][0-9_]*(:[0-5]?[0-9])*)$`)
-	float11   = pattern(`^(([-+]?[0-9][0-9_]*\.|\.[0-9])[0-9_]*([eE][-+][0-9]+)?|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
-	date11    = pattern(`^(\d{4}-\d\d-\d\d|\d{4}-\d\d?-\d\d?([Tt]| +)\d\d?:\d\d:\d\d(\.\d*)?( *(Z|[-+]\d\d?(:\d\d)?))?)$`)
+	float11   = pattern(`^(([-+]?[0-9][0-9_]*\.|\.[0-9])[0-9_]*([eE][-+][0-9]+)?|` +
+		`[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
+	date11 = pattern(`^(\d{4}-\d\d-\d\d|\d{4}-\d\d?-\d\d?([Tt]| +)\d\d?:\d\d:\d\d(\.\d*)?( *(Z|[-+]\d\d?(:\d\d)?))?)$`)
 )
 
 // typeOf returns the type that node has in the guest. The Go parser's own tags follow YAML 1.2, and differ.
@@ -67,7 +71,8 @@ func typeOfPlain(text string) valueType {
 	switch text {
 	case "", "~", "null", "Null", "NULL":
 		return null
-	case "yes", "Yes", "YES", "no", "No", "NO", "true", "True", "TRUE", "false", "False", "FALSE", "on", "On", "ON", "off", "Off", "OFF":
+	case "yes", "Yes", "YES", "no", "No", "NO", "true", "True", "TRUE", "false", "False", "FALSE",
+		"on", "On", "ON", "off", "Off", "OFF":
 		return boolean
 	}
 	switch {
@@ -91,11 +96,11 @@ func survivesAsText(node *yaml.Node) bool {
 		return text == "True" || text == "False"
 	case integer:
 		digits := strings.TrimPrefix(text, "-")
-		return text == "0" || digits[0] != '0' && strings.Trim(digits, "0123456789") == ""
+		return text == "0" || (digits[0] != '0' && strings.Trim(digits, "0123456789") == "")
 	case float:
 		value, _ := strconv.ParseFloat(text, 64)
 		printed := strconv.FormatFloat(value, 'f', -1, 64)
-		return text == printed || text == printed+".0" && !strings.Contains(printed, ".")
+		return text == printed || (text == printed+".0" && !strings.Contains(printed, "."))
 	case date:
 		return len(text) == len(time.DateOnly)
 	}
