@@ -16,12 +16,16 @@ import (
 
 // document is a manifest as it was written, with defaults merged into its entries.
 type document struct {
+	opts          Options
 	root          *yaml.Node
 	stack         string
 	vars          vars
 	overrides     vars
 	overrideNodes []*yaml.Node // the same, as keys and values
 	entries       []*entry
+	members       map[string]member // by name
+	sources       []*source         // also those that no VM uses
+	files         *files
 
 	stackValue, defaults, list value
 }
@@ -39,8 +43,13 @@ type entry struct {
 	sourcesFrom [len(seedKeys)]*yaml.Node // the map that set each
 	defaults    *entry
 
-	members  []VM // its part of the stack, once expanded
-	finished int  // how many of those have their files
+	members []VM // its part of the stack, once expanded
+}
+
+// member is what a VM's seed is made from, besides its spec.
+type member struct {
+	*entry
+	index int // in its group, from 1
 }
 
 // owns reports whether the entry sets key itself, rather than through defaults.
@@ -51,8 +60,10 @@ func (e *entry) owns(key string) bool {
 
 // read decodes a manifest. After a fault it returns what it could read.
 func (l *loader) read(src []byte) *document {
-	doc := &document{}
-	doc.overrides, doc.overrideNodes = l.readOverrides()
+	doc := l.doc
+	if !l.NamesOnly {
+		doc.overrides, doc.overrideNodes = l.readOverrides()
+	}
 	l.text, doc.root = l.parse(l.File, src)
 	root := value{l: l, file: l.File, key: "the manifest", node: doc.root}
 	switch {
@@ -72,7 +83,8 @@ func (l *loader) read(src []byte) *document {
 // parse reads a manifest or a var file, however it was saved. The root is nil if it is empty or broken.
 func (l *loader) parse(file string, raw []byte) ([]byte, *yaml.Node) {
 	if len(raw) > MaxSize {
-		l.fail(diag.Position{File: file}, "the file is larger than "+mebibytes(MaxSize), "split it, or move inline files out with _file keys")
+		l.fail(diag.Position{File: file}, "the file is larger than "+mebibytes(MaxSize),
+			"split it, or move inline files out with _file keys")
 		return nil, nil
 	}
 	text, err := textfile.Decode(raw)
@@ -102,7 +114,8 @@ func (l *loader) chooseStack(doc *document, root value) {
 	switch {
 	case l.errors > before:
 	case own != "" && l.Stack != "" && own != l.Stack:
-		doc.stackValue.fail("make them agree, or take stack out of the manifest", "is %q, but %.70q was asked for", own, l.Stack)
+		doc.stackValue.fail("make them agree, or take stack out of the manifest",
+			"is %q, but %.70q was asked for", own, l.Stack)
 	case doc.stack == "":
 		l.fail(root.at(), "the manifest names no stack", "add a line such as stack: shop, or pass --stack")
 	case !ValidStack(doc.stack):
@@ -154,16 +167,18 @@ func decode[T any](from value, keys []key[T], target *T) map[string]diag.Positio
 	for name, v := range from.pairs() {
 		known := find(keys, name.node.Value)
 		switch {
+		case known != nil && from.l.NamesOnly && !known.identifies:
 		case known != nil:
 			before := from.l.errors
 			known.set(target, v)
-			from.l.dataInDoubt = from.l.dataInDoubt || known.templated && from.l.errors > before
+			from.l.dataInDoubt = from.l.dataInDoubt || (known.templated && from.l.errors > before)
 			if !v.isNull() {
 				positions[known.name] = v.at()
 			}
 		case from.parent == nil && isFreeKey(name.node.Value):
 		case !from.l.flooded():
-			from.l.fail(name.at(), fmt.Sprintf("unknown key %.40q", name.node.Value), from.l.unknownKeyHint(name.node.Value, names(keys)))
+			from.l.fail(name.at(), fmt.Sprintf("unknown key %.40q", name.node.Value),
+				from.l.unknownKeyHint(name.node.Value, names(keys)))
 		}
 	}
 	return positions

@@ -19,7 +19,7 @@ func (e *entry) size() int {
 
 // expand turns entries into VMs, still without their files.
 func (l *loader) expand(doc *document) *Stack {
-	stack := &Stack{Name: doc.stack}
+	stack := &Stack{Name: doc.stack, doc: doc}
 	total, addresses := 0, 0
 	for _, e := range doc.entries {
 		total += e.size()
@@ -27,31 +27,28 @@ func (l *loader) expand(doc *document) *Stack {
 			addresses += e.size() * (1 + len(nic.Addresses))
 		}
 		if total > maxVMs || addresses > maxAddresses {
-			l.fail(e.At("count"), fmt.Sprintf("the stack has more than %d VMs, or more than %d NICs and addresses", maxVMs, maxAddresses), "split it")
+			const tooMany = "the stack has more than %d VMs, or more than %d NICs and addresses"
+			l.fail(e.At("count"), fmt.Sprintf(tooMany, maxVMs, maxAddresses), "split it")
 			doc.entries = nil
 			return stack
 		}
 	}
 	stack.VMs = make([]VM, 0, total)
 	for _, e := range doc.entries {
-		first := len(stack.VMs)
-		stack.VMs = l.appendMembers(stack.VMs, doc.stack, e)
-		e.members = stack.VMs[first:]
+		l.expandEntry(doc, e)
+		stack.VMs = append(stack.VMs, e.members...)
 	}
 	l.checkNames(doc)
 	return stack
 }
 
-func (l *loader) appendMembers(vms []VM, stack string, e *entry) []VM {
+func (l *loader) expandEntry(doc *document, e *entry) {
 	e.Group = e.Name
 	e.Start = e.start == nil || *e.start
 	e.OnChange = cmp.Or(e.OnChange, Refuse)
 	e.VMIDRange = cmp.Or(e.VMIDRange, Range{firstDerivedVMID, lastDerivedVMID})
 	if e.Wait == "" || !e.Start {
 		e.Wait = WaitNone
-	}
-	if !e.owns("after") && slices.Contains(e.After, e.Name) { // defaults that name a group do not bind that group
-		e.After = slices.DeleteFunc(slices.Clone(e.After), func(group string) bool { return group == e.Name })
 	}
 	nics := e.NICs
 	for i := range e.size() {
@@ -68,11 +65,10 @@ func (l *loader) appendMembers(vms []VM, stack string, e *entry) []VM {
 		vm.NICs = slices.Clone(nics)
 		for n := range vm.NICs {
 			vm.NICs[n].FixedMAC = vm.NICs[n].MAC != ""
-			vm.NICs[n].MAC = cmp.Or(vm.NICs[n].MAC, deriveMAC(stack, vm.Name, n))
+			vm.NICs[n].MAC = cmp.Or(vm.NICs[n].MAC, deriveMAC(doc.stack, vm.Name, n))
 		}
-		vms = append(vms, vm)
+		e.members, doc.members[vm.Name] = append(e.members, vm), member{e, i + 1}
 	}
-	return vms
 }
 
 // countUp returns the NICs of a group's next VM.
@@ -83,7 +79,8 @@ func (l *loader) countUp(e *entry, nics []NIC) []NIC {
 		for i, address := range nics[n].Addresses {
 			next := netip.PrefixFrom(address.Addr().Next(), address.Bits())
 			if !address.Contains(next.Addr()) || !isHost(next) {
-				l.fail(e.At("nics"), fmt.Sprintf("%d addresses from %s do not fit in its subnet", e.size(), e.NICs[n].Addresses[i]),
+				l.fail(e.At("nics"),
+					fmt.Sprintf("%d addresses from %s do not fit in its subnet", e.size(), e.NICs[n].Addresses[i]),
 					"start lower, or lower the count")
 				l.dataInDoubt = true
 				continue
@@ -110,7 +107,8 @@ func (l *loader) checkNames(doc *document) {
 		}
 		for _, name := range claims {
 			if other := claimed[name]; other != nil && other != e {
-				l.fail(e.At("name"), fmt.Sprintf("the name %q is already used%s", name, onLine(other.At("name"))), "rename one of them")
+				l.fail(e.At("name"), fmt.Sprintf("the name %q is already used%s", name, onLine(other.At("name"))),
+					"rename one of them")
 				l.dataInDoubt = true
 				break
 			}

@@ -10,11 +10,26 @@ import (
 
 // findings collects faults, each once however many VMs inherit it.
 type findings struct {
+	file    string // the manifest
 	strict  bool
 	list    diag.List
 	seen    map[diag.Finding]bool
 	errors  int // repeats and those left out included
 	omitted diag.Severity
+}
+
+func newFindings(opts Options) *findings {
+	return &findings{file: opts.File, strict: opts.Strict, seen: map[diag.Finding]bool{}}
+}
+
+// result returns the stack with the warnings, or else all findings as the error.
+func (f *findings) result(stack *Stack) (*Stack, error) {
+	all := f.sorted()
+	if err := all.Err(); err != nil {
+		return nil, err
+	}
+	stack.Warnings = all
+	return stack, nil
 }
 
 func (f *findings) add(finding diag.Finding) {
@@ -46,9 +61,9 @@ func (f *findings) warn(at diag.Position, message, hint string) {
 func (f *findings) flooded() bool { return f.omitted == diag.Error }
 
 // sorted returns the findings in reading order, the manifest's first.
-func (f *findings) sorted(manifest string) diag.List {
+func (f *findings) sorted() diag.List {
 	file := func(finding diag.Finding) string {
-		if finding.File == manifest {
+		if finding.File == f.file {
 			return ""
 		}
 		return finding.File
@@ -59,7 +74,8 @@ func (f *findings) sorted(manifest string) diag.List {
 	if f.omitted == "" {
 		return f.list
 	}
-	return append(f.list, diag.Finding{Severity: f.omitted, Message: fmt.Sprintf("only the first %d findings are shown", maxFindings)})
+	message := fmt.Sprintf("only the first %d findings are shown", maxFindings)
+	return append(f.list, diag.Finding{Severity: f.omitted, Message: message})
 }
 
 // didYouMean returns a hint that names the known word closest to a mistyped one, or else otherwise.

@@ -18,21 +18,27 @@ import (
 func Inline(src []byte, opts Options) ([]byte, error) {
 	l := newLoader(opts)
 	doc := l.read(src)
+	texts := map[*source]text{}
+	for _, s := range doc.sources {
+		texts[s], _ = doc.files.open(s, l.findings)
+	}
 	if l.errors > 0 {
-		return nil, l.sorted(l.File)
+		return nil, l.sorted()
 	}
-	in := inliner{loader: l, overridden: map[string]bool{}, encoded: map[*source]*yaml.Node{}}
-	text := write(in.document(doc))
-	if len(text) > MaxSize {
-		l.fail(diag.Position{File: l.File}, "with its files and vars inlined, the manifest is larger than "+mebibytes(MaxSize),
+	in := inliner{loader: l, texts: texts, overridden: map[string]bool{}, encoded: map[*source]*yaml.Node{}}
+	inlined := write(in.document(doc))
+	if len(inlined) > MaxSize {
+		l.fail(diag.Position{File: l.File},
+			"with its files and vars inlined, the manifest is larger than "+mebibytes(MaxSize),
 			"split the stack, or gzip large user-data")
-		return nil, l.sorted(l.File)
+		return nil, l.sorted()
 	}
-	return text, nil
+	return inlined, nil
 }
 
 type inliner struct {
 	*loader
+	texts      map[*source]text
 	overridden map[string]bool
 	encoded    map[*source]*yaml.Node
 }
@@ -99,8 +105,8 @@ func (in inliner) vars(node *yaml.Node) *yaml.Node {
 // file returns a file's content as base64. One that is a template only by its name gains the header.
 func (in inliner) file(s *source) *yaml.Node {
 	if in.encoded[s] == nil {
-		content := s.raw
-		if s.isTemplate && !templates.IsTemplate("", content) {
+		content := in.texts[s].raw
+		if in.texts[s].isTemplate && !templates.IsTemplate("", content) {
 			content = append([]byte(templates.Header+"\n"), content...)
 		}
 		in.encoded[s] = textNode(base64.StdEncoding.EncodeToString(content))

@@ -8,12 +8,14 @@ import (
 	"time"
 )
 
-// key is one key of a map that decodes into T. The loader, its hints and the JSON Schema all come from these tables.
+// key is one key of a map that decodes into T. The loader, its hints and the JSON Schema all come from these
+// tables.
 type key[T any] struct {
-	name, doc string
-	schema    schema
-	set       func(*T, value)
-	templated bool // templates see it
+	name, doc  string
+	schema     schema
+	set        func(*T, value)
+	templated  bool // templates see it
+	identifies bool // it says which VMs are meant, so Options.NamesOnly reads it too
 }
 
 // field makes a key that replaces one field. Null unsets it.
@@ -32,17 +34,25 @@ func templated[T any](k key[T]) key[T] {
 	return k
 }
 
+func identifying[T any](k key[T]) key[T] {
+	k.identifies = true
+	return k
+}
+
 func documentKeys() []key[document] {
 	later := func(s schema) kind[value] { return kind[value]{s, func(v value) value { return v }} }
+	list := schema{Type: []string{"array"}, Items: &schema{Ref: vmRef, Required: []string{"name"}}}
 	return []key[document]{
-		field("stack", "The ownership scope: unique on each LAN and each shared storage.",
-			later(matching(stackFormat).schema), func(d *document) *value { return &d.stackValue }),
-		templated(field("vars", "Values that templates read as .Vars.", varsKind(), func(d *document) *vars { return &d.vars })),
-		field("defaults", "Keys that every VM inherits. Maps merge by key, lists and scalars replace, and null unsets.",
-			later(schema{Ref: vmRef, Not: &schema{Required: []string{"name"}}}), func(d *document) *value { return &d.defaults }),
-		field("vms", "The VMs and groups of VMs.",
-			later(schema{Type: []string{"array"}, Items: &schema{Ref: vmRef, Required: []string{"name"}}}),
-			func(d *document) *value { return &d.list }),
+		identifying(field("stack", "The ownership scope: unique on each LAN and each shared storage.",
+			later(matching(stackFormat).schema), func(d *document) *value { return &d.stackValue })),
+		templated(field("vars", "Values that templates read as .Vars.",
+			varsKind(), func(d *document) *vars { return &d.vars })),
+		identifying(field("defaults",
+			"Keys that every VM inherits. Maps merge by key, lists and scalars replace, and null unsets.",
+			later(schema{Ref: vmRef, Not: &schema{Required: []string{"name"}}}),
+			func(d *document) *value { return &d.defaults })),
+		identifying(field("vms", "The VMs and groups of VMs.",
+			later(list), func(d *document) *value { return &d.list })),
 	}
 }
 
@@ -53,29 +63,44 @@ var vmKeys = sync.OnceValue(func() []key[entry] {
 
 func placementKeys() []key[entry] {
 	return []key[entry]{
-		field("name", "The VM's name and host name.", label(nameFormat, ValidName), func(e *entry) *string { return &e.Name }),
-		templated(field("count", "Makes a group, NAME-1 to NAME-N. The vmid and the addresses count up.",
-			optional(integer(0, maxVMs)), func(e *entry) **int { return &e.count })),
-		field("template", "The Proxmox template to clone, by name or VMID.", matching(templateFormat), func(e *entry) *string { return &e.Template }),
-		field("nodes", "The nodes to spread a group over.", listOf(matching(nodeFormat)), func(e *entry) *[]string { return &e.Nodes }),
-		field("vmid", "A fixed VMID.", integer(firstVMID, lastVMID), func(e *entry) *int { return &e.VMID }),
-		field("vmid_range", "The range to derive the VMID in. Default: 100000-999999.", vmidRange(), func(e *entry) *Range { return &e.VMIDRange }),
-		field("clone", "How disks are copied. Default: linked where that can work.", oneOf(Linked, Full), func(e *entry) *CloneMode { return &e.Clone }),
-		field("storage", "The storage for a full clone's disks.", matching(storageFormat), func(e *entry) *string { return &e.Storage }),
-		field("pool", "The resource pool to join.", matching(poolFormat), func(e *entry) *string { return &e.Pool }),
-		field("seed_storage", "The ISO storage for the seed.", matching(storageFormat), func(e *entry) *string { return &e.SeedStorage }),
-		field("seed_slot", "The drive slot for the seed, such as scsi1 or ide2.", matching(slotFormat), func(e *entry) *string { return &e.SeedSlot }),
+		identifying(field("name", "The VM's name and host name.",
+			label(nameFormat, ValidName), func(e *entry) *string { return &e.Name })),
+		identifying(templated(field("count", "Makes a group, NAME-1 to NAME-N. The vmid and the addresses count up.",
+			optional(integer(0, maxVMs)), func(e *entry) **int { return &e.count }))),
+		field("template", "The Proxmox template to clone, by name or VMID.",
+			matching(templateFormat), func(e *entry) *string { return &e.Template }),
+		field("nodes", "The nodes to spread a group over.",
+			listOf(matching(nodeFormat)), func(e *entry) *[]string { return &e.Nodes }),
+		identifying(field("vmid", "A fixed VMID.",
+			integer(firstVMID, lastVMID), func(e *entry) *int { return &e.VMID })),
+		identifying(field("vmid_range", "The range to derive the VMID in. Default: 100000-999999.",
+			vmidRange(), func(e *entry) *Range { return &e.VMIDRange })),
+		field("clone", "How disks are copied. Default: linked where that can work.",
+			oneOf(Linked, Full), func(e *entry) *CloneMode { return &e.Clone }),
+		field("storage", "The storage for a full clone's disks.",
+			matching(storageFormat), func(e *entry) *string { return &e.Storage }),
+		field("pool", "The resource pool to join.",
+			matching(poolFormat), func(e *entry) *string { return &e.Pool }),
+		field("seed_storage", "The ISO storage for the seed.",
+			matching(storageFormat), func(e *entry) *string { return &e.SeedStorage }),
+		field("seed_slot", "The drive slot for the seed, such as scsi1 or ide2.",
+			matching(slotFormat), func(e *entry) *string { return &e.SeedSlot }),
 	}
 }
 
 func hardwareKeys() []key[entry] {
 	const maxCores = 8192
 	return []key[entry]{
-		field("cores", "CPU cores per socket.", integer(1, maxCores), func(e *entry) *int { return &e.Cores }),
-		field("memory", "Memory, such as 8G. A bare number is MiB.", memorySize(), func(e *entry) *int { return &e.MemoryMiB }),
-		field("disk", "The boot disk's size, such as 100G. It only grows.", diskSize(), func(e *entry) *int64 { return &e.DiskBytes }),
-		field("tags", "Tags to add to the template's.", listOf(tag()), func(e *entry) *[]string { return &e.Tags }),
-		field("description", "The VM's notes in Proxmox.", description(), func(e *entry) *string { return &e.Description }),
+		field("cores", "CPU cores per socket.",
+			integer(1, maxCores), func(e *entry) *int { return &e.Cores }),
+		field("memory", "Memory, such as 8G. A bare number is MiB.",
+			memorySize(), func(e *entry) *int { return &e.MemoryMiB }),
+		field("disk", "The boot disk's size, such as 100G. It only grows.",
+			diskSize(), func(e *entry) *int64 { return &e.DiskBytes }),
+		field("tags", "Tags to add to the template's.",
+			listOf(tag()), func(e *entry) *[]string { return &e.Tags }),
+		field("description", "The VM's notes in Proxmox.",
+			description(), func(e *entry) *string { return &e.Description }),
 		templated(field("nics", "Entry i patches the device net<i>, and feeds the generated network-config.",
 			nicList(), func(e *entry) *[]NIC { return &e.NICs })),
 		{name: "config", doc: "Other Proxmox options, passed as they are.", schema: configSchema(), set: setConfig},
@@ -84,25 +109,32 @@ func hardwareKeys() []key[entry] {
 
 func guestKeys() []key[entry] {
 	return append(sourceKeys(),
-		field("user", "The name of the guest's default user, in the built-in user-data.", matching(userFormat), func(e *entry) *string { return &e.user }),
-		field("ssh_keys", "Public keys for that user, in the built-in user-data.", sshKeys(), func(e *entry) *[]string { return &e.sshKeys }),
+		field("user", "The name of the guest's default user, in the built-in user-data.",
+			matching(userFormat), func(e *entry) *string { return &e.user }),
+		field("ssh_keys", "Public keys for that user, in the built-in user-data.",
+			sshKeys(), func(e *entry) *[]string { return &e.sshKeys }),
 		field("instance_id", "The id in the generated meta-data. Default: the name and a digest of the other files.",
 			matching(instanceFormat), func(e *entry) *string { return &e.instanceID }),
-		key[entry]{name: "vars", doc: "Vars that win over the top-level ones.", schema: varsKind().schema, set: setVars, templated: true},
+		templated(key[entry]{
+			name: "vars", doc: "Vars that win over the top-level ones.", schema: varsKind().schema, set: setVars,
+		}),
 	)
 }
 
 func lifeKeys() []key[entry] {
 	return []key[entry]{
-		field("start", "Whether to start the VM. Default: true.", optional(boolean()), func(e *entry) **bool { return &e.start }),
+		field("start", "Whether to start the VM. Default: true.",
+			optional(boolean()), func(e *entry) **bool { return &e.start }),
 		field("wait", "What a started VM must reach to count as up. Default: none.",
 			oneOf(WaitNone, WaitAgent, WaitAddress, WaitCloudInit), func(e *entry) *Wait { return &e.Wait }),
 		field("after", "Groups that must have passed their wait first.",
 			listOf(label(nameFormat, ValidName)), func(e *entry) *[]string { return &e.After }),
 		field("on_change", "What to do when a finished VM's seed files or template differ. Default: refuse.",
 			oneOf(Refuse, Reseed, Replace), func(e *entry) *OnChange { return &e.OnChange }),
-		field("ttl", "How long after its creation the VM expires, such as 90m or 7d.", lifetime(), func(e *entry) *time.Duration { return &e.TTL }),
-		field("protect", "Proxmox's protection flag. Only an explicit false lifts it.", optional(boolean()), func(e *entry) **bool { return &e.Protect }),
+		field("ttl", "How long after its creation the VM expires, such as 90m or 7d.",
+			lifetime(), func(e *entry) *time.Duration { return &e.TTL }),
+		identifying(field("protect", "Proxmox's protection flag. Only an explicit false lifts it.",
+			optional(boolean()), func(e *entry) **bool { return &e.Protect })),
 	}
 }
 
@@ -128,7 +160,8 @@ func (l *loader) unknownKeyHint(name string, known []string) string {
 		"hostname": "name", "replicas": "count", "image": "template", "target_node": "nodes", "node_name": "nodes",
 		"vm_id": "vmid", "id": "vmid", "network": "nics", "networks": "nics", "depends_on": "after", "username": "user",
 		"ciuser": "user", "ssh_authorized_keys": "ssh_keys", "protection": "protect", "variables": "vars",
-		"ip": "address", "gw": "gateway", "gateway4": "gateway", "nameservers": "dns", "tag": "vlan", "macaddress": "mac",
+		"ip": "address", "gw": "gateway", "gateway4": "gateway", "nameservers": "dns", "tag": "vlan",
+		"macaddress": "mac",
 	}[name]
 	switch {
 	case slices.Contains(known, synonym):

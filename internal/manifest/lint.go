@@ -8,22 +8,19 @@ import (
 )
 
 // lint checks the seeds as the guests will get them. Of an entry that has none, it checks the fixed files.
-func (l *loader) lint(doc *document) {
+func (r *rendering) lint(entries []*entry) {
 	var vms []lint.VM
-	for _, e := range doc.entries {
-		for _, vm := range e.members[:e.finished] {
-			vms = append(vms, e.forLint(vm))
-		}
-		if e.finished == 0 {
-			vms = append(vms, e.fixedFiles())
+	for _, e := range entries {
+		if vms = append(vms, r.seeds[e]...); len(r.seeds[e]) == 0 {
+			vms = append(vms, r.fixedFiles(e))
 		}
 	}
 	for _, finding := range lint.Stack(vms) {
-		l.add(finding)
+		r.add(finding)
 	}
 }
 
-func (e *entry) forLint(vm VM) lint.VM {
+func (r *rendering) forLint(e *entry, vm VM) lint.VM {
 	seed := lint.VM{Name: vm.Name}
 	for _, nic := range vm.NICs {
 		seed.MACs = append(seed.MACs, nic.MAC)
@@ -33,8 +30,8 @@ func (e *entry) forLint(vm VM) lint.VM {
 		file := lint.File{Kind: seedFile(i).kind(), At: vm.At("nics"), Generated: true}
 		if s != nil {
 			file = s.place
-			file.Template = s.isTemplate
-			if s.isTemplate && !file.Encoded && templates.IsTemplate("", s.raw) {
+			file.Template = r.prepared[s].isTemplate
+			if file.Template && !file.Encoded && templates.IsTemplate("", r.prepared[s].raw) {
 				file.At.Line = max(file.At.Line, 1) + 1 // the header is not part of the output
 			}
 		}
@@ -45,12 +42,12 @@ func (e *entry) forLint(vm VM) lint.VM {
 }
 
 // fixedFiles leaves out network-config, which is judged against NICs that may be in doubt.
-func (e *entry) fixedFiles() lint.VM {
+func (r *rendering) fixedFiles(e *entry) lint.VM {
 	seed := lint.VM{Name: e.Name}
 	for _, s := range e.sources {
 		if s != nil && s.file != networkConfig {
 			file := s.place
-			file.Content = s.content
+			file.Content = r.prepared[s].content
 			seed.Files = append(seed.Files, file)
 		}
 	}

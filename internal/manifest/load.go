@@ -5,13 +5,10 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 
 	"go.yaml.in/yaml/v4"
 
 	"seedd/internal/manifest/lint"
-	"seedd/internal/report/diag"
-	"seedd/templates"
 )
 
 // The limits on one stack; docs/manifest.md lists them.
@@ -49,6 +46,10 @@ type Options struct {
 	NoLint       bool // the content of seed files is not checked
 	Strict       bool // warnings are errors
 	ForbidConfig bool // the config key is refused
+
+	// NamesOnly makes Read pass over all but the keys that say which VMs are meant, and the vars. What can no longer
+	// be brought up can then still be taken down.
+	NamesOnly bool
 }
 
 // VarFile is a YAML or JSON map of vars.
@@ -57,75 +58,73 @@ type VarFile struct {
 	Text []byte
 }
 
-// Load checks a manifest and returns its VMs with their seed files. The error is a diag.List of every fault,
+// Read is the first stage: it checks a manifest and returns its VMs without their seed files, of which it reads
+// none. The error is a diag.List of every fault.
+func Read(src []byte, opts Options) (*Stack, error) {
+	l := newLoader(opts)
+	return l.result(l.specs(src))
+}
+
+// Load is Read and Render of all VMs, with the faults of both stages reported together. The error is a diag.List,
 // or the context's.
 func Load(ctx context.Context, src []byte, opts Options) (*Stack, error) {
 	l := newLoader(opts)
-	doc := l.read(src)
-	stack := l.expand(doc)
-	l.checkRules(doc)
-	if err := l.makeFiles(ctx, doc); err != nil {
+	stack := l.specs(src)
+	r := newRendering(stack, l.findings)
+	r.dataInDoubt = l.dataInDoubt
+	if err := r.run(ctx, stack.doc.sources, stack.doc.entries, stack.VMs); err != nil {
 		return nil, err
 	}
 	return l.result(stack)
 }
 
-// Names reads only what removing a manifest's VMs takes: the stack, and each VM's Name, Group, Protect and ids.
-// It needs no vars and no files.
+// Names is Read with Options.NamesOnly.
 func Names(src []byte, opts Options) (*Stack, error) {
-	l := newLoader(Options{File: opts.File, Stack: opts.Stack, DefaultStack: opts.DefaultStack})
-	l.namesOnly = true
-	l.vmKeys = slices.Clone(l.vmKeys)
-	for i, key := range l.vmKeys {
-		if !slices.Contains([]string{"name", "count", "protect", "vmid", "vmid_range"}, key.name) {
-			l.vmKeys[i].set = func(*entry, value) {}
-		}
-	}
-	return l.result(l.expand(l.read(src)))
+	opts.NamesOnly = true
+	return Read(src, opts)
 }
 
-// loader is the state of one pass over a manifest.
+// loader is the state of the first stage.
 type loader struct {
 	Options
-	findings
-	namesOnly bool
+	*findings
 	// dataInDoubt is set by a fault in what templates see. Rendering would then report faults that are not there.
 	dataInDoubt bool
 
-	text      []byte   // the manifest, decoded
-	lines     [][]byte // the same, once a block of text needs its column
-	vmKeys    []key[entry]
-	nicKeys   []key[NIC]
-	patterns  map[string]*regexp.Regexp
-	renderer  *templates.Renderer
-	sources   map[sourceID]*source
-	files     map[string][]byte
-	bytesRead int
-	varsOf    map[*yaml.Node]vars
+	doc      *document
+	text     []byte   // the manifest, decoded
+	lines    [][]byte // the same, once a block of text needs its column
+	vmKeys   []key[entry]
+	nicKeys  []key[NIC]
+	patterns map[string]*regexp.Regexp
+	sources  map[sourceID]*source
+	varsOf   map[*yaml.Node]vars
 }
 
 func newLoader(opts Options) *loader {
 	opts.File = cmp.Or(opts.File, "manifest")
 	return &loader{
 		Options:  opts,
-		findings: findings{strict: opts.Strict, seen: map[diag.Finding]bool{}},
+		findings: newFindings(opts),
+		doc:      &document{opts: opts, members: map[string]member{}, files: newFiles(opts)},
 		vmKeys:   vmKeys(),
 		nicKeys:  nicKeys(),
 		patterns: map[string]*regexp.Regexp{},
-		renderer: templates.NewRenderer(),
 		sources:  map[sourceID]*source{},
-		files:    map[string][]byte{},
 		varsOf:   map[*yaml.Node]vars{},
 	}
 }
 
-func (l *loader) result(stack *Stack) (*Stack, error) {
-	all := l.sorted(l.File)
-	if err := all.Err(); err != nil {
-		return nil, err
+func (l *loader) specs(src []byte) *Stack {
+	doc := l.read(src)
+	if !l.NamesOnly {
+		l.checkOrder(doc)
 	}
-	stack.Warnings = all
-	return stack, nil
+	stack := l.expand(doc)
+	if !l.NamesOnly {
+		l.checkRules(doc)
+	}
+	return stack
 }
 
 func mebibytes(bytes int) string { return fmt.Sprintf("%d MiB", bytes>>20) }

@@ -17,18 +17,27 @@ const maxNICs = 32 // net0 to net31
 
 func nicKeys() []key[NIC] {
 	return []key[NIC]{
-		field("bridge", "The bridge to connect to.", matching(bridgeFormat), func(n *NIC) *string { return &n.Bridge }),
-		field("vlan", "The VLAN tag; 0 for none.", integer(0, 4094), func(n *NIC) *int { return &n.VLAN }),
-		field("mtu", "The MTU of a virtio NIC; 1 takes the bridge's.", integer(1, 65520), func(n *NIC) *int { return &n.MTU }),
-		field("mac", "The MAC address. Default: derived from stack, name and position.", macAddress(), func(n *NIC) *string { return &n.MAC }),
+		field("bridge", "The bridge to connect to.",
+			matching(bridgeFormat), func(n *NIC) *string { return &n.Bridge }),
+		field("vlan", "The VLAN tag; 0 for none.",
+			integer(0, 4094), func(n *NIC) *int { return &n.VLAN }),
+		field("mtu", "The MTU of a virtio NIC; 1 takes the bridge's.",
+			integer(1, 65520), func(n *NIC) *int { return &n.MTU }),
+		field("mac", "The MAC address. Default: derived from stack, name and position.",
+			macAddress(), func(n *NIC) *string { return &n.MAC }),
 		{
 			name: "address", doc: "An address in CIDR form, a list of them, dhcp or none. Default: dhcp.",
-			schema: oneOrMany(schema{Type: []string{"string"}, Examples: []any{"dhcp", "none", "192.0.2.10/24"}}), set: setAddresses,
+			schema: oneOrMany(schema{Type: []string{"string"}, Examples: []any{"dhcp", "none", "192.0.2.10/24"}}),
+			set:    setAddresses,
 		},
-		field("gateway", "The IPv4 default gateway.", ipAddress("an IPv4 address", netip.Addr.Is4), func(n *NIC) *netip.Addr { return &n.Gateway }),
-		field("gateway6", "The IPv6 default gateway.", ipAddress("an IPv6 address", netip.Addr.Is6), func(n *NIC) *netip.Addr { return &n.Gateway6 }),
-		field("dns", "Name servers.", listOf(ipAddress("an IP address", netip.Addr.IsValid)), func(n *NIC) *[]netip.Addr { return &n.DNS }),
-		field("search", "DNS search domains.", listOf(matching(domainFormat)), func(n *NIC) *[]string { return &n.Search }),
+		field("gateway", "The IPv4 default gateway.",
+			ipAddress("an IPv4 address", netip.Addr.Is4), func(n *NIC) *netip.Addr { return &n.Gateway }),
+		field("gateway6", "The IPv6 default gateway.",
+			ipAddress("an IPv6 address", netip.Addr.Is6), func(n *NIC) *netip.Addr { return &n.Gateway6 }),
+		field("dns", "Name servers.",
+			listOf(ipAddress("an IP address", netip.Addr.IsValid)), func(n *NIC) *[]netip.Addr { return &n.DNS }),
+		field("search", "DNS search domains.",
+			listOf(matching(domainFormat)), func(n *NIC) *[]string { return &n.Search }),
 	}
 }
 

@@ -3,9 +3,7 @@ package manifest
 import (
 	"bytes"
 	"encoding/base64"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,7 +25,9 @@ const (
 	vendorData
 )
 
-var seedKeys = [...]string{userData: "user_data", metaData: "meta_data", networkConfig: "network_config", vendorData: "vendor_data"}
+var seedKeys = [...]string{
+	userData: "user_data", metaData: "meta_data", networkConfig: "network_config", vendorData: "vendor_data",
+}
 
 const fileSuffix, base64Suffix = "_file", "_base64"
 
@@ -46,16 +46,14 @@ type sourceID struct {
 	node *yaml.Node
 }
 
-// source is the user's text for a seed file, read once however many VMs use it.
+// source is the user's text for a seed file, or the name of the file that holds it.
 type source struct {
 	sourceID
-	place      lint.File // where it stands; without content
-	raw        []byte    // repaired, if it can be
-	isTemplate bool
-
-	prepared bool
-	template *templates.Template // nil after a fault
-	content  []byte              // if it is not a template; nil after a fault
+	at    diag.Position // of the key's value
+	key   string
+	place lint.File // where the text stands; without content
+	given []byte    // the text, unless it is in a file
+	bad   bool      // its fault has been reported
 }
 
 func sourceKeys() (keys []key[entry]) {
@@ -63,9 +61,8 @@ func sourceKeys() (keys []key[entry]) {
 	for i, name := range seedKeys {
 		file := seedFile(i)
 		form := func(suffix, doc string, read func(value, seedFile) *source) key[entry] {
-			return key[entry]{name: name + suffix, doc: fmt.Sprintf(doc, file.kind()), schema: text, set: func(e *entry, v value) {
-				setSource(e, v, file, read)
-			}}
+			set := func(e *entry, v value) { setSource(e, v, file, read) }
+			return key[entry]{name: name + suffix, doc: fmt.Sprintf(doc, file.kind()), schema: text, set: set}
 		}
 		keys = append(keys,
 			form("", "The seed's %s, as text.", inlineSource),
@@ -83,24 +80,21 @@ func setSource(e *entry, v value, file seedFile, read func(value, seedFile) *sou
 	case v.isNull():
 		e.sources[file] = nil
 	case isSecond:
-		v.fail("keep one of "+seedKeys[file]+", its _file and its _base64, or set the others to null", "gives %s a second time", file.kind())
+		v.fail("keep one of "+seedKeys[file]+", its _file and its _base64, or set the others to null",
+			"gives %s a second time", file.kind())
 	default:
 		e.sources[file], e.sourcesFrom[file] = read(v, file), v.parent
 	}
 }
 
 // source returns the one source with this id, calling read if it is new. read reports its own faults.
-func (l *loader) source(id sourceID, v value, read func() (raw []byte, ok bool)) *source {
-	if known := l.sources[id]; known != nil {
-		return known
+func (l *loader) source(id sourceID, v value, read func() (given []byte, ok bool)) *source {
+	if l.sources[id] == nil {
+		given, ok := read()
+		l.sources[id] = &source{sourceID: id, at: v.at(), key: v.key, place: l.placeOf(id, v), given: given, bad: !ok}
+		l.doc.sources = append(l.doc.sources, l.sources[id])
 	}
-	raw, ok := read()
-	s := &source{sourceID: id, place: l.placeOf(id, v), raw: raw, prepared: !ok}
-	if text, err := lint.Repair(id.file.kind(), raw); err == nil {
-		s.raw, s.isTemplate = text, templates.IsTemplate(id.path, text)
-	}
-	l.sources[id] = s
-	return s
+	return l.sources[id]
 }
 
 func inlineSource(v value, file seedFile) *source {
@@ -110,7 +104,8 @@ func inlineSource(v value, file seedFile) *source {
 			return nil, false
 		}
 		text, ok := v.text()
-		if !strings.ContainsAny(text, "\n#:") && slices.Contains([]string{".yaml", ".yml", ".tmpl", ".json", ".sh", ".cfg"}, filepath.Ext(text)) {
+		endings := []string{".yaml", ".yml", ".tmpl", ".json", ".sh", ".cfg"}
+		if !strings.ContainsAny(text, "\n#:") && slices.Contains(endings, filepath.Ext(text)) {
 			v.fail("did you mean "+v.key+fileSuffix+"?", "takes a file's content, but this looks like a file's name")
 			return nil, false
 		}
@@ -121,7 +116,8 @@ func inlineSource(v value, file seedFile) *source {
 func base64Source(v value, file seedFile) *source {
 	return v.l.source(sourceID{file: file, node: v.node}, v, func() ([]byte, bool) {
 		text, ok := v.text()
-		raw, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.Join(strings.Fields(text), ""), "="))
+		text = strings.Join(strings.Fields(text), "")
+		raw, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
 		if err != nil {
 			v.fail("encode the file with base64, or give plain text as "+seedKeys[file], "is not base64")
 		}
@@ -133,15 +129,13 @@ func fileSource(v value, file seedFile) *source {
 	name, ok := v.text()
 	switch {
 	case !ok:
-	case v.l.ReadFile == nil:
-		v.fail("give the content as "+seedKeys[file]+", or let the seedd command inline it with --server", "is not allowed here")
 	case name == "" || strings.Contains(name, "\n"):
 		v.fail("to give the content itself, use "+seedKeys[file], "must be a file's name")
 	default:
-		path := v.l.resolve(name)
-		return v.l.source(sourceID{file: file, path: path}, v, func() ([]byte, bool) { return v.l.readFile(v, path) })
+		id := sourceID{file: file, path: v.l.resolve(name)}
+		return v.l.source(id, v, func() ([]byte, bool) { return nil, true })
 	}
-	return &source{prepared: true}
+	return v.l.source(sourceID{file: file, node: v.node}, v, func() ([]byte, bool) { return nil, false })
 }
 
 func (l *loader) resolve(name string) string {
@@ -150,32 +144,6 @@ func (l *loader) resolve(name string) string {
 	}
 	return filepath.Join(filepath.Dir(l.File), name)
 }
-
-func (l *loader) readFile(v value, path string) ([]byte, bool) {
-	if raw, known := l.files[path]; known || l.bytesRead > maxRead {
-		return raw, known
-	}
-	raw, err := l.ReadFile(path)
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
-	switch l.bytesRead += len(raw); {
-	case err != nil && l.File == Flags:
-		l.fail(v.at(), fmt.Sprintf("cannot read %.300q: %v", path, err), "")
-	case err != nil:
-		l.fail(v.at(), fmt.Sprintf("cannot read %.300q: %v", path, err), "a file's name is relative to the manifest")
-	case len(raw) > MaxSeedSize:
-		l.fail(v.at(), fmt.Sprintf("%q is larger than %s", path, mebibytes(MaxSeedSize)), tooLargeHint)
-	case l.bytesRead > maxRead:
-		l.fail(v.at(), "the manifest's files are larger than "+mebibytes(maxRead)+" in all", tooLargeHint)
-	default:
-		l.files[path] = raw
-		return raw, true
-	}
-	return nil, false
-}
-
-const tooLargeHint = "let the guest download bulky data"
 
 // placeOf says where a source's first character stands in the user's files.
 func (l *loader) placeOf(id sourceID, v value) lint.File {

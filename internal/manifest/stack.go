@@ -1,4 +1,4 @@
-// Package manifest turns a manifest into the VMs that it asks for, each with its finished seed files.
+// Package manifest turns a manifest into the VMs that it asks for (Read), and gives them their seed files (Render).
 package manifest
 
 import (
@@ -9,11 +9,13 @@ import (
 	"seedd/templates"
 )
 
-// Stack is a checked manifest, with defaults merged, counts expanded and templates rendered.
+// Stack is a checked manifest, with defaults merged and counts expanded.
 type Stack struct {
 	Name     string
 	VMs      []VM // in manifest order
 	Warnings diag.List
+
+	doc *document // what Render needs
 }
 
 // VM is one wanted machine. A zero field leaves the choice to the template or to seedd.
@@ -31,7 +33,7 @@ type VM struct {
 
 	SeedStorage string
 	SeedSlot    string
-	Files       templates.Files
+	Files       templates.Files // empty until Render
 
 	Cores       int
 	MemoryMiB   int
@@ -43,7 +45,7 @@ type VM struct {
 
 	Start    bool
 	Wait     Wait
-	After    []string // groups; they exist and form no cycle
+	After    []string // groups that form no cycle; one with no VMs is followed by those that it comes after
 	OnChange OnChange
 	TTL      time.Duration
 	Protect  *bool // nil when the manifest is silent, which never lifts protection

@@ -55,7 +55,8 @@ func (v value) isMap() bool {
 func (v value) text() (string, bool) {
 	switch tag := v.node.Tag; {
 	case v.node.Kind == yaml.MappingNode && v.node.Style&yaml.FlowStyle != 0:
-		v.fail("quote text that begins with {; the manifest itself is not a template", "must be a single value, not a map")
+		v.fail("quote text that begins with {; the manifest itself is not a template",
+			"must be a single value, not a map")
 	case v.node.Kind != yaml.ScalarNode:
 		v.fail("write one value after the colon", "must be a single value, not a list or a map")
 	case v.node.Style&yaml.TaggedStyle != 0 && (!strings.HasPrefix(tag, "!!") || tag == "!!binary"):

@@ -36,7 +36,7 @@ func setVars(e *entry, v value) {
 }
 
 func readVars(v value) vars {
-	if known, ok := v.l.varsOf[v.node]; ok || v.l.namesOnly || !v.isMap() {
+	if known, ok := v.l.varsOf[v.node]; ok || !v.isMap() {
 		return known
 	}
 	if len(v.node.Content) > 2*maxVars {
@@ -102,7 +102,8 @@ func (l *loader) readOverrides() (layers vars, nodes []*yaml.Node) {
 			node.Tag = "!!bool"
 		}
 		if !utf8.ValidString(name) || !utf8.ValidString(node.Value) {
-			l.fail(diag.Position{File: Flags}, fmt.Sprintf("the var %.40q is not UTF-8 text", name), "encode it with base64")
+			l.fail(diag.Position{File: Flags}, fmt.Sprintf("the var %.40q is not UTF-8 text", name),
+				"encode it with base64")
 		}
 		given.Content = append(given.Content, textNode(name), node)
 	}

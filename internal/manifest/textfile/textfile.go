@@ -3,37 +3,38 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
-	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
-)
 
-const utf8BOM = "\xef\xbb\xbf"
-
-var (
-	errUTF16 = errors.New("the file is damaged UTF-16 text; save it again as UTF-8")
-	errUTF32 = errors.New("the file is UTF-32 text; save it as UTF-8")
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Decode returns raw as UTF-8 without a byte order mark. It knows UTF-16 of either byte order, with or without a
 // mark. Anything else, binary data included, comes back as it is.
 func Decode(raw []byte) ([]byte, error) {
-	var err error
+	count := func(in []byte, part string) int { return bytes.Count(in, []byte(part)) }
+	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked(raw)), raw)
 	switch {
 	case bytes.HasPrefix(raw, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(raw, []byte("\x00\x00\xfe\xff")):
-		return nil, errUTF32
-	case bytes.HasPrefix(raw, []byte("\xff\xfe")), startsWithWideASCII(raw, binary.LittleEndian):
-		raw, err = fromUTF16(raw, binary.LittleEndian)
-	case bytes.HasPrefix(raw, []byte("\xfe\xff")), startsWithWideASCII(raw, binary.BigEndian):
-		raw, err = fromUTF16(raw, binary.BigEndian)
+		return nil, errors.New("the file is UTF-32 text; save it as UTF-8")
+	// The library reports no damage: it writes U+FFFD in its place.
+	case err != nil, count(text, "\ufffd") > count(raw, "\ufffd")+count(raw, "\xff\xfd")+count(raw, "\xfd\xff"):
+		return nil, errors.New("the file is damaged UTF-16 text; save it again as UTF-8")
 	}
-	// A file that went through two tools can carry two marks.
-	for bytes.HasPrefix(raw, []byte(utf8BOM)) {
-		raw = raw[len(utf8BOM):]
+	return bytes.TrimLeft(text, "\ufeff"), nil // a file that went through two tools can carry two marks
+}
+
+// unmarked applies YAML's rule to a file without a mark: it is UTF-16 if it begins with a wide ASCII character.
+func unmarked(raw []byte) transform.Transformer {
+	isText := func(c byte) bool { return (' ' <= c && c <= '~') || ('\t' <= c && c <= '\r') }
+	switch {
+	case len(raw) < 2, bytes.HasPrefix(raw[2:], []byte{0, 0}):
+	case isText(raw[0]) && raw[1] == 0:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	case raw[0] == 0 && isText(raw[1]):
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
 	}
-	return raw, err
+	return transform.Nop
 }
 
 // UnixLines turns CRLF line ends into LF, and CR too in a text that has no LF at all. A carriage return anywhere
@@ -55,34 +56,4 @@ func UnixLines(text []byte) []byte {
 		unix = append(append(unix, bytes.TrimRight(body, "\r")...), '\n')
 	}
 	return unix
-}
-
-// startsWithWideASCII recognises UTF-16 without a mark as YAML does: by a first character that is ASCII.
-// Text in UTF-8 never has a zero among its first two bytes.
-func startsWithWideASCII(raw []byte, order binary.ByteOrder) bool {
-	if len(raw) < 2 || len(raw) >= 4 && order.Uint16(raw[2:]) == 0 {
-		return false
-	}
-	first := rune(order.Uint16(raw))
-	return first < utf8.RuneSelf && (unicode.IsPrint(first) || unicode.IsSpace(first))
-}
-
-func fromUTF16(raw []byte, order binary.ByteOrder) ([]byte, error) {
-	if len(raw)%2 != 0 {
-		return nil, errUTF16
-	}
-	text := make([]byte, 0, len(raw)/2)
-	for i := 0; i < len(raw); i += 2 {
-		r := rune(order.Uint16(raw[i:]))
-		if utf16.IsSurrogate(r) {
-			if i += 2; i == len(raw) {
-				return nil, errUTF16
-			}
-			if r = utf16.DecodeRune(r, rune(order.Uint16(raw[i:]))); r == utf8.RuneError {
-				return nil, errUTF16
-			}
-		}
-		text = utf8.AppendRune(text, r)
-	}
-	return text, nil
 }
