@@ -179,7 +179,8 @@ func TestDirectoriesAroundASectorsEndReadBack(t *testing.T) {
 
 func TestATinyImageIsBigEnoughForTalos(t *testing.T) {
 	image := build(t, nil)
-	if claimed := int(binary.LittleEndian.Uint32(image[16*sector+80:])) * sector; len(image) < 128<<10 || claimed != len(image) {
+	if claimed := int(binary.LittleEndian.Uint32(image[16*sector+80:])) * sector; len(image) < 128<<10 ||
+		claimed != len(image) {
 		t.Errorf("the image has %d bytes and claims %d; want both equal, and 128 KiB or more", len(image), claimed)
 	}
 }

@@ -92,7 +92,7 @@ func checkName(name string) error {
 
 func checkText(text string, limit int, punctuation string) error {
 	for _, r := range text {
-		alphanumeric := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+		alphanumeric := ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') || ('0' <= r && r <= '9')
 		if !alphanumeric && !strings.ContainsRune(punctuation, r) {
 			return fmt.Errorf("holds %q; use only ASCII letters, digits and %q", r, punctuation)
 		}

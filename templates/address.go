@@ -34,7 +34,8 @@ func (m *meter) address(value any) netip.Prefix {
 	}
 	address, err := netip.ParsePrefix(text)
 	if err != nil {
-		refuse("give an address such as 192.0.2.10 or 192.0.2.10/24, as the last argument", "the template needs an IP address here")
+		refuse("give an address such as 192.0.2.10 or 192.0.2.10/24, as the last argument",
+			"the template needs an IP address here")
 	}
 	return address
 }

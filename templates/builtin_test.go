@@ -18,8 +18,10 @@ func TestGeneratedFilesNeverChange(t *testing.T) {
 			Stack: "shop", Name: "web-1", User: "no", SSHKeys: []string{"ssh-ed25519 AAAA a: b", "ssh-rsa BBBB"},
 			NICs: []templates.NIC{
 				{
-					MAC: "52:54:00:12:34:56", Addresses: []string{"192.0.2.10/24", "2001:db8::10/64"}, MTU: 9000, Bridge: "vmbr1", VLAN: 5,
-					Gateway: "192.0.2.1", Gateway6: "fe80::1", DNS: []string{"192.0.2.1", "2001:db8::53"}, Search: []string{"example.org"},
+					MAC: "52:54:00:12:34:56", Addresses: []string{"192.0.2.10/24", "2001:db8::10/64"}, MTU: 9000,
+					Bridge: "vmbr1", VLAN: 5,
+					Gateway: "192.0.2.1", Gateway6: "fe80::1", DNS: []string{"192.0.2.1", "2001:db8::53"},
+					Search: []string{"example.org"},
 				},
 				{MAC: "02:00:00:00:00:01", DHCP: true},
 				{MAC: "02:00:00:00:00:02", Addresses: []string{"198.51.100.7/32"}, Gateway: "203.0.113.1"},
@@ -44,7 +46,8 @@ func TestGeneratedFilesNeverChange(t *testing.T) {
 }
 
 func TestGivenFilesStayEvenIfEmpty(t *testing.T) {
-	given := templates.Files{UserData: []byte{}, MetaData: []byte("m"), NetworkConfig: []byte{}, VendorData: []byte("v")}
+	given := templates.Files{UserData: []byte{}, MetaData: []byte("m"), NetworkConfig: []byte{},
+		VendorData: []byte("v")}
 	got, err := templates.NewRenderer().Complete(t.Context(), given, sample())
 	if diff := cmp.Diff(given, got); diff != "" || err != nil {
 		t.Error(diff, err)

@@ -19,8 +19,10 @@ func TestQuotedValuesStayTextForPyYAML(t *testing.T) {
 		testenv.Missing(t, "PyYAML is not installed")
 	}
 	values := []any{
-		"52:54:00:12:34:56", "22:22", "yes", "off", "007", "1e3", "22.10", "0o644", "2024-01-01", "=", "~", "<<", "", " a ",
-		"a: b # c", "- x", "*a", "!t", `"\`, "'", "x\nruncmd: [reboot]\n", "\r\n\t\x00\x1b\x7f", "\u0085\u00a0\u2028\ufeff", "é😀",
+		"52:54:00:12:34:56", "22:22", "yes", "off", "007", "1e3", "22.10", "0o644", "2024-01-01", "=", "~", "<<", "",
+		" a ",
+		"a: b # c", "- x", "*a", "!t", `"\`, "'", "x\nruncmd: [reboot]\n", "\r\n\t\x00\x1b\x7f",
+		"\u0085\u00a0\u2028\ufeff", "é😀",
 	}
 	keys := map[string]any{}
 	for _, value := range values {
@@ -32,7 +34,8 @@ whole:{{ toYaml .Vars.keys | nindent 2 }}`, templates.Data{Vars: map[string]any{
 	if err != nil {
 		t.Fatal(err)
 	}
-	read := exec.CommandContext(t.Context(), python, "-c", "import json, sys, yaml; json.dump(yaml.safe_load(sys.stdin), sys.stdout)")
+	read := exec.CommandContext(t.Context(), python, "-c",
+		"import json, sys, yaml; json.dump(yaml.safe_load(sys.stdin), sys.stdout)")
 	read.Stdin = strings.NewReader(text)
 	out, err := read.Output()
 	var got map[string]any

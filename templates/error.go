@@ -40,7 +40,8 @@ func missingKey(key string) *Error {
 func (t *Template) explain(err error) *Error {
 	var own *Error
 	isOwn := errors.As(err, &own)
-	layout := regexp.MustCompile(`(?s)^template: ` + rootName + `:(\d+)(?::(\d+))?: (?:executing ".*?" at <.*>: )?(.*)$`)
+	layout := regexp.MustCompile(`(?s)^template: ` + rootName +
+		`:(\d+)(?::(\d+))?: (?:executing ".*?" at <.*>: )?(.*)$`)
 	parts := layout.FindStringSubmatch(err.Error())
 	var fault Error
 	switch {

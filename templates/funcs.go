@@ -41,13 +41,15 @@ func (m *meter) textFuncs() template.FuncMap {
 		return func(part, text any) bool { return f(m.text(text), m.text(part)) }
 	}
 	return template.FuncMap{
-		"lower": convert(2, strings.ToLower), "upper": convert(2, strings.ToUpper), "trim": convert(1, strings.TrimSpace),
+		"lower": convert(2, strings.ToLower), "upper": convert(2, strings.ToUpper),
 		"html": convert(6, template.HTMLEscapeString), "js": convert(12, template.JSEscapeString),
 		"urlquery":     convert(3, url.QueryEscape),
 		"base64":       convert(2, func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }),
 		"base64Decode": convert(1, decodeBase64),
 		"sha256":       convert(1, func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }),
-		"contains":     test(strings.Contains), "hasPrefix": test(strings.HasPrefix), "hasSuffix": test(strings.HasSuffix),
+		"trim":         convert(1, strings.TrimSpace),
+		"contains":     test(strings.Contains),
+		"hasPrefix":    test(strings.HasPrefix), "hasSuffix": test(strings.HasSuffix),
 		"indent":  m.indent,
 		"nindent": func(width, value any) string { return "\n" + m.indent(width, value) },
 		"replace": m.replace, "split": m.split, "join": m.join, "printf": m.printf,

@@ -50,7 +50,8 @@ func (r *Renderer) instrument(root *parse.ListNode) error {
 	w.list(root, 1)
 	if w.deepest > maxNesting || w.mostLoops > maxLoops || w.variables > maxVariables {
 		return &Error{
-			Message: fmt.Sprintf("the template nests more than %d blocks or %d loops, or declares more than %d variables",
+			Message: fmt.Sprintf(
+				"the template nests more than %d blocks or %d loops, or declares more than %d variables",
 				maxNesting, maxLoops, maxVariables),
 			Hint: "split it up with define",
 		}
@@ -188,7 +189,8 @@ func allowMissing(pipe *parse.PipeNode) {
 		case i > 0:
 			pipe.Cmds[i-1] = optional(pipe.Cmds[i-1])
 		case len(command.Args) == 3:
-			value := &parse.CommandNode{NodeType: parse.NodeCommand, Pos: command.Pos, Args: []parse.Node{command.Args[2]}}
+			last := []parse.Node{command.Args[2]}
+			value := &parse.CommandNode{NodeType: parse.NodeCommand, Pos: command.Pos, Args: last}
 			command.Args[2] = pipeline(optional(value))
 		}
 	}

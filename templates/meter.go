@@ -54,7 +54,8 @@ func (m *meter) Write(text []byte) (int, error) {
 		return 0, err
 	}
 	if len(m.file.output)+len(text) > maxFileOutput {
-		return 0, &Error{Message: fmt.Sprintf("the template writes more than %d MiB", maxFileOutput>>20), Hint: "check its loops"}
+		return 0, &Error{Message: fmt.Sprintf("the template writes more than %d MiB", maxFileOutput>>20),
+			Hint: "check its loops"}
 	}
 	if m.written += len(text); m.written > maxOutput {
 		return 0, &Error{
@@ -73,7 +74,8 @@ func (m *meter) step(n int) error {
 		return err
 	}
 	if m.file.steps += n; m.file.steps > maxFileSteps {
-		return &Error{Message: fmt.Sprintf("the template takes more than %d million steps", maxFileSteps/1_000_000), Hint: "check its loops"}
+		return &Error{Message: fmt.Sprintf("the template takes more than %d million steps", maxFileSteps/1_000_000),
+			Hint: "check its loops"}
 	}
 	if before/pollEvery != m.steps/pollEvery {
 		select {

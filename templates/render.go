@@ -28,7 +28,7 @@ func IsTemplate(name string, text []byte) bool {
 func cutHeader(text []byte) (body []byte, found bool) {
 	rest, found := bytes.CutPrefix(text, []byte(Header))
 	rest = bytes.TrimLeft(rest, " \t")
-	if !found || len(rest) > 0 && rest[0] != '\r' && rest[0] != '\n' {
+	if !found || (len(rest) > 0 && rest[0] != '\r' && rest[0] != '\n') {
 		return text, false
 	}
 	return bytes.TrimPrefix(bytes.TrimLeft(rest, "\r"), []byte("\n")), true
@@ -62,8 +62,9 @@ type Template struct {
 func (r *Renderer) Parse(text []byte) (*Template, error) {
 	if len(text) > maxSource || bytes.Count(text, []byte("{{")) > maxActions {
 		return nil, &Error{
-			Message: fmt.Sprintf("the template is larger than %d MiB or has more than %d actions", maxSource>>20, maxActions),
-			Hint:    "move bulky data into a var, or into a file that is not a template",
+			Message: fmt.Sprintf("the template is larger than %d MiB or has more than %d actions", maxSource>>20,
+				maxActions),
+			Hint: "move bulky data into a var, or into a file that is not a template",
 		}
 	}
 	if t := r.parsed[string(text)]; t != nil {

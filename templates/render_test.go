@@ -16,10 +16,12 @@ func sample() templates.Data {
 		Name: "web-2", Index: 2, Count: 3, Stack: "shop",
 		Vars: map[string]any{
 			"token": secret, "port": "8080", "debug": false, "empty": "", "my-key": "x", "text": "a\nb",
-			"list": []any{"a", "1.10"}, "tree": map[string]any{"on": true, "l": []any{map[string]any{"k": secret, "e": []any{}}}},
+			"list": []any{"a", "1.10"},
+			"tree": map[string]any{"on": true, "l": []any{map[string]any{"k": secret, "e": []any{}}}},
 		},
-		NICs:   []templates.NIC{{MAC: "52:54:00:12:34:56", Addresses: []string{"192.0.2.22/24"}}},
-		Groups: map[string]templates.Group{"db": {Names: []string{"db-1", "db-2"}, Addresses: []string{"192.0.2.10", "192.0.2.11"}}},
+		NICs: []templates.NIC{{MAC: "52:54:00:12:34:56", Addresses: []string{"192.0.2.22/24"}}},
+		Groups: map[string]templates.Group{"db": {Names: []string{"db-1", "db-2"},
+			Addresses: []string{"192.0.2.10", "192.0.2.11"}}},
 	}
 }
 
@@ -56,26 +58,37 @@ func TestTemplatesRender(t *testing.T) {
 	for _, test := range [][2]string{
 		{"## template: go\n{{ .Name }} {{ .Index }}/{{ .Count }} {{ .Stack }}", "web-2 2/3 shop"},
 		{`{{ "{{" }} v1.x }}`, "{{ v1.x }}"},
-		{`{{ (index .NICs 0).Address }} {{ index .Groups.db.Addresses 1 }} {{ index .Vars "my-key" }}`, "192.0.2.22 192.0.2.11 x"},
-		{`{{ range $i, $n := .Groups.db.Names }}{{ if $i }}{{ break }}{{ end }}{{ $n }}{{ end }}{{ range 2 }}{{ . }}{{ end }}`, "db-101"},
-		{`{{ define "t" }}<{{ . }}>{{ end }}{{ range 40 }}{{ if eq . 39 }}{{ template "t" . }}{{ end }}{{ end }}`, "<39>"},
-		{`{{ quote .Vars.port }} {{ quote .Index }} {{ quote .Vars.text }} {{ quote "é" }}`, `"8080" "2" "a\nb" "\u00e9"`},
+		{`{{ (index .NICs 0).Address }} {{ index .Groups.db.Addresses 1 }} {{ index .Vars "my-key" }}`,
+			"192.0.2.22 192.0.2.11 x"},
+		{`{{ range $i, $n := .Groups.db.Names }}{{ if $i }}{{ break }}{{ end }}{{ $n }}{{ end }}{{ range 2 }}{{ . ` +
+			`}}{{ end }}`, "db-101"},
+		{`{{ define "t" }}<{{ . }}>{{ end }}{{ range 40 }}{{ if eq . 39 }}{{ template "t" . }}{{ end }}{{ end }}`,
+			"<39>"},
+		{`{{ quote .Vars.port }} {{ quote .Index }} {{ quote .Vars.text }} {{ quote "é" }}`,
+			`"8080" "2" "a\nb" "\u00e9"`},
 		{`{{ toYaml .Vars.tree }}`, "\"l\":\n  - \"e\": []\n    \"k\": \"hunter2\"\n\"on\": true"},
 		{`{{ toJson (dict "a" .Vars.list "b" (list 1 "<"))}}`, `{"a":["a","1.10"],"b":[1,"<"]}`},
 		{`{{ toJson .Groups.db }}`, `{"Addresses":["192.0.2.10","192.0.2.11"],"Names":["db-1","db-2"]}`},
 		{`{{ indent 2 .Vars.text }}|{{ .Vars.text | nindent 1 }}`, "  a\n  b|\n a\n b"},
 		{`{{ .Vars.no | default "a" }}{{ default "b" .Vars.no.deeper }}{{ $.Vars.empty | default "c" }}`, "abc"},
-		{`{{ index .Vars "n-o" | default "d" }}{{ default "e" (index .NICs 5) }}{{ .Vars.debug | default true }}`, "defalse"},
-		{`{{ .Vars.a | default (.Vars.b | default "z") }} {{ with index .NICs 0 }}{{ .Address | default "-" }}{{ end }}`, "z 192.0.2.22"},
+		{`{{ index .Vars "n-o" | default "d" }}{{ default "e" (index .NICs 5) }}{{ .Vars.debug | default true }}`,
+			"defalse"},
+		{`{{ .Vars.a | default (.Vars.b | default "z") }} {{ with index .NICs 0 }}{{ .Address | default "-" ` +
+			`}}{{ end }}`, "z 192.0.2.22"},
 		{`{{ required "need it" .Vars.port }} {{ hasKey .Vars "port" }} {{ hasKey .Vars "no" }}`, "8080 true false"},
-		{`{{ join "," .Vars.list }} {{ .Groups.db.Names | join "+" }} {{ index (split ":" "a:b") 1 }}`, "a,1.10 db-1+db-2 b"},
+		{`{{ join "," .Vars.list }} {{ .Groups.db.Names | join "+" }} {{ index (split ":" "a:b") 1 }}`,
+			"a,1.10 db-1+db-2 b"},
 		{`{{ base64 "hi" }} {{ base64Decode "aGk=" }} {{ slice (sha256 "abc") 0 8 }}`, "aGk= hi ba7816bf"},
-		{`{{ upper "a" }}{{ lower "B" }}{{ trim " c " }}{{ replace "-" "_" .Name }} {{ contains "eb" .Name }}`, "Abcweb_2 true"},
+		{`{{ upper "a" }}{{ lower "B" }}{{ trim " c " }}{{ replace "-" "_" .Name }} {{ contains "eb" .Name }}`,
+			"Abcweb_2 true"},
 		{`{{ add .Vars.port .Index }} {{ sub 5 1 }} {{ mul 2 3 }} {{ div 7 2 }} {{ mod 7 2 }}`, "8082 4 6 3 1"},
-		{`{{ eq .Vars.port 8080 }} {{ eq .Index 1 2 }} {{ lt "9" .Vars.port }} {{ ge "a" "b" }} {{ bool "Yes" }}`, "true true true false true"},
+		{`{{ eq .Vars.port 8080 }} {{ eq .Index 1 2 }} {{ lt "9" .Vars.port }} {{ ge "a" "b" }} {{ bool "Yes" }}`,
+			"true true true false true"},
 		{`{{ if .Vars.debug }}on{{ else }}off{{ end }} {{ printf "%03d-%s" .Index .Name }}`, "off 002-web-2"},
-		{`{{ $a := "192.0.2.22/24" }}{{ ip $a }} {{ prefixLength $a }} {{ netmask $a }} {{ network $a }}`, "192.0.2.22 24 255.255.255.0 192.0.2.0/24"},
-		{`{{ ipAdd 10 "192.0.2.250" }} {{ ipAdd -1 "2001:db8::1:0/64" }} {{ cidrHost 5 "192.0.2.77/24" }}`, "192.0.3.4 2001:db8::ffff/64 192.0.2.5"},
+		{`{{ $a := "192.0.2.22/24" }}{{ ip $a }} {{ prefixLength $a }} {{ netmask $a }} {{ network $a }}`,
+			"192.0.2.22 24 255.255.255.0 192.0.2.0/24"},
+		{`{{ ipAdd 10 "192.0.2.250" }} {{ ipAdd -1 "2001:db8::1:0/64" }} {{ cidrHost 5 "192.0.2.77/24" }}`,
+			"192.0.3.4 2001:db8::ffff/64 192.0.2.5"},
 	} {
 		if got, err := render(t.Context(), test[0], sample()); got != test[1] || err != nil {
 			t.Errorf("%s\n got %q, %v\nwant %q", test[0], got, err, test[1])
@@ -112,7 +125,8 @@ func TestFaultsHaveALineAndHoldNoValue(t *testing.T) {
 	} {
 		_, err := render(t.Context(), test[0], sample())
 		fault, ok := errors.AsType[*templates.Error](err)
-		if !ok || fault.Line == 0 || !strings.Contains(err.Error(), test[1]) || strings.Contains(err.Error()+fault.Hint, secret) {
+		if !ok || fault.Line == 0 || !strings.Contains(err.Error(), test[1]) ||
+			strings.Contains(err.Error()+fault.Hint, secret) {
 			t.Errorf("%s\n got %v\nwant %s", test[0], err, test[1])
 		}
 	}
@@ -125,7 +139,8 @@ func TestRunawayTemplatesStop(t *testing.T) {
 		{`{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`, "call each other"},
 		{large + `{{ range 99 }}{{ $x }}{{ end }}`, "writes more than 16 MiB"},
 		{large + `{{ range 999999999999 }}{{ if eq $x $x }}{{ end }}{{ end }}`, "5 million steps"},
-		{large + `{{ range 75 }}{{ if eq $x $x }}{{ end }}{{ end }}{{ range 999999999999 }}{{ end }}`, "5 million steps"},
+		{large + `{{ range 75 }}{{ if eq $x $x }}{{ end }}{{ end }}{{ range 999999999999 }}{{ end }}`,
+			"5 million steps"},
 		{strings.Replace(double, "%s", "print $x $x", 1), "build more than"},
 		{strings.Replace(double, "%s", `printf "%[1]s%[1]s" $x`, 1), "build more than"},
 		{strings.Replace(double, "%s", `replace "" $x $x`, 1), "build more than"},
@@ -144,7 +159,8 @@ func TestRunawayTemplatesStop(t *testing.T) {
 
 func TestFilesShareOneBudget(t *testing.T) {
 	renderer := templates.NewRenderer()
-	costly, err := renderer.Parse([]byte(`{{ $x := printf "%0999999d" 1 }}{{ range 70 }}{{ if eq $x $x }}{{ end }}{{ end }}`))
+	costly, err := renderer.Parse([]byte(`{{ $x := printf "%0999999d" 1 }}{{ range 70 }}{{ if eq $x $x }}{{ end ` +
+		`}}{{ end }}`))
 	rendered := 0
 	for ; err == nil && rendered < 100; rendered++ {
 		_, err = costly.Render(t.Context(), sample())
@@ -177,7 +193,8 @@ func TestCancellingStopsALoop(t *testing.T) {
 		t.Fatal(err)
 	}
 	for range 10 { // enough to spend the budget, if each ran to its own limit
-		if _, err := template.Render(&endsLater{Context: ctx}, sample()); !errors.Is(err, context.Canceled) || renderer.Spent() {
+		if _, err := template.Render(&endsLater{Context: ctx}, sample()); !errors.Is(err, context.Canceled) ||
+			renderer.Spent() {
 			t.Fatalf("got %v, want it cancelled early", err)
 		}
 	}

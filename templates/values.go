@@ -18,7 +18,8 @@ func (m *meter) text(value any) string {
 	case bool, float64, uint8:
 		return fmt.Sprint(value)
 	}
-	refuse("write a list or a map with toYaml, toJson, join or range", "the template uses %s where text is needed", describe(value))
+	refuse("write a list or a map with toYaml, toJson, join or range", "the template uses %s where text is needed",
+		describe(value))
 	return ""
 }
 
@@ -127,7 +128,8 @@ func (m *meter) field(from reflect.Value, name string) reflect.Value {
 	if nic, ok := from.Interface().(NIC); ok && name == "Address" {
 		return reflect.ValueOf(nic.Address())
 	}
-	panic(&Error{Message: "the template reads a field that does not exist here", Hint: "a var is written .Vars.NAME", Missing: name})
+	panic(&Error{Message: "the template reads a field that does not exist here", Hint: "a var is written .Vars.NAME",
+		Missing: name})
 }
 
 // list and dict copy their items, which charges for them: nesting a list in itself must not double it for free.

@@ -136,8 +136,10 @@ func TestOptionsAreEnforced(t *testing.T) {
 	wantOneFault(t, bare, manifest.Options{Offline: true, DefaultStack: "My Stack"}, "cannot be a stack's name")
 	wantOneFault(t, bare, manifest.Options{Stack: "s"}, "a has no template")
 	wantOneFault(t, "stack: a\nvms: []", manifest.Options{Stack: "b"}, `stack is "a", but "b" was asked for`)
-	wantOneFault(t, "defaults: {vendor_data_file: /etc/passwd}\nvms: []", manifest.Options{Stack: "s"}, "not allowed here")
-	wantOneFault(t, "defaults: {config: {cpu: host}}\nvms: []", manifest.Options{Stack: "s", ForbidConfig: true}, "not allowed here")
+	wantOneFault(t, "defaults: {vendor_data_file: /etc/passwd}\nvms: []", manifest.Options{Stack: "s"},
+		"not allowed here")
+	wantOneFault(t, "defaults: {config: {cpu: host}}\nvms: []", manifest.Options{Stack: "s", ForbidConfig: true},
+		"not allowed here")
 	if got := load(t, "stack: own\nvms: []", options()).Name; got != "own" {
 		t.Errorf("the default stack beat the manifest's: %s", got)
 	}
@@ -188,7 +190,8 @@ vms:
 	for _, fault := range faults {
 		got = append(got, fault.Position.String())
 	}
-	if diff := cmp.Diff([]string{"m.yaml:5:13", "m.yaml:9:20", "m.yaml:11:5", "m.yaml:14:22", "u.yaml:4:1", "v.tmpl:2"}, got); diff != "" {
+	if diff := cmp.Diff([]string{"m.yaml:5:13", "m.yaml:9:20", "m.yaml:11:5", "m.yaml:14:22", "u.yaml:4:1", "v.tmpl:2"},
+		got); diff != "" {
 		t.Fatal(diff, faults)
 	}
 	if got := faults[1]; !strings.HasSuffix(got.Message, "for a-1") || got.Hint != `did you mean "domain"?` {
@@ -219,7 +222,8 @@ func TestAFloodOfFaultsIsCutShort(t *testing.T) {
 	for i := range 500 {
 		fmt.Fprintf(&src, "key%d: 1\n", i)
 	}
-	if faults := faultsOf(t, src.String(), options()); len(faults) != 101 || !strings.Contains(faults[100].Message, "only the first 100") {
+	if faults := faultsOf(t, src.String(), options()); len(faults) != 101 ||
+		!strings.Contains(faults[100].Message, "only the first 100") {
 		t.Errorf("got %d faults", len(faults))
 	}
 }

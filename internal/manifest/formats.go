@@ -17,17 +17,26 @@ var (
 	stackFormat = format{"a DNS label", `^[a-z0-9](?:[a-z0-9-]{0,38}[a-z0-9])?$`, "use at most 40 " + labelHint}
 	nameFormat  = format{"a DNS label", `^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$`, "use at most 63 " + labelHint}
 
-	templateFormat = format{"a template's name or VMID", `^[A-Za-z0-9][A-Za-z0-9._-]*$`, "write it as Proxmox shows it, such as debian-12 or 9000"}
-	nodeFormat     = format{"a node's name", `^[A-Za-z0-9][A-Za-z0-9-]*$`, "write several as a list: [pve1, pve2]"}
-	storageFormat  = format{"a storage's id", `^[A-Za-z][A-Za-z0-9._-]*$`, "write the id alone, such as local-lvm"}
-	poolFormat     = format{"a pool's id", `^[A-Za-z0-9_-][A-Za-z0-9._-]*(?:/[A-Za-z0-9_-][A-Za-z0-9._-]*){0,2}$`, "use letters, digits, dots, hyphens and underscores"}
-	slotFormat     = format{"a slot for a CD drive", `^(?:ide[0-3]|sata[0-5]|scsi(?:[12]?[0-9]|30))$`, "use ide0 to ide3, sata0 to sata5, or scsi0 to scsi30"}
-	bridgeFormat   = format{"a bridge's name", `^[A-Za-z0-9._-]+$`, "write the name alone, such as vmbr0; vlan and mtu have keys of their own"}
-	tagFormat      = format{"a Proxmox tag", `^[A-Za-z0-9_][A-Za-z0-9_+.-]*$`, "use letters, digits and _ + . -, and write several as a list: [web, prod]"}
-	domainFormat   = format{"a domain", `^[A-Za-z0-9_][A-Za-z0-9_.-]*$`, "write several as a list: [example.org, example.net]"}
-	userFormat     = format{"a user name", `^[A-Za-z0-9_][A-Za-z0-9_.@-]*$`, "use letters, digits, dots, hyphens and underscores"}
-	instanceFormat = format{"an instance id", `^[A-Za-z0-9][A-Za-z0-9_.:-]*$`, "use letters, digits, dots, colons, hyphens and underscores"}
-	optionFormat   = format{"the name of a Proxmox option", `^[a-z][a-z0-9_-]*$`, "write it as qm config shows it, such as cpu or scsi1"}
+	templateFormat = format{"a template's name or VMID", `^[A-Za-z0-9][A-Za-z0-9._-]*$`,
+		"write it as Proxmox shows it, such as debian-12 or 9000"}
+	nodeFormat    = format{"a node's name", `^[A-Za-z0-9][A-Za-z0-9-]*$`, "write several as a list: [pve1, pve2]"}
+	storageFormat = format{"a storage's id", `^[A-Za-z][A-Za-z0-9._-]*$`, "write the id alone, such as local-lvm"}
+	poolFormat    = format{"a pool's id", `^[A-Za-z0-9_-][A-Za-z0-9._-]*(?:/[A-Za-z0-9_-][A-Za-z0-9._-]*){0,2}$`,
+		"use letters, digits, dots, hyphens and underscores"}
+	slotFormat = format{"a slot for a CD drive", `^(?:ide[0-3]|sata[0-5]|scsi(?:[12]?[0-9]|30))$`,
+		"use ide0 to ide3, sata0 to sata5, or scsi0 to scsi30"}
+	bridgeFormat = format{"a bridge's name", `^[A-Za-z0-9._-]+$`,
+		"write the name alone, such as vmbr0; vlan and mtu have keys of their own"}
+	tagFormat = format{"a Proxmox tag", `^[A-Za-z0-9_][A-Za-z0-9_+.-]*$`,
+		"use letters, digits and _ + . -, and write several as a list: [web, prod]"}
+	domainFormat = format{"a domain", `^[A-Za-z0-9_][A-Za-z0-9_.-]*$`,
+		"write several as a list: [example.org, example.net]"}
+	userFormat = format{"a user name", `^[A-Za-z0-9_][A-Za-z0-9_.@-]*$`,
+		"use letters, digits, dots, hyphens and underscores"}
+	instanceFormat = format{"an instance id", `^[A-Za-z0-9][A-Za-z0-9_.:-]*$`,
+		"use letters, digits, dots, colons, hyphens and underscores"}
+	optionFormat = format{"the name of a Proxmox option", `^[a-z][a-z0-9_-]*$`,
+		"write it as qm config shows it, such as cpu or scsi1"}
 )
 
 // ValidName reports whether name can name a VM.
@@ -81,7 +90,8 @@ func checkFreeText(v value, text, allowedControls string) {
 	if strings.Contains(text, "<!--") && regexp.MustCompile(`(?i)<!--\s*seedd`).MatchString(text) {
 		v.fail("remove the <!-- seedd comment", "imitates the mark by which seedd knows its VMs")
 	}
-	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune(allowedControls, r) }) {
+	forbidden := func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune(allowedControls, r) }
+	if strings.ContainsFunc(text, forbidden) {
 		v.fail("remove it", "holds a control character or a line break that Proxmox cannot store")
 	}
 }

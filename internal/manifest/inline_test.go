@@ -68,13 +68,15 @@ func TestInliningWritesASharedFileOnceAndRefusesTooMuch(t *testing.T) {
 	if _, err := manifest.Inline(src, options("f", strings.Repeat("#", 1<<20))); err != nil {
 		t.Error(err)
 	}
-	if _, err := manifest.Inline(src, options("f", strings.Repeat("#", 3<<20))); err == nil || !strings.Contains(err.Error(), "4 MiB") {
+	if _, err := manifest.Inline(src, options("f", strings.Repeat("#", 3<<20))); err == nil ||
+		!strings.Contains(err.Error(), "4 MiB") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func FuzzLoad(f *testing.F) {
-	for _, src := range []string{everyKey, layeredVars, withFiles, `{"vms": [{"name": "a", "count": 2, "nics": {"address": "::1/0"}}]}`} {
+	for _, src := range []string{everyKey, layeredVars, withFiles,
+		`{"vms": [{"name": "a", "count": 2, "nics": {"address": "::1/0"}}]}`} {
 		f.Add(src)
 	}
 	f.Fuzz(func(t *testing.T, src string) {
@@ -90,7 +92,8 @@ func FuzzLoad(f *testing.F) {
 			t.Fatalf("what can be brought up cannot be taken down: %v", namesErr)
 		}
 		for _, vm := range stack.VMs {
-			if !manifest.ValidName(vm.Name) || !manifest.ValidStack(stack.Name) || vm.Files.UserData == nil || vm.Files.MetaData == nil {
+			if !manifest.ValidName(vm.Name) || !manifest.ValidStack(stack.Name) || vm.Files.UserData == nil ||
+				vm.Files.MetaData == nil {
 				t.Fatalf("accepted %s/%+v", stack.Name, vm)
 			}
 		}

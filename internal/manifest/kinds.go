@@ -106,7 +106,8 @@ func truth(text string) (value, ok bool) {
 }
 
 func boolean() kind[bool] {
-	return scalar(schema{Type: []string{"boolean", "string", "integer"}, Examples: []any{true, false}}, func(v value, text string) bool {
+	s := schema{Type: []string{"boolean", "string", "integer"}, Examples: []any{true, false}}
+	return scalar(s, func(v value, text string) bool {
 		is, ok := truth(text)
 		if !ok && text != "0" && text != "1" {
 			v.reject("true or false", "")

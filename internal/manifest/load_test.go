@@ -27,14 +27,15 @@ const (
 
 // options reads m.yaml offline, with pairs of names and contents beside it.
 func options(files ...string) manifest.Options {
-	return manifest.Options{File: "m.yaml", DefaultStack: "shop", Offline: true, ReadFile: func(path string) ([]byte, error) {
+	read := func(path string) ([]byte, error) {
 		for i := 0; i < len(files); i += 2 {
 			if files[i] == filepath.ToSlash(path) {
 				return []byte(files[i+1]), nil
 			}
 		}
 		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
-	}}
+	}
+	return manifest.Options{File: "m.yaml", DefaultStack: "shop", Offline: true, ReadFile: read}
 }
 
 func load(tb testing.TB, src string, opts manifest.Options) *manifest.Stack {
@@ -97,7 +98,8 @@ func TestEveryKeyReachesTheVM(t *testing.T) {
 	stack := load(t, everyKey, manifest.Options{Strict: true})
 	want := []manifest.VM{{
 		Name: "db", Group: "db", Template: "debian-12", Nodes: []string{"pve1", "pve2"},
-		VMID: 4100, VMIDRange: manifest.Range{First: 4000, Last: 4999}, Clone: manifest.Full, Storage: "local-lvm", Pool: "team/prod",
+		VMID: 4100, VMIDRange: manifest.Range{First: 4000, Last: 4999}, Clone: manifest.Full, Storage: "local-lvm",
+		Pool:        "team/prod",
 		SeedStorage: "cephfs", SeedSlot: "ide2", Cores: 4, MemoryMiB: 1536, DiskBytes: 100 << 30,
 		Tags: []string{"prod", "db"}, Description: "Ask ops first.",
 		NICs: []manifest.NIC{{
@@ -107,13 +109,15 @@ func TestEveryKeyReachesTheVM(t *testing.T) {
 			DNS: []netip.Addr{netip.MustParseAddr("192.0.2.53")}, Search: []string{"example.org"},
 		}},
 		Config: map[string]string{"cpu": "host", "onboot": "1", "keyboard": "no", "cpulimit": "1.50"},
-		Start:  true, Wait: manifest.WaitCloudInit, After: []string{"none"}, OnChange: manifest.Reseed, TTL: 36 * time.Hour, Protect: new(false),
+		Start:  true, Wait: manifest.WaitCloudInit, After: []string{"none"}, OnChange: manifest.Reseed,
+		TTL: 36 * time.Hour, Protect: new(false),
 	}}
 	if diff := differ(want, stack.VMs, "Files"); diff != "" {
 		t.Fatal(diff)
 	}
 	vm := stack.VMs[0]
-	if files := fmt.Sprintf("%s", vm.Files); !strings.Contains(files, publicKey) || !strings.Contains(files, `name: "ops"`) ||
+	if files := fmt.Sprintf("%s", vm.Files); !strings.Contains(files, publicKey) ||
+		!strings.Contains(files, `name: "ops"`) ||
 		!strings.Contains(files, `instance-id: "first"`) {
 		t.Errorf("files: %s", files)
 	}
@@ -160,7 +164,8 @@ vms:
 		"8 0 10 [a b] [db] agent map[] #cloud-config\nhostna",
 	} {
 		vm := vms[i]
-		got := fmt.Sprintf("%d %d %d %v %v %s %v %.20s", vm.Cores, vm.MemoryMiB, vm.DiskBytes>>30, vm.Tags, vm.After, vm.Wait, vm.Config, vm.Files.UserData)
+		got := fmt.Sprintf("%d %d %d %v %v %s %v %.20s", vm.Cores, vm.MemoryMiB, vm.DiskBytes>>30, vm.Tags, vm.After,
+			vm.Wait, vm.Config, vm.Files.UserData)
 		if got != want {
 			t.Errorf("%s: got %q, want %q", vm.Name, got, want)
 		}
@@ -174,11 +179,14 @@ func TestAGroupCountsUpAndItsDerivedValuesNeverChange(t *testing.T) {
 	var got []string
 	for _, vm := range vms {
 		id, _, _ := strings.Cut(string(vm.Files.MetaData), "\n")
-		got = append(got, fmt.Sprintf("%s %s %d %v %s %s %s", vm.Name, vm.Group, vm.VMID, vm.NICs[0].Addresses, vm.NICs[0].MAC, vm.NICs[1].MAC, id))
+		got = append(got, fmt.Sprintf("%s %s %d %v %s %s %s", vm.Name, vm.Group, vm.VMID, vm.NICs[0].Addresses,
+			vm.NICs[0].MAC, vm.NICs[1].MAC, id))
 	}
 	want := []string{
-		`web-1 web 500 [192.0.2.255/23 2001:db8::ffff/64] 02:26:d4:78:c6:1a 02:f2:ec:35:07:f2 instance-id: "web-1-1907fe6650162a21"`,
-		`web-2 web 501 [192.0.3.0/23 2001:db8::1:0/64] 02:05:2d:0e:0a:0b 02:c0:b8:dc:46:15 instance-id: "web-2-43c0fa3643ab4824"`,
+		`web-1 web 500 [192.0.2.255/23 2001:db8::ffff/64] 02:26:d4:78:c6:1a 02:f2:ec:35:07:f2 instance-id: ` +
+			`"web-1-1907fe6650162a21"`,
+		`web-2 web 501 [192.0.3.0/23 2001:db8::1:0/64] 02:05:2d:0e:0a:0b 02:c0:b8:dc:46:15 instance-id: ` +
+			`"web-2-43c0fa3643ab4824"`,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -221,7 +229,8 @@ func withOutsideVars(opts manifest.Options) manifest.Options {
 func TestVarsAreLayeredAndStayText(t *testing.T) {
 	got := string(load(t, layeredVars, withOutsideVars(options())).VMs[0].Files.UserData)
 	want := `#!/bin/sh
-{"a":"top","b":"defaults","c":"vm","country":"no","d":"second","debug":false,"e":"flag","list":["1",true],"quiet":false,"version":"1.10","zip":"007"}
+{"a":"top","b":"defaults","c":"vm","country":"no","d":"second","debug":false,` +
+		`"e":"flag","list":["1",true],"quiet":false,"version":"1.10","zip":"007"}
 `
 	if got != want {
 		t.Errorf("got  %swant %s", got, want)
@@ -233,16 +242,20 @@ func TestTemplatesSeeGroupsAndTheInstanceID(t *testing.T) {
 vms:
   - {name: agent, count: 2, user_data_file: join.tmpl, meta_data_file: meta.tmpl}
   - {name: server, count: 2, nics: [{}, {address: 192.0.2.10/24}]}
-`, options("join.tmpl", "#!/bin/sh\n{{ .Index }}/{{ .Count }} {{ toJson .Groups.server }}", "meta.tmpl", "instance-id: {{ .InstanceID }}")).VMs
+`, options("join.tmpl", "#!/bin/sh\n{{ .Index }}/{{ .Count }} {{ toJson .Groups.server }}",
+		"meta.tmpl", "instance-id: {{ .InstanceID }}")).VMs
 	want := `#!/bin/sh
 2/2 {"Addresses":["192.0.2.10","192.0.2.11"],"Names":["server-1","server-2"]}`
-	if got := vms[1].Files; string(got.UserData) != want || string(got.MetaData) != "instance-id: "+templates.InstanceID("shop", "agent-2", got) {
+	if got := vms[1].Files; string(got.UserData) != want ||
+		string(got.MetaData) != "instance-id: "+templates.InstanceID("shop", "agent-2", got) {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestFilesThatAreNotTemplatesGoInAsTheyAre(t *testing.T) {
-	for _, content := range []string{"", "## template: jinja\n#cloud-config\nhostname: {{ v1.local_hostname }}", "#ps1\r\necho {{ x }}\r\n"} {
+	for _, content := range []string{
+		"", "## template: jinja\n#cloud-config\nhostname: {{ v1.local_hostname }}", "#ps1\r\necho {{ x }}\r\n",
+	} {
 		opts := options("dir/u", content)
 		opts.File = "dir/m.yaml"
 		if got := load(t, "vms: [{name: a, user_data_file: u}]", opts).VMs[0].Files.UserData; string(got) != content {
@@ -262,9 +275,11 @@ func asUTF16(text string) string {
 func TestFilesGiveTheSameResultHoweverTheyWereSaved(t *testing.T) {
 	crlf := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
 	loadSaved := func(save func(string) string) []manifest.VM {
-		opts := options("u", save("## template: go\n#!/bin/sh\necho {{ .Vars.é }}\n"), "n", save("version: 2\nethernets: {eth0: {dhcp4: true}}\n"))
+		opts := options("u", save("## template: go\n#!/bin/sh\necho {{ .Vars.é }}\n"),
+			"n", save("version: 2\nethernets: {eth0: {dhcp4: true}}\n"))
 		opts.VarFiles = []manifest.VarFile{{Name: "v", Text: []byte(save("é: |\n  a\n  b\n"))}}
-		return load(t, save("vms:\n- name: a\n  user_data_file: u\n  network_config_file: n\n  vendor_data: |\n    #!/bin/sh\n    date\n"), opts).VMs
+		return load(t, save("vms:\n- name: a\n  user_data_file: u\n  network_config_file: n\n"+
+			"  vendor_data: |\n    #!/bin/sh\n    date\n"), opts).VMs
 	}
 	want := loadSaved(func(text string) string { return text })
 	for name, save := range map[string]func(string) string{
@@ -280,9 +295,11 @@ func TestFilesGiveTheSameResultHoweverTheyWereSaved(t *testing.T) {
 }
 
 func TestOtherSpellingsMeanTheSame(t *testing.T) {
-	want := load(t, "vms: [{name: a, cores: 2, memory: 2048, start: false, protect: true, nodes: [n], ttl: 90m}]", options()).VMs
+	want := load(t, "vms: [{name: a, cores: 2, memory: 2048, start: false, protect: true, nodes: [n], ttl: 90m}]",
+		options()).VMs
 	for _, src := range []string{
-		`{"$schema": "s.json", "vms": [{"name": "a", "cores": "2", "memory": "2 GB", "start": "false", "protect": 1, "nodes": "n", "ttl": "1.5h"}]}`,
+		`{"$schema": "s.json", "vms": [{"name": "a", "cores": "2", "memory": "2 GB", "start": "false", ` +
+			`"protect": 1, "nodes": "n", "ttl": "1.5h"}]}`,
 		"---\nvms: [{name: a, cores: 2.0, memory: 2Gi, start: No, protect: True, nodes: [n, n], ttl: 1h30m}]\n...\n",
 	} {
 		if diff := differ(want, load(t, src, options()).VMs); diff != "" {
@@ -292,7 +309,8 @@ func TestOtherSpellingsMeanTheSame(t *testing.T) {
 }
 
 func TestNamesNeedsNoVarsFilesOrTemplate(t *testing.T) {
-	const src = "stack: s\ndefaults: {user_data_file: gone.tmpl, protect: false}\nvms: [{name: a, count: 2, memory: lots}, {name: b, protect: null}]"
+	const src = "stack: s\ndefaults: {user_data_file: gone.tmpl, protect: false}\n" +
+		"vms: [{name: a, count: 2, memory: lots}, {name: b, protect: null}]"
 	stack, err := manifest.Names([]byte(src), manifest.Options{})
 	if err != nil {
 		t.Fatal(err)
@@ -313,7 +331,8 @@ func TestFlagsGiveTheSameVMAsAManifest(t *testing.T) {
 	src := manifest.Single(map[string][]string{
 		"name": {"null"}, "tags": {"a", "b"}, "address": {"192.0.2.9/24"}, "description": {"a: \"b\" #c"},
 	})
-	want := load(t, `vms: [{name: "null", tags: [a, b], nics: [{address: 192.0.2.9/24}], description: 'a: "b" #c'}]`, options())
+	want := load(t, `vms: [{name: "null", tags: [a, b], nics: [{address: 192.0.2.9/24}], description: 'a: "b" #c'}]`,
+		options())
 	if diff := differ(want.VMs, load(t, string(src), options()).VMs); diff != "" {
 		t.Error(diff)
 	}
@@ -329,9 +348,11 @@ func TestACancelledLoadIsNotAFaultOfTheInput(t *testing.T) {
 }
 
 func BenchmarkLoad(b *testing.B) {
-	opts := options("join.tmpl", "#cloud-config\nfqdn: {{ quote .Name }}\nruncmd:\n  - [join, {{ index .Groups.w.Addresses 0 | quote }}]\n")
+	opts := options("join.tmpl",
+		"#cloud-config\nfqdn: {{ quote .Name }}\nruncmd:\n  - [join, {{ index .Groups.w.Addresses 0 | quote }}]\n")
 	for _, count := range []int{100, 1000, 5000} {
-		src := fmt.Sprintf("vms: [{name: w, count: %d, user_data_file: join.tmpl, nics: [{address: 10.0.0.2/16, gateway: 10.0.0.1}]}]", count)
+		src := fmt.Sprintf("vms: [{name: w, count: %d, user_data_file: join.tmpl, "+
+			"nics: [{address: 10.0.0.2/16, gateway: 10.0.0.1}]}]", count)
 		b.Run(fmt.Sprint(count, " VMs"), func(b *testing.B) {
 			for b.Loop() {
 				load(b, src, opts)

@@ -49,8 +49,11 @@ func nicList() kind[[]NIC] {
 				at := decode(item, v.l.nicKeys, &nic)
 				_, hasVLAN := at["vlan"]
 				nic.Untagged = hasVLAN && nic.VLAN == 0
-				if gateway := nic.Gateway; gateway.IsValid() && len(nic.Addresses) > 0 && !inSubnet(nic.Addresses, gateway) {
-					v.l.warn(at["gateway"], fmt.Sprintf("gateway %s is outside the NIC's subnets, so it is taken to be on the link", gateway),
+				gateway := nic.Gateway
+				if gateway.IsValid() && len(nic.Addresses) > 0 && !inSubnet(nic.Addresses, gateway) {
+					v.l.warn(at["gateway"],
+						fmt.Sprintf("gateway %s is outside the NIC's subnets, so it is taken to be on the link",
+							gateway),
 						"check the gateway and the prefix length")
 				}
 			}
@@ -111,7 +114,8 @@ func setAddresses(nic *NIC, v value) {
 		case word == "dhcp":
 			nic.DHCP = true
 		case err != nil:
-			item.reject("dhcp, none or an address with its prefix length", "write it like 192.0.2.10/24 or 2001:db8::10/64")
+			item.reject("dhcp, none or an address with its prefix length",
+				"write it like 192.0.2.10/24 or 2001:db8::10/64")
 		case !isHost(address):
 			item.reject("a host's address", "choose one inside the subnet, neither its first nor its last")
 		default:
@@ -126,7 +130,7 @@ func isHost(p netip.Prefix) bool {
 	if !p.IsValid() || address.IsUnspecified() || address.IsMulticast() || address.Is4In6() {
 		return false
 	}
-	return address.Is6() || p.Bits() >= 31 || p.Contains(address.Prev()) && p.Contains(address.Next())
+	return address.Is6() || p.Bits() >= 31 || (p.Contains(address.Prev()) && p.Contains(address.Next()))
 }
 
 func (n NIC) templateData() templates.NIC {

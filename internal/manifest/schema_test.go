@@ -44,9 +44,11 @@ func TestThePublishedSchemaIsCurrent(t *testing.T) {
 
 func TestTheSchemaAndTheLoaderAgreeOnNames(t *testing.T) {
 	_, root := schema(t)
-	stack, vm := regexp.MustCompile(root.Properties["stack"].Pattern), regexp.MustCompile(root.Defs["vm"].Properties["name"].Pattern)
+	stack, vm := regexp.MustCompile(root.Properties["stack"].Pattern),
+		regexp.MustCompile(root.Defs["vm"].Properties["name"].Pattern)
 	long := strings.Repeat("a", 64)
-	for _, name := range []string{"", "a", "0", "a-b", "a--b", "-a", "a-", "A", "a_b", "a.b", "é", "a\n", long[:40], long[:41], long[:63], long} {
+	for _, name := range []string{"", "a", "0", "a-b", "a--b", "-a", "a-", "A", "a_b", "a.b", "é", "a\n", long[:40],
+		long[:41], long[:63], long} {
 		if stack.MatchString(name) != manifest.ValidStack(name) || vm.MatchString(name) != manifest.ValidName(name) {
 			t.Errorf("they disagree on %q", name)
 		}
@@ -58,7 +60,8 @@ func TestTheManualNamesEveryKey(t *testing.T) {
 	page := readDoc(t, "manifest.md")
 	for _, level := range []object{root, root.Defs["vm"], root.Defs["nic"]} {
 		for name := range level.Properties {
-			if name = strings.TrimSuffix(strings.TrimSuffix(name, "_file"), "_base64"); !strings.Contains(page, "`"+name+"`") {
+			name = strings.TrimSuffix(strings.TrimSuffix(name, "_file"), "_base64")
+			if !strings.Contains(page, "`"+name+"`") {
 				t.Errorf("docs/manifest.md lacks %s", name)
 			}
 		}

@@ -11,4 +11,5 @@ vms:
     disk: 40G
     user_data_file: user-data.yaml.tmpl
     ttl: 8h
+    wait: agent
     on_change: replace # a new token means a new machine

@@ -35,7 +35,8 @@ func TestEveryEncodingGivesTheSameText(t *testing.T) {
 }
 
 func TestOtherBytesAreLeftAlone(t *testing.T) {
-	for _, raw := range []string{"", "a", "\x1f\x8b\x08\x00\x00\x00", "#!/bin/sh\n\x00\xff", "caf\xe9", "\x00\x00\x00\x00"} {
+	for _, raw := range []string{"", "a", "\x1f\x8b\x08\x00\x00\x00", "#!/bin/sh\n\x00\xff", "caf\xe9",
+		"\x00\x00\x00\x00"} {
 		if got, err := textfile.Decode([]byte(raw)); err != nil || string(got) != raw {
 			t.Errorf("%q: got %q, %v", raw, got, err)
 		}

@@ -95,7 +95,8 @@ func (e *expander) merge(mapping *yaml.Node) {
 	}
 	for _, source := range sources {
 		if source.Kind != yaml.MappingNode {
-			e.fail(mapping, "the merge key << needs a map or a list of maps", "write <<: *anchor, where the anchor is on a map")
+			e.fail(mapping, "the merge key << needs a map or a list of maps",
+				"write <<: *anchor, where the anchor is on a map")
 			return
 		}
 		for i := 0; i < len(source.Content); i += 2 {

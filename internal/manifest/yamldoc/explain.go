@@ -67,17 +67,20 @@ func reword(problem string) (message, hint string) {
 	case has("tab"):
 		return "a tab is used for indentation, which YAML forbids", "indent with spaces"
 	case has("mapping values are not allowed"):
-		problem, hint = "a colon stands where no key can be", `quote a value that contains ": ", and check the indentation`
+		problem, hint = "a colon stands where no key can be",
+			`quote a value that contains ": ", and check the indentation`
 	case has("could not find expected ':'"):
 		problem, hint = "this key has no colon", "write key: value, with a space after the colon"
 	case has("expected key"), has("'-' indicator"), has("sequence entries are not allowed"):
-		problem, hint = "this does not fit the map or list around it", "line it up with its neighbours, and check the quotes"
+		problem, hint = "this does not fit the map or list around it",
+			"line it up with its neighbours, and check the quotes"
 	case has("cannot start any token"):
 		problem, hint = "no value can begin with this character", "quote the value"
 	case has("unexpected end of stream"), has("unexpected document indicator"):
 		problem, hint = "this quote is never closed", "add the closing quote"
 	case has("escape"), has("hexadecimal"):
-		problem, hint = "a backslash in double quotes begins no valid escape", "use single quotes, or double the backslash"
+		problem, hint = "a backslash in double quotes begins no valid escape",
+			"use single quotes, or double the backslash"
 	case has("expected ','"):
 		hint = "add the missing comma or closing bracket"
 	}
@@ -97,7 +100,8 @@ func invisibleCause(failed diag.Position, text []byte) diag.List {
 			return fault(at, "a Markdown code fence is not YAML", "remove the fence lines at the top and the bottom")
 		}
 		if (strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, "/*")) && failed.Line-at.Line <= 2 {
-			return fault(at, "neither JSON nor YAML has comments of this kind", "begin the comment with #, or remove it")
+			return fault(at, "neither JSON nor YAML has comments of this kind",
+				"begin the comment with #, or remove it")
 		}
 		if at.Line == failed.Line && strings.HasPrefix(rest, "\t") && !isJSONLike(text) {
 			message, hint := reword("tab")
@@ -149,12 +153,12 @@ func structuralSpace(text string) (rune, bool) {
 		text = rest
 	}
 	r, _ := utf8.DecodeRuneInString(text)
-	return r, r != ' ' && unicode.Is(unicode.Zs, r) || r == '\u200b'
+	return r, (r != ' ' && unicode.Is(unicode.Zs, r)) || r == '\u200b'
 }
 
 // joinSurrogates rewrites JSON's two-part escapes, which YAML lacks, as the characters that they stand for.
 func joinSurrogates(text []byte) []byte {
-	if !bytes.Contains(text, []byte(`\ud`)) && !bytes.Contains(text, []byte(`\uD`)) || !json.Valid(text) {
+	if (!bytes.Contains(text, []byte(`\ud`)) && !bytes.Contains(text, []byte(`\uD`))) || !json.Valid(text) {
 		return text
 	}
 	escapes := regexp.MustCompile(`(?i)\\\\|\\ud[89ab]..\\ud[c-f]..`)

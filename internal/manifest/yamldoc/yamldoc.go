@@ -49,7 +49,8 @@ func Parse(file string, text []byte) (*yaml.Node, diag.List) {
 func ParseAll(file string, text []byte) ([]*yaml.Node, diag.List) {
 	if TooLarge(text) {
 		return nil, fault(diag.Position{File: file},
-			fmt.Sprintf("the YAML is too large: it has more than %d keys, list items, commas, quotes and comments", maxPunctuation),
+			fmt.Sprintf("the YAML is too large: it has more than %d keys, list items, commas, quotes and comments",
+				maxPunctuation),
 			"split it, or encode bulky data as base64")
 	}
 	loader, err := yaml.NewLoader(bytes.NewReader(joinSurrogates(text)),
@@ -82,7 +83,7 @@ func ParseAll(file string, text []byte) ([]*yaml.Node, diag.List) {
 func TooLarge(text []byte) bool {
 	count, before := 0, byte(' ')
 	for i, c := range text {
-		inWord := 'a' <= before|0x20 && before|0x20 <= 'z' || '0' <= before && before <= '9'
+		inWord := ('a' <= before|0x20 && before|0x20 <= 'z') || ('0' <= before && before <= '9')
 		endsWord := i+1 == len(text) || text[i+1] <= ' ' || text[i+1] >= utf8.RuneSelf
 		switch c {
 		case ',', '[', '{':
@@ -121,7 +122,7 @@ func At(file string, node *yaml.Node) diag.Position {
 
 // IsNull reports whether node is absent, empty or an unquoted null.
 func IsNull(node *yaml.Node) bool {
-	return node == nil || node.Kind == yaml.ScalarNode && node.Tag == "!!null"
+	return node == nil || (node.Kind == yaml.ScalarNode && node.Tag == "!!null")
 }
 
 // Duplicate is a key that one mapping has twice.
