@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// agentPatience is how long a call keeps its worker when the agent is silent.
-const agentPatience = 3 * time.Second
+// agentTimeout is how long a call keeps its worker when the agent is silent.
+const agentTimeout = 3 * time.Second
 
 type agentResult struct {
 	Result any `json:"result"`
@@ -26,7 +26,7 @@ func viaAgent(handle func(*call, *vm) (any, error)) func(*call) (any, error) {
 		case v.boot == nil:
 			return nil, die("VM %d is not running", v.id)
 		case !v.config.hasAgent() || !v.boot.agentAnswers():
-			return nil, firstError(r.sleep(agentPatience), die("QEMU guest agent is not running"))
+			return nil, firstError(r.sleep(agentTimeout), die("QEMU guest agent is not running"))
 		}
 		return handle(r, v)
 	}

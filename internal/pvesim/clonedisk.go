@@ -22,20 +22,20 @@ func (c *cloning) cloneDrive(p *proc, slot string, locked time.Duration) (drive,
 	} else if !d.isCloudInit() {
 		return d, die("volume '%s' does not exist", d.file)
 	}
-	sh, err := p.activate(cmp.Or(c.params.get("storage"), d.storage()), p.node)
+	sv, err := p.activate(cmp.Or(c.params.get("storage"), d.storage()), p.node)
 	if err != nil {
 		return d, err
 	}
-	if err := p.holdLock(sh.storage.lockKey(p.node), locked); err != nil {
+	if err := p.holdLock(sv.storage.lockKey(p.node), locked); err != nil {
 		return d, err
 	}
-	if p.suffers(DiskFull) || sh.used >= sh.storage.Capacity {
+	if p.suffers(DiskFull) || sv.used >= sv.storage.Capacity {
 		return d, die("unable to create image: No space left on device")
 	}
-	if leaf := fmt.Sprintf("vm-%d-cloudinit", c.newID); d.isCloudInit() && cmp.Or(sh.disks[leaf], sh.disks[leaf+".qcow2"]) != nil {
+	if leaf := fmt.Sprintf("vm-%d-cloudinit", c.newID); d.isCloudInit() && cmp.Or(sv.disks[leaf], sv.disks[leaf+".qcow2"]) != nil {
 		return d, die("disk image '%s' already exists", leaf)
 	}
-	to := sh.newDisk("vm", c.newID, d.isCloudInit(), size)
+	to := sv.newDisk("vm", c.newID, d.isCloudInit(), size)
 	if linked {
 		to.linkTo(from)
 	}
@@ -49,13 +49,13 @@ func (c *cloning) cloneDrive(p *proc, slot string, locked time.Duration) (drive,
 
 func (v *volume) linkTo(base *volume) {
 	v.base = base
-	if v.shelf.storage.namesBase {
+	if v.view.storage.namesBase {
 		v.name = base.name + "/" + v.name
 	}
 }
 
 func (p *proc) logAllocation(v *volume) {
-	if v.shelf.storage.files {
+	if v.view.storage.files {
 		layout, backing := "cluster_size=65536 extended_l2=off preallocation=metadata", ""
 		if v.base != nil {
 			p.logf("clone %s: images, %s, %d to %[2]s (base=../%[1]s)", v.base.name, path.Base(v.name), v.owner)

@@ -36,6 +36,7 @@ type world struct {
 	locks    map[lockKey]*lock
 	tasks    map[string]*task
 	faults   []*armedFault
+	spools   []*spool
 	reports  statusReports
 
 	// Separate streams keep one kind of chance from shifting another.

@@ -29,7 +29,7 @@ func (r *call) postConfig() (any, error) {
 	if r.version >= V9 {
 		_, err = r.writableVM(r.params)
 	} else {
-		err = r.changeVM(r.params, func(*vm) error { return nil })
+		err = r.lockVM(r.params, func(*vm) error { return nil })
 	}
 	if err != nil {
 		return nil, err
@@ -222,17 +222,17 @@ func (e *edit) stageDrive(slot string, d drive) (string, error) {
 
 // volumeFor returns the volume that a drive names, or makes the one that it asks for.
 func (e *edit) volumeFor(d drive) (*volume, error) {
-	sh, err := e.activate(d.storage(), e.node)
+	sv, err := e.activate(d.storage(), e.node)
 	if err != nil {
 		return nil, err
 	}
 	if size, isNew := d.wanted(); isNew {
-		if err := e.holdLock(sh.storage.lockKey(e.node), e.vary(e.latency.CloneLock/2)); err != nil {
+		if err := e.holdLock(sv.storage.lockKey(e.node), e.vary(e.latency.CloneLock/2)); err != nil {
 			return nil, err
 		}
-		return sh.newDisk("vm", e.vm.id, d.isCloudInit(), size), nil
+		return sv.newDisk("vm", e.vm.id, d.isCloudInit(), size), nil
 	}
-	v := sh.find(d.volumeName())
+	v := sv.find(d.volumeName())
 	switch {
 	case v == nil:
 		return nil, die("volume '%s' does not exist", d.file)

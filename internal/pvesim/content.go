@@ -24,8 +24,8 @@ type storageRow struct {
 
 func (w *world) storageRow(s *storage, n *node) storageRow {
 	row := storageRow{Type: s.Type, Content: strings.Join(s.Content, ","), Shared: flag(s.Shared), Enabled: flag(!s.Disabled && s.isOn(n))}
-	if sh, err := w.activate(s.Name, n); err == nil {
-		row.Active, row.Total, row.Used, row.Avail = 1, s.Capacity, sh.used, s.Capacity-sh.used
+	if sv, err := w.activate(s.Name, n); err == nil {
+		row.Active, row.Total, row.Used, row.Avail = 1, s.Capacity, sv.used, s.Capacity-sv.used
 	}
 	return row
 }
@@ -89,30 +89,30 @@ func (v *volume) row() contentRow {
 	if !v.isISO() {
 		row.Content, row.Format, row.diskFacts = "images", v.format(), &diskFacts{VMID: v.owner, Used: v.used()}
 	}
-	if v.base != nil && v.shelf.storage.files {
+	if v.base != nil && v.view.storage.files {
 		row.Parent = new("../" + v.base.name)
 	}
 	return row
 }
 
 func (r *call) listContent() (any, error) {
-	sh, err := r.activate(r.params.get("storage"), r.node)
+	sv, err := r.activate(r.params.get("storage"), r.node)
 	if err != nil {
 		return nil, err
 	}
 	wanted := func(content string) bool {
-		return sh.storage.holds(content) && cmp.Or(r.params.get("content"), content) == content
+		return sv.storage.holds(content) && cmp.Or(r.params.get("content"), content) == content
 	}
 	var found []*volume
 	if owner := r.vmid(); wanted("images") {
-		for _, v := range sh.disks {
-			if (owner == 0 || v.owner == owner) && r.mayUseVolume(sh.storage, v.name) == nil {
+		for _, v := range sv.disks {
+			if (owner == 0 || v.owner == owner) && r.mayUseVolume(sv.storage, v.name) == nil {
 				found = append(found, v)
 			}
 		}
 	}
 	if wanted("iso") && !r.params.has("vmid") {
-		found = slices.AppendSeq(found, maps.Values(sh.isos))
+		found = slices.AppendSeq(found, maps.Values(sv.isos))
 	}
 	slices.SortFunc(found, func(a, b *volume) int { return strings.Compare(a.name, b.name) })
 	var dropped *volume
@@ -186,11 +186,11 @@ func (r *call) volumeInfo() (any, error) {
 	if err := r.mayUseVolume(s, name); err != nil {
 		return nil, err
 	}
-	sh, err := r.activate(s.Name, r.node)
+	sv, err := r.activate(s.Name, r.node)
 	if err != nil {
 		return nil, err
 	}
-	v := sh.find(name)
+	v := sv.find(name)
 	switch {
 	case r.version == V7 && (v == nil || v.size == 0):
 		return nil, die("volume_size_info on '%s:%s' failed", s.Name, name)

@@ -68,27 +68,6 @@ func (c *Cluster) HoldLock(l Lock) (release func(), err error) {
 	}, nil
 }
 
-// SetNodeDown cuts a node off, or brings it back. Going down kills its tasks and connections; its VMs run on.
-func (c *Cluster) SetNodeDown(name string, down bool) error {
-	var n *node
-	err := c.control(func(p *proc) (err error) {
-		if n, err = p.clusterNode(name); err != nil {
-			return err
-		}
-		n.Down = down
-		for other := range p.procs {
-			if down && other.node == n {
-				other.kill()
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return c.setDoor(n, !down)
-}
-
 // SetStorageOffline makes a storage unreachable from every node, or brings it back.
 func (c *Cluster) SetStorageOffline(name string, offline bool) error {
 	return c.control(func(p *proc) error {
@@ -114,12 +93,12 @@ func (w *world) putFile(f File) error {
 	if !s.holds("iso") || !isISOFile(f.Name) {
 		return fmt.Errorf("file %s: it must end in .iso or .img, and its storage must hold ISOs", f.Name)
 	}
-	v := s.shelves[n].openISO(f.Name)
+	v := s.views[n].openISO(f.Name)
 	v.write(newBlob([]byte(f.Data)))
 	if !f.Changed.IsZero() {
 		v.changed = f.Changed
 	}
-	v.shelf.noISODir = false
+	v.view.noISODir = false
 	w.newProc(n, Outsider).recordVolume(FileWritten, v)
 	return nil
 }
@@ -186,7 +165,7 @@ func (c *Cluster) MoveVM(id int, node string) error {
 			return err
 		}
 		for _, disk := range p.ownDisks(v) {
-			if to := disk.shelf.storage.shelves[target]; to != disk.shelf {
+			if to := disk.view.storage.views[target]; to != disk.view {
 				p.moveDisk(v, disk, to)
 			}
 		}

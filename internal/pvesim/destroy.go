@@ -11,7 +11,7 @@ func (r *call) destroy() (any, error) {
 		return nil, err
 	}
 	return r.forkForVM("qmdestroy", func(p *proc) error {
-		return p.changeVM(r.params, func(v *vm) error {
+		return p.lockVM(r.params, func(v *vm) error {
 			if err := p.checkDestroy(r.params); err != nil {
 				return err
 			}
@@ -57,6 +57,10 @@ func (p *proc) dismantle(v *vm, given params) error {
 			p.logf(leaked, id, err)
 		}
 	}
+	// Without quorum it ends here, with the local disks gone and a config that still names them.
+	if err := p.mayWriteConfig(v); err != nil {
+		return err
+	}
 	p.recordVM(VMDestroyed, v)
 	v.config, v.pending, v.deleting, v.snapshots = config{"lock": "destroyed"}, config{}, map[string]bool{}, nil
 	v.save()
@@ -74,7 +78,7 @@ func (p *proc) dismantle(v *vm, given params) error {
 func (p *proc) disksOwnedBy(id int) []string {
 	var ids []string
 	for _, s := range p.storages {
-		for disk := range maps.Values(s.shelves[p.node].disks) {
+		for disk := range maps.Values(s.views[p.node].disks) {
 			if disk.owner == id && !s.Disabled {
 				ids = append(ids, disk.id())
 			}

@@ -32,21 +32,25 @@ type nodeRow struct {
 	Level       string `json:"level"`
 	Fingerprint string `json:"ssl_fingerprint,omitempty"`
 	CgroupMode  int    `json:"cgroup-mode,omitempty"`
+	*nodeSize
 	*nodeLoad
 }
 
+type nodeSize struct {
+	MaxCPU  int  `json:"maxcpu"`
+	MaxMem  Size `json:"maxmem"`
+	MaxDisk Size `json:"maxdisk"`
+}
+
 type nodeLoad struct {
-	CPU     float64 `json:"cpu"`
-	MaxCPU  int     `json:"maxcpu"`
-	Mem     Size    `json:"mem"`
-	MaxMem  Size    `json:"maxmem"`
-	Disk    Size    `json:"disk"`
-	MaxDisk Size    `json:"maxdisk"`
-	Uptime  int     `json:"uptime"`
+	CPU    float64 `json:"cpu"`
+	Mem    Size    `json:"mem"`
+	Disk   Size    `json:"disk"`
+	Uptime int     `json:"uptime"`
 }
 
 func (w *world) load(n *node) *nodeLoad {
-	load := &nodeLoad{CPU: 0.01, MaxCPU: nodeCPUs, Mem: gib, MaxMem: n.Memory, Disk: 4 * gib, MaxDisk: 100 * gib}
+	load := &nodeLoad{CPU: 0.01, Mem: gib, Disk: 4 * gib}
 	load.Uptime = 1000 + int(time.Since(w.born).Seconds())
 	for _, v := range w.vms {
 		if v.node == n && v.boot != nil {
@@ -58,9 +62,13 @@ func (w *world) load(n *node) *nodeLoad {
 
 func (r *call) nodeRow(n *node) nodeRow {
 	row := nodeRow{ID: "node/" + n.Name, Type: "node", Node: n.Name, Status: "online"}
-	if n.Down {
+	auditor := r.may("/nodes/"+n.Name, "Sys.Audit")
+	if auditor && n.reported() {
+		row.nodeSize = &nodeSize{MaxCPU: nodeCPUs, MaxMem: n.Memory, MaxDisk: 100 * gib}
+	}
+	if !r.node.seesOnline(n) {
 		row.Status = "offline"
-	} else if r.may("/nodes/"+n.Name, "Sys.Audit") {
+	} else if auditor {
 		row.nodeLoad = r.load(n)
 	}
 	return row
@@ -93,7 +101,8 @@ func (r *call) nodeStatus() (any, error) {
 		Uptime     int     `json:"uptime"`
 		Memory     memory  `json:"memory"`
 		PVEVersion string  `json:"pveversion"`
-	}{load.CPU, load.Uptime, memory{load.MaxMem, load.Mem, load.MaxMem - load.Mem}, "pve-manager/" + version.Version + "/" + version.RepoID}, nil
+	}{load.CPU, load.Uptime, memory{r.node.Memory, load.Mem, r.node.Memory - load.Mem},
+		"pve-manager/" + version.Version + "/" + version.RepoID}, nil
 }
 
 func (r *call) clusterStatus() (any, error) {
@@ -118,10 +127,13 @@ func (r *call) clusterStatus() (any, error) {
 	var rows []any
 	clustered := len(r.nodes) > 1
 	if clustered {
-		rows = append(rows, clusterRow{"cluster", "cluster", "simulated", len(r.nodes), flag(r.quorate()), len(r.nodes)})
+		rows = append(rows, clusterRow{"cluster", "cluster", "simulated", len(r.nodes), flag(r.quorate()), 1})
 	}
 	for _, n := range r.nodes {
-		rows = append(rows, memberRow{"node/" + n.Name, "node", n.Name, n.number * flag(clustered), n.address(), "", flag(n == r.entry), flag(!n.Down)})
+		rows = append(rows, memberRow{
+			"node/" + n.Name, "node", n.Name, n.number * flag(clustered), n.address(), "",
+			flag(n == r.entry), flag(r.node.seesOnline(n)),
+		})
 	}
 	return rows, nil
 }

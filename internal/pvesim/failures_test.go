@@ -138,7 +138,7 @@ func TestAFixedSleepAfterSlowClonesMeetsLockedAndMissingVMs(t *testing.T) {
 		exits := atOnce(vms, func(i int) string { return c.finish(clones[i]) })
 		wantSome(t, exits, "clone failed: cfs-lock 'storage-ceph' error: got lock request timeout")
 		wantSome(t, exits, "OK")
-		wantEqual(t, "the number of VMs that outlive the client's patience", len(sim.State().VMs)-2, count(exits, "OK"))
+		wantEqual(t, "the number of VMs that outlive the client's limit", len(sim.State().VMs)-2, count(exits, "OK"))
 
 		spaced := atOnce(vms, func(i int) string {
 			time.Sleep(time.Duration(i) * 11 * time.Second)

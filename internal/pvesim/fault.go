@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -28,6 +30,8 @@ const (
 	FlipBit      FaultKind = "flip_bit"       // an upload is stored with one bit changed, and ends OK
 	DiskFull     FaultKind = "disk_full"      // an upload's copy, or a clone's allocation, finds no space
 	DropEntry    FaultKind = "drop_entry"     // a content listing lacks its newest entry
+	StrangeReply FaultKind = "strange_reply"  // the call ran, and a proxy answers 200 with Message or a seeded oddity
+	Intercept    FaultKind = "intercept"      // the same answer, and nothing ran
 )
 
 // Fault injects one kind of failure into matching requests. A request suffers the first fault that strikes it.
@@ -57,7 +61,7 @@ type armedFault struct {
 
 func (k FaultKind) affects() func(*route) bool {
 	switch k {
-	case LoseRequest, LoseReply, HopRefused, HopTimeout, HopLate, Refuse:
+	case LoseRequest, LoseReply, HopRefused, HopTimeout, HopLate, Refuse, StrangeReply, Intercept:
 		return func(*route) bool { return true }
 	case NoWorker, TaskListLock, KillTask, FailTask, WarnTask:
 		return func(rt *route) bool { return rt.forks }
@@ -109,4 +113,22 @@ func (w *world) pickFault(r *call) *Fault {
 		}
 	}
 	return picked
+}
+
+// strangeReply is what a proxy makes of a reply. None of the seeded ones is a reply that the call could really give,
+// except that null is the whole answer to some writes.
+func (r *call) strangeReply(genuine reply) reply {
+	bodies := []string{
+		"", "{}", "null", `{"data":null}`, `{"success":1}`, `{"data":"ok"}`, `{"data":[{}]}`,
+		"<html><body>Please sign in</body></html>", string(genuine.body[:len(genuine.body)/2]),
+	}
+	if !r.route.endsIn("permissions") {
+		bodies = append(bodies, `{"data":{}}`)
+	}
+	body := r.fault.Message
+	if body == "" {
+		body = bodies[r.ids.IntN(len(bodies))]
+	}
+	// The request's body may be unread, so the connection cannot go on.
+	return reply{status: http.StatusOK, reason: "OK", body: []byte(body), isJSON: strings.HasPrefix(body, "{"), close: true}
 }

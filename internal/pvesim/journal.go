@@ -105,10 +105,10 @@ func (w *world) media(v *vm) []Medium {
 }
 
 func (p *proc) recordVolume(kind EffectKind, v *volume) {
-	e := Effect{Time: time.Now(), Kind: kind, Who: p.who, Node: v.shelf.node, VMID: v.owner, Volume: v.id(), SHA256: v.content.sha256()}
+	e := Effect{Time: time.Now(), Kind: kind, Who: p.who, Node: v.view.node, VMID: v.owner, Volume: v.id(), SHA256: v.content.sha256()}
 	if kind == FileDeleted {
 		for _, user := range p.vms {
-			if slices.Contains(user.summary().volumes, e.Volume) && v.shelf.storage.shelves[user.node] == v.shelf {
+			if slices.Contains(user.summary().volumes, e.Volume) && v.view.storage.views[user.node] == v.view {
 				e.NamedBy = append(e.NamedBy, user.id)
 			}
 		}

@@ -8,6 +8,8 @@ type Latency struct {
 	Request   time.Duration `yaml:"request"`
 	Upload    time.Duration `yaml:"upload"`
 	HashCheck time.Duration `yaml:"hash_check"`
+	// SSH is one command on another node. An upload for another node holds a worker for two of them.
+	SSH time.Duration `yaml:"ssh"`
 	// LinkedClone is the whole task, and CloneLock the part under the storage lock, which is taken once per drive.
 	LinkedClone time.Duration `yaml:"linked_clone"`
 	CloneLock   time.Duration `yaml:"clone_lock"`
@@ -43,7 +45,7 @@ func Fast() Latency {
 		Request: 4 * ms, Upload: 110 * ms, HashCheck: 130 * ms, LinkedClone: 270 * ms, CloneLock: 100 * ms,
 		ConfigWrite: 50 * ms, Resize: 150 * ms, Start: 250 * ms, Stop: 250 * ms, Destroy: 100 * ms,
 		FullClone: 800 * ms, Free: 10 * ms, PoolUpdate: 5 * ms, Migrate: 1000 * ms, Snapshot: 200 * ms, HA: 2000 * ms,
-		Jitter: 0.2,
+		SSH: 520 * ms, Jitter: 0.2,
 	}
 }
 
@@ -53,7 +55,7 @@ func Slow() Latency {
 		Request: 20 * ms, Upload: 500 * ms, HashCheck: 300 * ms, LinkedClone: 2000 * ms, CloneLock: 1500 * ms,
 		ConfigWrite: 200 * ms, Resize: 1000 * ms, Start: 1500 * ms, Stop: 1500 * ms, Destroy: 1000 * ms,
 		FullClone: 20000 * ms, Free: 50 * ms, PoolUpdate: 20 * ms, Migrate: 20000 * ms, Snapshot: 1000 * ms, HA: 10000 * ms,
-		Jitter: 0.2,
+		SSH: 750 * ms, Jitter: 0.2,
 	}
 }
 
@@ -63,5 +65,5 @@ func Instant() Latency { return Latency{} }
 
 func (l Latency) shortest() time.Duration {
 	return min(l.Request, l.Upload, l.HashCheck, l.LinkedClone, l.CloneLock, l.FullClone, l.ConfigWrite, l.Resize,
-		l.Start, l.Stop, l.Destroy, l.Free, l.PoolUpdate, l.Migrate, l.Snapshot, l.HA, l.Handshake)
+		l.Start, l.Stop, l.Destroy, l.Free, l.PoolUpdate, l.Migrate, l.Snapshot, l.HA, l.Handshake, l.SSH)
 }

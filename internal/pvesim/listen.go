@@ -156,7 +156,7 @@ func (c *Cluster) attend(n *node, conn net.Conn) bool {
 	}
 	d.conns[conn] = n
 	d.serving.Go(func() {
-		c.converse(n, tls.Server(impatientConn{conn}, d.identity().configs[n]))
+		c.converse(n, tls.Server(idleLimitedConn{conn}, d.identity().configs[n]))
 		conn.Close()
 		d.mu.Lock()
 		defer d.mu.Unlock()
@@ -165,10 +165,10 @@ func (c *Cluster) attend(n *node, conn net.Conn) bool {
 	return true
 }
 
-// impatientConn gives up on a peer that is idle for too long.
-type impatientConn struct{ net.Conn }
+// idleLimitedConn gives up on a peer that is idle for too long.
+type idleLimitedConn struct{ net.Conn }
 
-func (c impatientConn) Read(p []byte) (int, error) {
+func (c idleLimitedConn) Read(p []byte) (int, error) {
 	if err := c.SetReadDeadline(time.Now().Add(idleTimeout)); err != nil {
 		return 0, err
 	}

@@ -126,17 +126,16 @@ func (p *proc) holdLock(key lockKey, d time.Duration) error {
 
 // awaitClusterLock polls, because the cluster file system keeps no queue.
 func (p *proc) awaitClusterLock(key lockKey) error {
-	if !p.quorate() {
-		return die("cfs-lock '%s' error: no quorum!", key.name)
-	}
-	for waited := time.Duration(0); p.locks[key] != nil; {
+	for waited := time.Duration(0); p.locks[key] != nil || !p.quorate(); {
 		// Newer releases retry faster as the deadline nears.
 		retry := time.Second
 		if p.version >= V9 {
 			retry = (lockWait - waited.Truncate(time.Second)) / 10
 		}
 		next := waited + retry
-		if next >= lockWait {
+		if next >= lockWait && !p.quorate() {
+			return die("cfs-lock '%s' error: no quorum!", key.name)
+		} else if next >= lockWait {
 			return die("cfs-lock '%s' error: got lock request timeout", key.name)
 		}
 		if next.Truncate(time.Second) > waited {

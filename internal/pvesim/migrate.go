@@ -2,6 +2,7 @@ package pvesim
 
 import (
 	"cmp"
+	"path"
 	"strings"
 	"time"
 )
@@ -72,19 +73,26 @@ func (m migration) checkStorages(p *proc, v *vm) error {
 }
 
 func (m migration) run(p *proc, v *vm) error {
+	began := time.Now()
 	logf := func(format string, args ...any) { p.logf(time.Now().Format(time.DateTime)+" "+format, args...) }
-	if m.target.Down {
-		logf("ERROR: migration aborted: Can't connect to destination address using public key")
+	duration := func() string { return time.Time{}.Add(time.Since(began)).Format(time.TimeOnly) }
+	abort := func(cause string) error {
+		logf("ERROR: migration aborted (duration %s): %s", duration(), cause)
 		return die("migration aborted")
 	}
+	if !p.node.reaches(m.target) || m.target.NoSSH {
+		complaint, _ := p.connectBySSH(m.target)
+		logf("# /usr/bin/ssh -e none %s root@%s /bin/true", m.target.sshOptions("'"), m.target.address())
+		logf("ssh: connect to host %s port 22: %s", m.target.address(), complaint)
+		return abort("Can't connect to destination address using public key")
+	}
 	logf("starting migration of VM %d to node '%s' (%s)", v.id, m.target.Name, m.target.address())
-	local, obstacles := m.scan(p, v)
-	if len(obstacles) > 0 {
-		for _, obstacle := range obstacles {
-			logf("%s", obstacle)
-		}
-		logf("ERROR: Problem found while scanning volumes - can't migrate VM - check log")
-		return die("migration aborted")
+	local, obstacle := m.scan(p, v, logf)
+	if obstacle != "" {
+		obstacle = "Problem found while scanning volumes - " + obstacle
+		logf("ERROR: %s", obstacle)
+		logf("aborting phase 1 - cleanup resources")
+		return abort(obstacle)
 	}
 	v.config["lock"] = "migrate"
 	took := p.latency.Migrate
@@ -97,36 +105,46 @@ func (m migration) run(p *proc, v *vm) error {
 		return die("migration aborted")
 	}
 	for _, disk := range local {
-		to, _ := p.findStorage(m.storageFor(disk.shelf.storage.Name))
-		p.moveDisk(v, disk, cmp.Or(to, disk.shelf.storage).shelves[m.target])
+		to, _ := p.findStorage(m.storageFor(disk.view.storage.Name))
+		p.moveDisk(v, disk, cmp.Or(to, disk.view.storage).views[m.target])
 	}
 	v.node = m.target
 	p.recordVM(VMMoved, v)
-	logf("migration finished successfully")
+	logf("migration finished successfully (duration %s)", duration())
 	return nil
 }
 
 // scan returns the disks that must travel, and what forbids the move.
-func (m migration) scan(p *proc, v *vm) (local []*volume, obstacles []string) {
+func (m migration) scan(p *proc, v *vm, logf func(string, ...any)) (local []*volume, obstacle string) {
+	const seeLog = "can't migrate VM - check log"
 	for _, id := range v.summary().volumes {
 		d, disk := parseDrive(id), p.findVolume(id, p.node)
-		switch s, err := p.findStorage(d.storage()); {
-		case err != nil || s.Shared:
+		if s, err := p.findStorage(d.storage()); err != nil || s.Shared || (disk == nil && !d.isISO()) {
+			continue
+		}
+		if d.isCloudInit() {
+			logf("found generated disk '%s' (in current VM config)", id)
+		} else {
+			logf("found local disk '%s' (attached)", id)
+		}
+		switch {
 		case d.isISO():
-			obstacles = append(obstacles, "can't migrate local disk '"+id+"': local cdrom image")
-		case disk == nil:
-		case disk.base != nil && s.namesBase:
-			obstacles = append(obstacles, "can't migrate local disk '"+id+"': can't migrate '"+id+"' as it's a clone of '"+disk.base.name+"'")
+			logf("can't migrate local disk '%s': local cdrom image", id)
+			obstacle = seeLog
+		case disk.base != nil && disk.view.storage.namesBase:
+			obstacle = "can't migrate '" + id + "' as it's a clone of '" + path.Base(disk.base.name) + "'"
 		case v.boot != nil && d.isDisk() && !m.params.on("with-local-disks"):
-			obstacles = append(obstacles, "can't migrate local disk '"+id+"': can't live migrate attached local disks without with-local-disks option")
+			logf("can't migrate local disk '%s': "+
+				"can't live migrate attached local disks without with-local-disks option", id)
+			obstacle = seeLog
 		default:
 			local = append(local, disk)
 		}
 	}
-	return local, obstacles
+	return local, obstacle
 }
 
-func (p *proc) moveDisk(v *vm, disk *volume, to *shelf) {
+func (p *proc) moveDisk(v *vm, disk *volume, to *storageView) {
 	p.unlink(disk)
 	moved := to.newDisk("vm", v.id, parseDrive(disk.id()).isCloudInit(), disk.size)
 	configs := []config{v.config, v.pending}

@@ -4,9 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 )
 
-const workersPerNode = 3
+const (
+	workersPerNode = 3
+	// noticeDelay passes before the others count a node that lost power as offline.
+	noticeDelay = 5 * time.Second
+	// noRouteDelay is how long a connection to a host that is known to be gone takes to fail.
+	noRouteDelay = 3 * time.Second
+)
 
 type node struct {
 	Node
@@ -15,6 +22,10 @@ type node struct {
 	workers     chan *worker
 	active      []*task // oldest first
 	archive     []*task // in the order in which they ended
+
+	splitOff  bool      // it reaches only the nodes that are split off too
+	downSince time.Time // zero if it was never up
+	lostPower bool      // it went down without a word
 }
 
 // worker is one process of a node's privileged daemon. It handles one call at a time.
@@ -23,7 +34,7 @@ type worker struct {
 }
 
 func newNode(spec Node, index int) *node {
-	spec.Memory = cmp.Or(spec.Memory, 256*gib)
+	spec.Memory, spec.Votes = cmp.Or(spec.Memory, 256*gib), cmp.Or(spec.Votes, 1)
 	if len(spec.Bridges) == 0 {
 		spec.Bridges = []string{"vmbr0"}
 	}
@@ -55,19 +66,74 @@ func (w *world) nodeOrFirst(name string) (*node, error) {
 	return w.clusterNode(cmp.Or(name, w.nodes[0].Name))
 }
 
-func (w *world) quorate() bool {
-	up := 0
-	for _, n := range w.nodes {
-		if !n.Down {
-			up++
-		}
-	}
-	return 2*up > len(w.nodes)
+func (n *node) listens() bool { return !n.Down && !n.APIDown }
+
+func (n *node) reaches(other *node) bool { return !other.Down && other.splitOff == n.splitOff }
+
+func (n *node) lostPowerWithin(d time.Duration) bool {
+	return n.lostPower && time.Since(n.downSince) < d
 }
 
-func (w *world) needQuorum() error {
-	if !w.quorate() {
+// reported says whether the cluster still has figures from the node.
+func (n *node) reported() bool { return !n.Down || time.Since(n.downSince) < reportLife }
+
+func (n *node) seesOnline(other *node) bool {
+	return n.reaches(other) || other.lostPowerWithin(noticeDelay)
+}
+
+// hopFailure says why a call cannot be forwarded, if it cannot, and how long that takes to show.
+func (n *node) hopFailure(to *node) (reason string, after time.Duration) {
+	switch {
+	case to.lostPowerWithin(hopTimeout):
+		return "Connection timed out", hopTimeout
+	case !n.reaches(to):
+		return "No route to host", noRouteDelay
+	case to.APIDown:
+		return "Connection refused", 0
+	}
+	return "", 0
+}
+
+// connectBySSH returns ssh's complaint, or "" once a command has run on the other node.
+func (p *proc) connectBySSH(to *node) (complaint string, err error) {
+	switch {
+	case !p.node.reaches(to):
+		return "No route to host", p.sleep(noRouteDelay)
+	case to.NoSSH:
+		return "Connection refused", nil
+	}
+	return "", p.sleep(p.vary(p.latency.SSH))
+}
+
+// sshOptions are those with which one node calls another, each in the given quotes.
+func (n *node) sshOptions(quote string) string {
+	return fmt.Sprintf("-o %[1]sBatchMode=yes%[1]s -o %[1]sHostKeyAlias=%[2]s%[1]s "+
+		"-o %[1]sUserKnownHostsFile=/etc/pve/nodes/%[2]s/ssh_known_hosts%[1]s -o %[1]sGlobalKnownHostsFile=none%[1]s",
+		quote, n.Name)
+}
+
+func (p *proc) quorate() bool {
+	present, all := 0, 0
+	for _, n := range p.nodes {
+		if all += n.Votes; p.node.seesOnline(n) {
+			present += n.Votes
+		}
+	}
+	return 2*present > all
+}
+
+func (p *proc) needQuorum() error {
+	if !p.quorate() {
 		return die("cluster not ready - no quorum?")
+	}
+	return nil
+}
+
+// mayWriteConfig fails as the cluster file system does, which is read-only without quorum.
+func (p *proc) mayWriteConfig(v *vm) error {
+	if !p.quorate() {
+		return die("unable to open file '/etc/pve/nodes/%s/qemu-server/%d.conf.tmp.%d' - Permission denied",
+			p.node.Name, v.id, p.lastPID)
 	}
 	return nil
 }

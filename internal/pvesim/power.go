@@ -6,7 +6,13 @@ import (
 	"time"
 )
 
+// restartDelay lies between the end of a reboot's task and the task that starts the VM again.
+const restartDelay = time.Second
+
 func (r *call) startVM() (any, error) {
+	if err := r.needQuorum(); err != nil {
+		return nil, err
+	}
 	return r.power("qmstart", "hastart", func(p *proc) error { return p.startLocked(r.params) })
 }
 
@@ -36,6 +42,30 @@ func (r *call) shutdownVM() (any, error) {
 	})
 }
 
+// rebootVM ends its task once the VM is off. The start is a later task, and root's.
+func (r *call) rebootVM() (any, error) {
+	v, err := r.locateVM(r.vmid())
+	if err != nil {
+		return nil, err
+	} else if v.boot == nil {
+		return nil, die("VM %d not running", v.id)
+	}
+	return r.forkForVM("qmreboot", func(p *proc) error {
+		wasRunning := v.boot != nil
+		err := p.stopLocked(r.params, func(v *vm) error { return p.askToShutDown(v, r.params) })
+		if err == nil && wasRunning {
+			daemon := p.newProc(p.node, rootUser)
+			daemon.work(func() {
+				if daemon.sleep(restartDelay) == nil {
+					start := func(p *proc) error { return p.startLocked(r.params) }
+					p.newTask(p.node, rootUser, "qmstart", strconv.Itoa(v.id)).run(nil, start)
+				}
+			})
+		}
+		return err
+	})
+}
+
 // power forks the work, unless the VM is HA-managed: then the task only files a request, and the work comes later.
 func (r *call) power(kind, haKind string, work func(*proc) error) (any, error) {
 	v := r.vms[r.vmid()]
@@ -55,9 +85,6 @@ func (r *call) power(kind, haKind string, work func(*proc) error) (any, error) {
 }
 
 func (p *proc) startLocked(given params) error {
-	if err := p.needQuorum(); err != nil {
-		return err
-	}
 	return p.changeVM(given, p.coldStart, "suspended")
 }
 
@@ -89,11 +116,11 @@ func (p *proc) checkDevices(v *vm) error {
 		if !d.hasVolume() {
 			continue
 		}
-		sh, err := p.activate(d.storage(), p.node)
+		sv, err := p.activate(d.storage(), p.node)
 		if err != nil {
 			return err
 		}
-		if sh.find(d.volumeName()) == nil && !d.isCloudInit() {
+		if sv.find(d.volumeName()) == nil && !d.isCloudInit() {
 			return die("volume '%s' does not exist", d.file)
 		}
 	}
@@ -149,7 +176,7 @@ func (p *proc) askToShutDown(v *vm, given params) error {
 		if p.version >= V9 {
 			protocol = "qga"
 		}
-		if err := p.sleep(agentPatience); err != nil {
+		if err := p.sleep(agentTimeout); err != nil {
 			return err
 		}
 		p.logf("QEMU Guest Agent is not running - VM %d %s command 'guest-ping' failed - got timeout", v.id, protocol)
@@ -157,8 +184,12 @@ func (p *proc) askToShutDown(v *vm, given params) error {
 	if !guest.IgnoresShutdown {
 		return nil
 	}
-	if err := p.sleep(time.Duration(given.number("timeout", 60)) * time.Second); err != nil || given.on("forceStop") {
+	if err := p.sleep(time.Duration(given.number("timeout", 60)) * time.Second); err != nil {
 		return err
 	}
-	return die("VM quit/powerdown failed - got timeout")
+	if !given.on("forceStop") {
+		return die("VM quit/powerdown failed - got timeout")
+	}
+	p.logf("VM still running - terminating now with SIGTERM")
+	return nil
 }

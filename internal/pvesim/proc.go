@@ -14,6 +14,8 @@ type proc struct {
 	task  *task  // nil in a handler
 	fault *Fault // what was injected into the request behind this process, if anything
 
+	handles bool // it belongs to the API daemons, and ends with them
+
 	signal      chan struct{}
 	killed      bool
 	interrupted bool

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -24,10 +25,12 @@ import (
 
 // exchange is one line of a recording of the real server.
 type exchange struct {
-	Name     string
-	PVE      pvesim.Version
-	Request  recordedRequest
-	Response struct {
+	Name      string
+	PVE       pvesim.Version
+	Contacted string
+	ElapsedMS int `json:"elapsed_ms"`
+	Request   recordedRequest
+	Response  struct {
 		Status              int
 		Reason, Body, Error string
 	}
@@ -36,7 +39,8 @@ type exchange struct {
 		StoredSize *int     `json:"stored_size"`
 		StoredAs   []string `json:"stored_as"`
 		ExitStatus string
-		Config     map[string]any
+		Config     any       // options, or in a cluster the file's path
+		StoredOn   *[]string `json:"stored_on"`
 	}
 }
 
@@ -54,11 +58,12 @@ var otherCalls = map[string]string{
 type tally struct {
 	needed, neededMatched, other, otherMatched int
 	reasons                                    map[string]int
+	exempt                                     map[string]string
 }
 
 func TestTheSimulatorAnswersAsTheRecordedServerDid(t *testing.T) {
 	dir := testenv.Shared(t, "pve-wire")
-	count := tally{reasons: map[string]int{}}
+	count := tally{reasons: map[string]int{}, exempt: otherCalls}
 	for _, files := range series {
 		for _, version := range []pvesim.Version{pvesim.V9, pvesim.V8} {
 			t.Run(files[0]+"/"+string(version), func(t *testing.T) {
@@ -73,12 +78,16 @@ func TestTheSimulatorAnswersAsTheRecordedServerDid(t *testing.T) {
 			})
 		}
 	}
-	t.Logf("calls that seedd makes: %d of %d exchanges match", count.neededMatched, count.needed)
-	t.Logf("other calls: %d of %d match", count.otherMatched, count.other)
-	for _, reason := range slices.Sorted(maps.Keys(count.reasons)) {
-		t.Logf("%d %s", count.reasons[reason], reason)
+	count.report(t)
+}
+
+func (n *tally) report(t *testing.T) {
+	t.Logf("calls that seedd makes: %d of %d exchanges match", n.neededMatched, n.needed)
+	t.Logf("other calls: %d of %d match", n.otherMatched, n.other)
+	for _, reason := range slices.Sorted(maps.Keys(n.reasons)) {
+		t.Logf("%d %s", n.reasons[reason], reason)
 	}
-	if count.needed == 0 {
+	if n.needed == 0 {
 		t.Error("nothing was replayed")
 	}
 }
@@ -89,7 +98,7 @@ func (n *tally) add(r *replayer, name string, e exchange) {
 		return
 	}
 	diff := r.replay(name, e)
-	what, isOther := otherCalls[name]
+	what, isOther := n.exempt[name]
 	switch {
 	case isOther && diff == "":
 		n.other, n.otherMatched = n.other+1, n.otherMatched+1
@@ -132,6 +141,7 @@ type replayer struct {
 	lastUpload, lastVM string
 	shutdown           answer
 	release            func()
+	took               time.Duration // the last exchange
 }
 
 var (
@@ -146,7 +156,9 @@ func (r *replayer) replay(name string, e exchange) string {
 	if task := data[taskStatus](recorded); task.Status == "stopped" && r.ids[task.UPID] != "" {
 		r.finish(started(r.ids[task.UPID]))
 	}
+	began := time.Now()
 	got := r.sendRecorded(e)
+	r.took = time.Since(began)
 	if was, is := upidText.FindAll(recorded.body, 2), upidText.FindAll(got.body, 2); len(was) == 1 && len(is) == 1 {
 		r.ids[string(was[0])] = string(is[0])
 	}
@@ -156,7 +168,11 @@ func (r *replayer) replay(name string, e exchange) string {
 	if path := vmPrefix.FindString(e.Request.Path); path != "" {
 		r.lastVM = path
 	}
-	return cmp.Diff(normalise(recorded), normalise(got)) + r.compareObserved(r.current, got)
+	diff := cmp.Diff(normalise(recorded), normalise(got))
+	if e.Contacted != "" {
+		return diff + r.compareCluster(e)
+	}
+	return diff + r.compareObserved(r.current, got)
 }
 
 func started(upid string) answer {
@@ -193,9 +209,9 @@ func (r *replayer) compareObserved(e exchange, got answer) string {
 			diff += file + " is not stored\n"
 		}
 	}
-	if seen.Config != nil {
+	if options, ok := seen.Config.(map[string]any); ok {
 		config := data[map[string]any](r.get(r.lastVM + "/config"))
-		for key, want := range seen.Config {
+		for key, want := range options {
 			diff += cmp.Diff(want, config[key])
 		}
 	}
@@ -221,7 +237,7 @@ func normalise(a answer) normalAnswer {
 
 var (
 	idText = regexp.MustCompile(`:[0-9A-F]{8}:[0-9A-F]{8,9}:[0-9A-F]{8}:|[0-9a-f]{32,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|` +
-		`BC:24:11(:[0-9A-F]{2}){3}|ctime=\d+`)
+		`BC:24:11(:[0-9A-F]{2}){3}|ctime=\d+|\.tmp\.\d+|(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d\b`)
 	// These fields must be present and of the same type, but their values are ids, times or facts of the hardware.
 	volatile = strings.Fields(`pid pstart starttime endtime ctime uptime ticket CSRFPreventionToken ssl_fingerprint
 		cpu mem disk avail used_fraction cgroup-mode`)

@@ -90,6 +90,7 @@ func (r *replayer) prepare(name string) {
 		"upload": r.stageFiles, "hash-check": r.stageFiles, "storage": r.stageFiles, "auth-and-errors": r.stageFiles,
 		"tasks": r.stageTasks, "privileges": r.stagePrivileges, "races": r.stageRaces,
 		"clone": r.stageClones, "config": r.stageConfig, "locks": r.stageLocks, "lifecycle": r.stageLifeCycle,
+		"cluster": r.stageCluster, "import": r.stagePower,
 	}
 	if stage := stages[file]; stage != nil {
 		stage(name)

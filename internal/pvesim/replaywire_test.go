@@ -119,7 +119,7 @@ func (r *replayer) recordedHead(e exchange, length int) []byte {
 func (r *replayer) sendRecorded(e exchange) answer {
 	body := r.recordedBody(e.Request)
 	head := r.recordedHead(e, len(body))
-	raw, err := r.sim.DialContext(r.t.Context(), "tcp", "pve1:8006")
+	raw, err := r.sim.DialContext(r.t.Context(), "tcp", cmp.Or(e.Contacted, "pve1")+":8006")
 	check(r.t, err)
 	// The peer is in memory, and skipping the check of its chain halves the cost of a thousand handshakes.
 	conn := tls.Client(raw, &tls.Config{InsecureSkipVerify: true, CurvePreferences: []tls.CurveID{tls.CurveP256}, DynamicRecordSizingDisabled: true})

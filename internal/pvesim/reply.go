@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Statuses that a node makes up when it cannot forward a call.
@@ -74,6 +75,7 @@ type reply struct {
 	body   []byte
 	isJSON bool
 	close  bool
+	delay  time.Duration // before it is sent
 }
 
 // page is a list with the length that it had before it was cut.

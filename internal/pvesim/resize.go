@@ -10,7 +10,7 @@ const imageToolLimit = 10 * time.Second
 
 func (r *call) resize() (any, error) {
 	work := func(p *proc) error {
-		return p.changeVM(r.params, func(v *vm) error { return p.growDisk(v, r.params.get("disk"), r.params.get("size")) })
+		return p.lockVM(r.params, func(v *vm) error { return p.growDisk(v, r.params.get("disk"), r.params.get("size")) })
 	}
 	if r.version == V7 {
 		return nil, work(r.proc)
@@ -48,6 +48,9 @@ func (p *proc) growDisk(v *vm, slot, wanted string) error {
 	if err := p.growVolume(disk, size, 4*fifth); err != nil {
 		return err
 	}
+	if err := p.mayWriteConfig(v); err != nil {
+		return err
+	}
 	v.config[slot] = d.on(disk).String()
 	v.save()
 	p.recordVM(VMChanged, v)
@@ -55,22 +58,22 @@ func (p *proc) growDisk(v *vm, slot, wanted string) error {
 }
 
 func (p *proc) growVolume(disk *volume, size Size, work time.Duration) error {
-	sh, queued := disk.shelf, time.Duration(0)
-	if sh.storage.SerialResize {
-		queued = max(0, time.Until(sh.resizingTill))
+	sv, queued := disk.view, time.Duration(0)
+	if sv.storage.SerialResize {
+		queued = max(0, time.Until(sv.resizingTill))
 	}
-	late := sh.storage.files && queued+work > imageToolLimit
+	late := sv.storage.files && queued+work > imageToolLimit
 	// Work that the storage has begun is finished even if the tool is killed meanwhile.
 	begun := !late || queued < imageToolLimit
 	if begun {
-		sh.resizingTill = time.Now().Add(queued + work)
+		sv.resizingTill = time.Now().Add(queued + work)
 	}
 	var err error
 	switch {
 	case late:
 		err = p.sleep(imageToolLimit)
-	case sh.storage.Type == "lvm" || sh.storage.Type == "lvmthin":
-		err = p.holdLock(sh.storage.lockKey(p.node), queued+work)
+	case sv.storage.Type == "lvm" || sv.storage.Type == "lvmthin":
+		err = p.holdLock(sv.storage.lockKey(p.node), queued+work)
 	default:
 		err = p.sleep(queued + work)
 	}
@@ -83,7 +86,7 @@ func (p *proc) growVolume(disk *volume, size Size, work time.Duration) error {
 	if late {
 		return die("command '/usr/bin/qemu-img resize -f %s %s %d' failed: got timeout", disk.format(), disk.path(), int64(size))
 	}
-	if sh.storage.files {
+	if sv.storage.files {
 		p.logf("Image resized.")
 	}
 	return nil

@@ -186,11 +186,11 @@ func (r *call) appendStorages(rows []any) []any {
 				continue
 			}
 			status := "available"
-			if s.Offline || n.Down {
+			if s.Offline || !n.reported() {
 				status = "unknown"
 			}
 			rows = append(rows, row{"storage/" + n.Name + "/" + s.Name, "storage", s.Name, n.Name, status, s.Type,
-				strings.Join(s.Content, ","), flag(s.Shared), s.shelves[n].used, s.Capacity})
+				strings.Join(s.Content, ","), flag(s.Shared), s.views[n].used, s.Capacity})
 		}
 	}
 	return rows

@@ -198,6 +198,8 @@ func (t *routeTable) addConfig(v Version) {
 }
 
 func (t *routeTable) addLifeCycle(v Version) {
+	t.add(post, nodePath+"/qemu", route{handle: (*call).create, required: []string{"vmid"},
+		params: rules{"vmid": vmID, "archive": maxLength(255), "ide0": anyText}})
 	t.add(post, vmPath+"/clone", route{handle: (*call).clone, allow: (*call).mayClone, forks: true, required: []string{"newid"}, params: rules{
 		"newid": vmID, "name": dnsName, "description": anyText, "pool": poolID, "target": nodeName, "full": boolean,
 		"storage": storageID, "format": oneOf("raw", "qcow2", "vmdk"), "snapname": configID, "bwlimit": atLeast(0),
@@ -220,6 +222,8 @@ func (t *routeTable) addLifeCycle(v Version) {
 	power("start", (*call).startVM, rules{})
 	power("stop", (*call).stopVM, stop)
 	power("shutdown", (*call).shutdownVM, rules{"keepActive": boolean, "forceStop": boolean})
+	t.add(post, vmPath+"/status/reboot", route{handle: (*call).rebootVM, allow: onVM("VM.PowerMgmt"), forks: true,
+		params: rules{"timeout": atLeast(0)}})
 }
 
 func (t *routeTable) addSnapshots() {

@@ -42,7 +42,10 @@ type Node struct {
 	Name    string   `yaml:"name"`
 	Bridges []string `yaml:"bridges"` // vmbr0 if empty
 	Memory  Size     `yaml:"memory"`  // 256G if zero
+	Votes   int      `yaml:"votes"`   // towards quorum; 1 if zero
 	Down    bool     `yaml:"down"`
+	APIDown bool     `yaml:"api_down"` // see [Cluster.SetAPIDown]
+	NoSSH   bool     `yaml:"no_ssh"`   // see [Cluster.SetSSHDown]
 }
 
 // Storage is one entry of the cluster's storage configuration.

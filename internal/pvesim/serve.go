@@ -33,11 +33,12 @@ type call struct {
 
 // admit starts a call that reached a node, or returns nil if that node is not there. The call must be served.
 func (w *world) admit(entry *node, req *http.Request) *call {
-	r := &call{proc: w.newProc(entry, ""), entry: entry, method: req.Method, path: strings.TrimPrefix(req.URL.Path, apiPrefix)}
+	r := &call{proc: w.newProc(entry, ""), entry: entry, method: req.Method}
+	r.handles, r.path = true, strings.TrimPrefix(req.URL.Path, apiPrefix)
 	r.route, r.params = routeTables[w.version]().find(r.method, r.path)
 	w.enter()
 	defer w.leave()
-	if entry.Down || w.isClosed() {
+	if !entry.listens() || w.isClosed() {
 		return nil
 	}
 	w.busy++
@@ -52,7 +53,7 @@ func (w *world) admit(entry *node, req *http.Request) *call {
 func (r *call) serve(req *http.Request) reply {
 	defer r.running.Done()
 	var answer reply
-	if !r.suffers(LoseRequest) {
+	if !r.suffers(LoseRequest) && !r.suffers(Intercept) {
 		answer = r.answer(req)
 	}
 	if r.suffers(LoseReply) {
@@ -62,6 +63,9 @@ func (r *call) serve(req *http.Request) reply {
 
 	r.enter()
 	defer r.leave()
+	if r.suffers(StrangeReply) || r.suffers(Intercept) {
+		answer = r.strangeReply(answer)
+	}
 	entry := &r.requests[r.logged]
 	entry.Who, entry.Status, entry.Reason = r.who, answer.status, answer.reason
 	entry.Params = url.Values(maps.Clone(r.params))
@@ -91,6 +95,9 @@ func (r *call) answer(req *http.Request) reply {
 	}
 	result, answer := r.dispatch()
 	if result == nil {
+		if answer.delay > 0 {
+			r.idleFor(answer.delay)
+		}
 		return answer
 	}
 	return r.await(result)
@@ -124,9 +131,9 @@ func (r *call) dispatch() (<-chan outcome, reply) {
 	if !r.route.endsIn("upload") {
 		r.node = target
 	}
-	switch {
-	case r.node.Down:
-		return nil, bareReply(statusHopRefused, "No route to host")
+	switch reason, after := r.entry.hopFailure(r.node); {
+	case reason != "":
+		return nil, reply{status: statusHopRefused, reason: reason, close: true, delay: after}
 	case r.suffers(HopRefused):
 		return nil, bareReply(statusHopRefused, "Connection refused")
 	case r.suffers(Refuse):
@@ -149,7 +156,8 @@ func (r *call) addressedNode() (*node, error) {
 	if n := r.findNode(name); n != nil {
 		return n, nil
 	}
-	return nil, die("hostname lookup '%s' failed - failed to get address info for: %[1]s: Name or service not known", name)
+	return nil, die("hostname lookup '%s' failed - failed to get address info for: %[1]s: "+
+		"Temporary failure in name resolution", name)
 }
 
 func (r *call) handle() (any, error) {
@@ -175,14 +183,14 @@ func (r *call) handle() (any, error) {
 
 // await waits as the proxy does. The handler goes on when the proxy gives up.
 func (r *call) await(result <-chan outcome) reply {
-	patience := hopTimeout
+	limit := hopTimeout
 	if r.spool != nil {
-		patience = idleTimeout
+		limit = idleTimeout
 	}
 	if r.suffers(HopTimeout) {
 		result = nil
 	}
-	timer := time.NewTimer(patience)
+	timer := time.NewTimer(limit)
 	defer timer.Stop()
 	select {
 	case o, ok := <-result:

@@ -12,7 +12,12 @@ type State struct {
 	VMs   []VMState     // by id, with templates and containers
 	ISOs  []VolumeState // by volume id, then node
 	Disks []VolumeState // likewise
+	// Spools are the uploads that lie in the nodes' /var/tmp, where everybody can read them. Oldest first.
+	Spools []Spool
 }
+
+// Spool is an upload's temporary file.
+type Spool struct{ Node, Path, SHA256 string }
 
 // VMState is one VM, template or container.
 type VMState struct {
@@ -57,12 +62,17 @@ func (c *Cluster) State() State {
 	for _, v := range w.sortedVMs() {
 		s.VMs = append(s.VMs, w.vmState(v))
 	}
-	seen := map[*shelf]bool{}
+	for _, file := range w.spools {
+		if !file.gone {
+			s.Spools = append(s.Spools, Spool{file.node.Name, file.path, file.sha256()})
+		}
+	}
+	seen := map[*storageView]bool{}
 	for _, st := range w.storages {
-		for _, sh := range st.shelves {
-			if !seen[sh] {
-				seen[sh] = true
-				s.ISOs, s.Disks = appendVolumes(s.ISOs, sh.isos), appendVolumes(s.Disks, sh.disks)
+		for _, sv := range st.views {
+			if !seen[sv] {
+				seen[sv] = true
+				s.ISOs, s.Disks = appendVolumes(s.ISOs, sv.isos), appendVolumes(s.Disks, sv.disks)
 			}
 		}
 	}
@@ -107,7 +117,7 @@ func (w *world) vmState(v *vm) VMState {
 func appendVolumes(to []VolumeState, volumes map[string]*volume) []VolumeState {
 	for _, v := range volumes {
 		to = append(to, VolumeState{
-			ID: v.id(), Storage: v.shelf.storage.Name, Node: v.shelf.node, Size: v.size, Changed: v.changed,
+			ID: v.id(), Storage: v.view.storage.Name, Node: v.view.node, Size: v.size, Changed: v.changed,
 			SHA256: v.content.sha256(), Owner: v.owner, content: v.content,
 		})
 	}

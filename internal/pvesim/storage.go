@@ -13,7 +13,7 @@ import (
 type storage struct {
 	Storage
 	storageType
-	shelves map[*node]*shelf // the same one for every node, if truly shared
+	views map[*node]*storageView // the same one for every node, if truly shared
 }
 
 type storageType struct {
@@ -40,8 +40,8 @@ func typeOfStorage(name string) (storageType, bool) {
 	return storageType{}, name == "lvm"
 }
 
-// shelf is a storage's content as one node sees it.
-type shelf struct {
+// storageView is a storage's content as one node sees it.
+type storageView struct {
 	storage *storage
 	node    string // empty if shared
 	isos    map[string]*volume
@@ -53,7 +53,7 @@ type shelf struct {
 }
 
 type volume struct {
-	shelf   *shelf
+	view    *storageView
 	name    string // what follows the colon in its id
 	size    Size
 	changed time.Time
@@ -82,14 +82,14 @@ func (w *world) addStorage(spec Storage) error {
 		spec.Path = cmp.Or(spec.Path, "/var/lib/vz")
 	}
 	spec.Path = cmp.Or(spec.Path, "/mnt/pve/"+spec.Name)
-	s := &storage{Storage: spec, storageType: kind, shelves: map[*node]*shelf{}}
+	s := &storage{Storage: spec, storageType: kind, views: map[*node]*storageView{}}
 	for _, n := range w.nodes {
-		sh := &shelf{storage: s, node: n.Name, isos: map[string]*volume{}, disks: map[string]*volume{}}
+		sv := &storageView{storage: s, node: n.Name, isos: map[string]*volume{}, disks: map[string]*volume{}}
 		if spec.Shared && !spec.FalselyShared {
-			sh = cmp.Or(s.shelves[w.nodes[0]], sh)
-			sh.node = ""
+			sv = cmp.Or(s.views[w.nodes[0]], sv)
+			sv.node = ""
 		}
-		s.shelves[n] = sh
+		s.views[n] = sv
 	}
 	w.storages = append(w.storages, s)
 	return nil
@@ -122,7 +122,7 @@ func (w *world) enabledStorage(name string, n *node) (*storage, error) {
 }
 
 // activate makes a storage ready on a node, which also brings back its ISO directory.
-func (w *world) activate(name string, n *node) (*shelf, error) {
+func (w *world) activate(name string, n *node) (*storageView, error) {
 	s, err := w.enabledStorage(name, n)
 	if err != nil {
 		return nil, err
@@ -130,8 +130,8 @@ func (w *world) activate(name string, n *node) (*shelf, error) {
 	if s.Offline {
 		return nil, die("storage '%s' is not online", name)
 	}
-	s.shelves[n].noISODir = false
-	return s.shelves[n], nil
+	s.views[n].noISODir = false
+	return s.views[n], nil
 }
 
 // findVolume returns the volume as a node sees it, or nil.
@@ -141,17 +141,17 @@ func (w *world) findVolume(volid string, n *node) *volume {
 	if err != nil {
 		return nil
 	}
-	return s.shelves[n].find(rest)
+	return s.views[n].find(rest)
 }
 
-func (sh *shelf) find(name string) *volume {
+func (sv *storageView) find(name string) *volume {
 	if file, isISO := strings.CutPrefix(name, "iso/"); isISO {
-		return sh.isos[file]
+		return sv.isos[file]
 	}
-	return sh.disks[path.Base(name)]
+	return sv.disks[path.Base(name)]
 }
 
-func (v *volume) id() string { return v.shelf.storage.Name + ":" + v.name }
+func (v *volume) id() string { return v.view.storage.Name + ":" + v.name }
 
 func (v *volume) isISO() bool { return v.owner == 0 }
 
@@ -175,38 +175,38 @@ func (s *storage) path(name string) string {
 	return path.Join("/dev", s.Name, path.Base(name))
 }
 
-func (v *volume) path() string { return v.shelf.storage.path(v.name) }
+func (v *volume) path() string { return v.view.storage.path(v.name) }
 
 // openISO creates the file or empties it, keeping its identity as a copy onto it does.
-func (sh *shelf) openISO(file string) *volume {
-	if sh.isos[file] == nil {
-		sh.isos[file] = &volume{shelf: sh, name: "iso/" + file}
+func (sv *storageView) openISO(file string) *volume {
+	if sv.isos[file] == nil {
+		sv.isos[file] = &volume{view: sv, name: "iso/" + file}
 	}
-	sh.isos[file].write(newBlob(nil))
-	return sh.isos[file]
+	sv.isos[file].write(newBlob(nil))
+	return sv.isos[file]
 }
 
-func (v *volume) linked() bool { return v.shelf.find(v.name) == v }
+func (v *volume) linked() bool { return v.view.find(v.name) == v }
 
 func (v *volume) write(content *blob) {
 	if v.linked() {
-		v.shelf.used += content.size - v.size
+		v.view.used += content.size - v.size
 	}
 	v.content, v.size, v.changed = content, content.size, time.Now()
 }
 
 // newDisk makes a VM's cloud-init volume, or its next free disk. The prefix is vm or base.
-func (sh *shelf) newDisk(prefix string, owner int, cloudInit bool, size Size) *volume {
+func (sv *storageView) newDisk(prefix string, owner int, cloudInit bool, size Size) *volume {
 	dir, extension := "", ""
-	if sh.storage.files {
+	if sv.storage.files {
 		dir, extension = strconv.Itoa(owner)+"/", ".qcow2"
 	}
 	leaf := fmt.Sprintf("vm-%d-cloudinit%s", owner, extension)
-	for n := 0; !cloudInit && (n == 0 || sh.disks[leaf] != nil); n++ {
+	for n := 0; !cloudInit && (n == 0 || sv.disks[leaf] != nil); n++ {
 		leaf = fmt.Sprintf("%s-%d-disk-%d%s", prefix, owner, n, extension)
 	}
-	v := &volume{shelf: sh, name: dir + leaf, owner: owner, size: size, changed: time.Now()}
-	sh.disks[leaf] = v
+	v := &volume{view: sv, name: dir + leaf, owner: owner, size: size, changed: time.Now()}
+	sv.disks[leaf] = v
 	return v
 }
 
@@ -216,43 +216,43 @@ func (p *proc) unlink(v *volume) {
 		return
 	}
 	if !v.isISO() {
-		delete(v.shelf.disks, path.Base(v.name))
+		delete(v.view.disks, path.Base(v.name))
 		p.recordVolume(DiskFreed, v)
 		return
 	}
-	delete(v.shelf.isos, path.Base(v.name))
-	v.shelf.used -= v.size
+	delete(v.view.isos, path.Base(v.name))
+	v.view.used -= v.size
 	p.recordVolume(FileDeleted, v)
 }
 
 // free removes a volume, if it exists, under its storage's lock.
 func (p *proc) free(volid string) error {
 	name, rest, _ := strings.Cut(volid, ":")
-	sh, err := p.activate(name, p.node)
+	sv, err := p.activate(name, p.node)
 	if err != nil {
 		return err
 	}
-	if err := p.holdLock(sh.storage.lockKey(p.node), p.vary(p.latency.Free)); err != nil {
+	if err := p.holdLock(sv.storage.lockKey(p.node), p.vary(p.latency.Free)); err != nil {
 		return err
 	}
-	v := sh.find(rest)
+	v := sv.find(rest)
 	switch {
 	case v == nil:
-		p.logf("disk image '%s' does not exist", sh.storage.path(rest))
+		p.logf("disk image '%s' does not exist", sv.storage.path(rest))
 	case v.hasLinkedClones():
 		return die("base volume '%s' is still in use by linked clones", rest)
 	default:
 		p.unlink(v)
-		sh.noISODir = v.isISO() && len(sh.isos) == 0
+		sv.noISODir = v.isISO() && len(sv.isos) == 0
 	}
 	return nil
 }
 
 func (v *volume) hasLinkedClones() bool {
-	if !v.isBase() || !v.shelf.storage.namesBase {
+	if !v.isBase() || !v.view.storage.namesBase {
 		return false
 	}
-	for _, other := range v.shelf.disks {
+	for _, other := range v.view.disks {
 		if other.base == v {
 			return true
 		}

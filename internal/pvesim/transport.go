@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"syscall"
 )
 
@@ -22,6 +23,11 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		arrived.Body = http.NoBody
 	} else if req.Body != http.NoBody && req.ContentLength == 0 {
 		arrived.ContentLength = -1
+	}
+	if trace := httptrace.ContextClientTrace(req.Context()); trace != nil && trace.GotConn != nil {
+		// As in net/http, this is the client's last chance to withdraw.
+		conn, _ := net.Pipe()
+		trace.GotConn(httptrace.GotConnInfo{Conn: conn})
 	}
 	r, err := t.admit(&arrived)
 	if err != nil {
@@ -88,5 +94,5 @@ func (c *Cluster) DialContext(_ context.Context, _, address string) (net.Conn, e
 func (c *Cluster) isDown(n *node) bool {
 	c.w.enter()
 	defer c.w.leave()
-	return n.Down
+	return !n.listens()
 }

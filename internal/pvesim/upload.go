@@ -1,6 +1,7 @@
 package pvesim
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -8,6 +9,7 @@ import (
 // spool is an upload's temporary file on the node that took the request.
 type spool struct {
 	*blob
+	node *node
 	path string
 	gone bool
 	// dispatchedTwice is set when bytes came after the read that held the closing boundary.
@@ -29,7 +31,7 @@ func storedName(given string) (string, error) {
 }
 
 // isoTarget returns where an upload or a download would put its file.
-func (r *call) isoTarget(n *node) (*shelf, string, error) {
+func (r *call) isoTarget(n *node) (*storageView, string, error) {
 	s, err := r.enabledStorage(r.params.get("storage"), n)
 	if err != nil {
 		return nil, "", err
@@ -45,11 +47,27 @@ func (r *call) isoTarget(n *node) (*shelf, string, error) {
 		return nil, "", die("the simulator stores only iso content")
 	case nameErr != nil:
 		return nil, "", nameErr
-	case n.Down:
-		return nil, "", die("can't activate storage '%s' on node '%s': ssh: connect to host %s port 22: No route to host", s.Name, n.Name, n.address())
 	}
-	sh, err := r.activate(s.Name, n)
-	return sh, name, err
+	if n != r.node {
+		if err := r.prepareBySSH(s, n); err != nil {
+			return nil, "", err
+		}
+	}
+	sv, err := r.activate(s.Name, n)
+	return sv, name, err
+}
+
+// prepareBySSH activates another node's storage and makes the directory there, while the call holds its worker.
+func (r *call) prepareBySSH(s *storage, n *node) error {
+	complaint, err := r.connectBySSH(n)
+	switch {
+	case err != nil:
+		return err
+	case complaint != "":
+		return die("can't activate storage '%s' on node '%s': command '/usr/bin/ssh %s %s -- "+
+			"/usr/sbin/pvesm status --storage %[1]s' failed: exit code 255\n", s.Name, n.Name, n.sshOptions("'"), n.address())
+	}
+	return r.sleep(r.vary(r.latency.SSH))
 }
 
 // upload is not forwarded: its task runs on the node that took the request, whichever node the path names.
@@ -58,24 +76,21 @@ func (r *call) upload() (any, error) {
 		return nil, die("missing temporary file name")
 	}
 	r.spool.path = "/var/tmp/pveupload-" + r.randomHex()
+	if r.spool.gone {
+		return nil, die("temporary file '%s' does not exist", r.spool.path)
+	}
+	// Only the task removes the file, so a refusal leaves it.
+	r.spool.node = r.node
+	r.spools = append(slices.DeleteFunc(r.spools, func(s *spool) bool { return s.gone }), r.spool)
 	target, err := r.addressedNode()
 	if err != nil {
 		return nil, err
 	}
-	sh, name, err := r.isoTarget(target)
+	sv, name, err := r.isoTarget(target)
 	if err != nil {
 		return nil, err
 	}
-	if r.spool.gone {
-		return nil, die("temporary file '%s' does not exist", r.spool.path)
-	}
-	if target != r.node {
-		const sshCalls = 2
-		if err := r.sleep(r.vary(sshCalls * r.latency.Request)); err != nil {
-			return nil, err
-		}
-	}
-	job := fileImport{spool: r.spool, params: r.params, target: target, shelf: sh, name: name}
+	job := fileImport{spool: r.spool, params: r.params, target: target, view: sv, name: name}
 	upid, err := r.fork("imgcopy", "", job.run)
 	if r.spool.dispatchedTwice {
 		r.newTask(r.node, r.who, "imgcopy", "").run(nil, job.run)
@@ -87,7 +102,7 @@ type fileImport struct {
 	spool  *spool
 	params params
 	target *node
-	shelf  *shelf
+	view   *storageView
 	name   string
 }
 
@@ -98,7 +113,7 @@ func (j fileImport) run(p *proc) error {
 	if err == nil {
 		if err = j.copy(p, tenth); err != nil {
 			// The target goes even if it was a good file before, or is another task's work.
-			if v := j.shelf.isos[j.name]; v != nil {
+			if v := j.view.isos[j.name]; v != nil {
 				p.unlink(v)
 			}
 			err = die("import failed: %v", err)
@@ -144,26 +159,26 @@ func (b *blob) check(algorithm, expected, suffix string) error {
 
 // copy writes straight onto the final name, under no lock. If the name is deleted meanwhile, it still succeeds.
 func (j fileImport) copy(p *proc, d time.Duration) error {
-	path := j.shelf.storage.path("iso/" + j.name)
+	path := j.view.storage.path("iso/" + j.name)
 	p.logf("target node: %s", j.target.Name)
 	p.logf("target file: %s", path)
 	p.logf("file size is: %d", int64(j.spool.size))
 	if j.target == p.node {
 		p.logf("command: cp -- %s %s", j.spool.path, path)
 	} else {
-		p.logf("command: /usr/bin/scp -o BatchMode=yes -p -- %s [%s]:%s", j.spool.path, j.target.address(), path)
+		p.logf("command: /usr/bin/scp %s -p -- %s [%s]:%s", j.target.sshOptions(""), j.spool.path, j.target.address(), path)
 	}
 	switch {
 	case j.spool.gone:
 		return die("cp: cannot stat '%s': No such file or directory", j.spool.path)
-	case j.shelf.noISODir:
+	case j.view.noISODir:
 		return die("cp: cannot create regular file '%s': No such file or directory", path)
 	}
-	v := j.shelf.openISO(j.name)
+	v := j.view.openISO(j.name)
 	if err := p.sleep(d); err != nil {
 		return err
 	}
-	if p.suffers(DiskFull) || j.shelf.used-v.size+j.spool.size > j.shelf.storage.Capacity {
+	if p.suffers(DiskFull) || j.view.used-v.size+j.spool.size > j.view.storage.Capacity {
 		return die("cp: error writing '%s': No space left on device", path)
 	}
 	content := j.spool.blob
@@ -191,18 +206,18 @@ func (r *call) mayDownload() error {
 
 // downloadURL hashes a file that exists. It never fetches anything: every host is unknown to the simulated nodes.
 func (r *call) downloadURL() (any, error) {
-	sh, name, err := r.isoTarget(r.node)
+	sv, name, err := r.isoTarget(r.node)
 	if err != nil {
 		return nil, err
 	}
-	url, path := r.params.get("url"), sh.storage.path("iso/"+name)
+	url, path := r.params.get("url"), sv.storage.path("iso/"+name)
 	return r.fork("download", name, func(p *proc) error {
 		half := p.vary(p.latency.HashCheck) / 2
 		p.logf("downloading %s to %s", url, path)
 		if err := p.sleep(half); err != nil {
 			return err
 		}
-		v := sh.isos[name]
+		v := sv.isos[name]
 		if err := p.sleep(half); err != nil {
 			return err
 		}

@@ -175,18 +175,25 @@ func (p *proc) writableVM(given params) (*vm, error) {
 	return v, v.checkUnlocked()
 }
 
-// changeVM runs work under the VM's lock, if the VM is writable by then, or has one of the tolerated config locks.
-func (p *proc) changeVM(given params, work func(*vm) error, tolerated ...string) error {
+// lockVM runs work under the VM's lock, if the VM is writable by then, or has one of the tolerated config locks.
+func (p *proc) lockVM(given params, work func(*vm) error, tolerated ...string) error {
 	return p.withVMLock(given.number("vmid", 0), func() error {
 		v, err := p.writableVM(given)
 		if err != nil && (v == nil || !slices.Contains(tolerated, v.config["lock"])) {
 			return err
 		}
-		if !p.quorate() {
-			return die("unable to open file '/etc/pve/nodes/%s/qemu-server/%d.conf.tmp.%d' - Permission denied", p.node.Name, v.id, p.lastPID)
-		}
 		return work(v)
 	})
+}
+
+// changeVM is lockVM for work that begins by writing the config.
+func (p *proc) changeVM(given params, work func(*vm) error, tolerated ...string) error {
+	return p.lockVM(given, func(v *vm) error {
+		if err := p.mayWriteConfig(v); err != nil {
+			return err
+		}
+		return work(v)
+	}, tolerated...)
 }
 
 // owns says whether a volume's name assigns it to the VM.
@@ -269,7 +276,7 @@ func (w *world) configure(v *vm, options config) error {
 			if v.config["template"] == "1" && s.linkedClones {
 				prefix = "base"
 			}
-			value = d.on(s.shelves[v.node].newDisk(prefix, v.id, d.isCloudInit(), size)).String()
+			value = d.on(s.views[v.node].newDisk(prefix, v.id, d.isCloudInit(), size)).String()
 		}
 		v.config[key] = value
 	}
