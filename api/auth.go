@@ -16,6 +16,7 @@ import (
 	"seedd/internal/report"
 	"seedd/internal/report/diag"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/runner"
 )
 
 func (s *server) authenticate(next http.Handler) http.Handler {
@@ -44,23 +45,35 @@ func guard(ctx huma.Context, next func(huma.Context)) {
 	if strings.Contains(ctx.Operation().Path, "{stack}") {
 		problem = mayUse(ctx.Context(), ctx.Param("stack"))
 	}
-	if problem = cmp.Or(problem, checkQuery(r.URL.RawQuery)); problem != nil {
+	if problem = cmp.Or(problem, checkQuery(r.URL.RawQuery, ctx.Operation())); problem != nil {
 		writeProblem(w, r, problem)
 		return
 	}
 	next(ctx)
 }
 
-// checkQuery refuses what huma would pass over. An empty confirm, say, would otherwise set no limit.
-func checkQuery(raw string) *wire.Problem {
+// checkQuery refuses what could be taken for an absent parameter, such as a misspelt or an empty confirm.
+func checkQuery(raw string, op *huma.Operation) *wire.Problem {
 	var faults diag.List
 	query, err := url.ParseQuery(raw)
 	if err != nil {
-		faults = append(faults, fault("query", "it cannot be read", "separate parameters with &, and percent-encode their values"))
+		faults = append(faults,
+			runner.Fault("query", "it cannot be read", "separate parameters with &, and percent-encode their values"))
+	}
+	var known []string
+	for _, p := range op.Parameters {
+		if p.In == "query" {
+			known = append(known, p.Name)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
-		if values := query[name]; len(values) > 1 || values[0] == "" && name != "cursor" && name != "file" {
-			faults = append(faults, fault("query."+name, "it needs exactly one value", "write a switch as NAME=true, and a list with commas"))
+		switch values := query[name]; {
+		case !slices.Contains(known, name):
+			faults = append(faults, runner.Fault("query."+name, "unknown query parameter",
+				"this route takes "+cmp.Or(strings.Join(known, ", "), "none")))
+		case len(values) > 1 || (values[0] == "" && name != "cursor" && name != "file"):
+			faults = append(faults, runner.Fault("query."+name, "it needs exactly one value",
+				"write a switch as NAME=true, and a list with commas"))
 		}
 	}
 	if faults == nil {
@@ -72,7 +85,8 @@ func checkQuery(raw string) *wire.Problem {
 // mayUse answers the same whether or not the stack exists.
 func mayUse(ctx context.Context, stack string) *wire.Problem {
 	if !manifest.ValidStack(stack) {
-		return invalid(diag.List{fault("stack", "this is not a stack's name", "use 1 to 40 lower-case letters, digits and inner hyphens")})
+		return invalid(diag.List{runner.Fault("stack", "this is not a stack's name",
+			"use 1 to 40 lower-case letters, digits and inner hyphens")})
 	}
 	if grant := callOf(ctx).grant; !grant.Allows(stack) {
 		return wire.NewProblem(http.StatusForbidden, report.Errorf(wire.Forbidden, "token %s may not use stack %s", grant.Name, stack).

@@ -9,22 +9,26 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 	"github.com/go-chi/chi/v5"
 
+	"seedd/internal/engine"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/runner"
 )
 
 // describe returns the API whose handlers are also its OpenAPI description.
 func (s *server) describe(router chi.Router) huma.API {
 	config := huma.Config{
 		OpenAPI: &huma.OpenAPI{
-			Info:       &huma.Info{Title: "seedd", Version: "1", Description: "Cloud-init seeds and VMs on Proxmox VE."},
-			Components: &huma.Components{SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}},
-			Security:   []map[string][]string{{"token": {}}},
+			Info: &huma.Info{Title: "seedd", Version: "1", Description: "Cloud-init seeds and VMs on Proxmox VE."},
+			Components: &huma.Components{
+				SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
+			},
+			Security: []map[string][]string{{"token": {}}},
 		},
-		Formats:       map[string]huma.Format{"application/json": huma.DefaultJSONFormat, "json": huma.DefaultJSONFormat},
+		Formats: map[string]huma.Format{
+			"application/json": huma.DefaultJSONFormat, "json": huma.DefaultJSONFormat,
+		},
 		DefaultFormat: "application/json",
-		// A misspelt option must not be taken for an absent one.
-		RejectUnknownQueryParameters: true,
-		Transformers:                 []huma.Transformer{asProblem},
+		Transformers:  []huma.Transformer{asProblem},
 	}
 	config.AllowAdditionalPropertiesByDefault = true // answers gain fields
 	api := humachi.New(router, config)
@@ -49,13 +53,26 @@ func schemaOf[T any](api huma.API) *huma.Schema {
 	return api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[T](), true, "")
 }
 
-// manifestBody describes the body that manifestIn reads.
-func manifestBody(required bool) *huma.RequestBody {
-	return &huma.RequestBody{
+// operation describes a route, with the parameters and the body that orderIn stands for.
+func operation(r runner.Route) huma.Operation {
+	op := huma.Operation{OperationID: r.Name, Method: r.Method, Path: r.Path, Summary: r.Summary}
+	op.RequestBody = &huma.RequestBody{
 		Description: "A manifest in YAML or JSON, with inline files only. The Content-Type is ignored.",
-		Required:    required,
+		Required:    r.Command == engine.Up || r.Command == engine.Push,
 		Content:     map[string]*huma.MediaType{"application/yaml": {}, "application/json": {}},
 	}
+	for _, p := range r.Parameters() {
+		schema := huma.SchemaFromType(huma.NewMapRegistry("", huma.DefaultSchemaNamer), reflect.TypeOf(p.Value).Elem())
+		op.Parameters = append(op.Parameters,
+			&huma.Param{Name: p.Name, In: "query", Description: p.Doc, Schema: schema, Explode: new(false)})
+	}
+	if !op.RequestBody.Required {
+		op.Parameters = append(op.Parameters, &huma.Param{
+			Name: runner.ScopeHeader, In: "header", Description: "With manifest, an empty body is refused",
+			Schema: &huma.Schema{Type: huma.TypeString, Enum: []any{runner.ManifestScope, runner.StackScope}},
+		})
+	}
+	return op
 }
 
 func specification(api huma.API) http.Handler {

@@ -13,6 +13,7 @@ import (
 	"seedd/internal/report/diag"
 	"seedd/internal/report/wire"
 	"seedd/internal/service/jobs"
+	"seedd/internal/service/runner"
 )
 
 // statusClientGone is nginx's status for a request that nobody is waiting for any more. Only the log sees it.
@@ -25,6 +26,9 @@ func (s *server) explain(ctx context.Context, err error) error {
 	}
 	if findings, ok := errors.AsType[diag.List](err); ok {
 		return invalid(findings)
+	}
+	if failure, ok := errors.AsType[*report.Error](err); ok && failure.Code == report.InvalidInput {
+		return wire.NewProblem(http.StatusUnprocessableEntity, failure)
 	}
 	switch {
 	case errors.Is(err, jobs.ErrNotFound):
@@ -48,11 +52,6 @@ func internal() *wire.Problem {
 
 func invalid(findings diag.List) *wire.Problem {
 	return wire.NewProblem(http.StatusUnprocessableEntity, report.Invalid(findings))
-}
-
-// fault is a finding in the request itself, at a place such as query.vm.
-func fault(place, message, hint string) diag.Finding {
-	return diag.Finding{Position: diag.Position{File: place}, Severity: diag.Error, Message: message, Hint: hint}
 }
 
 // failed returns the problem of a plan or a listing that failed as a whole, or nil.
@@ -83,7 +82,7 @@ func asProblem(ctx huma.Context, _ string, value any) (any, error) {
 func fromHuma(model *huma.ErrorModel) *wire.Problem {
 	var findings diag.List
 	for _, detail := range model.Errors {
-		findings = append(findings, fault(detail.Location, detail.Message, ""))
+		findings = append(findings, runner.Fault(detail.Location, detail.Message, ""))
 	}
 	if len(findings) == 0 {
 		return wire.NewProblem(model.Status, report.Errorf(wire.BadRequest, "%s", model.Detail))

@@ -11,95 +11,60 @@ import (
 	"seedd/internal/engine"
 	"seedd/internal/report"
 	"seedd/internal/report/wire"
-	"seedd/internal/service/jobs"
 	"seedd/internal/service/runner"
 )
 
 func (s *server) stackRoutes(api huma.API) {
-	route(s, api, huma.Operation{
-		OperationID: "up", Method: http.MethodPut, Path: "/v1/stacks/{stack}", Summary: "Make a stack match a manifest",
-		RequestBody: manifestBody(true), DefaultStatus: http.StatusAccepted, Responses: jobAnswers(api),
-	}, s.up)
-	route(s, api, huma.Operation{
-		OperationID: "down", Method: http.MethodDelete, Path: "/v1/stacks/{stack}",
-		Summary:     "Remove a stack's VMs: all of them, or those that a manifest names",
-		RequestBody: manifestBody(false), DefaultStatus: http.StatusAccepted, Responses: jobAnswers(api),
-	}, s.down)
-	route(s, api, huma.Operation{
-		OperationID: "plan", Method: http.MethodPost, Path: "/v1/stacks/{stack}/plan", Summary: "Show what up would do",
-		RequestBody: manifestBody(true),
-	}, s.plan)
-	route(s, api, huma.Operation{OperationID: "get-stack", Method: http.MethodGet, Path: "/v1/stacks/{stack}", Summary: "List a stack's VMs"}, s.stack)
-	route(s, api, huma.Operation{OperationID: "list-stacks", Method: http.MethodGet, Path: "/v1/stacks", Summary: "List stacks with their VMs"}, s.stacks)
-}
-
-type upIn struct {
-	Stack    string   `path:"stack"`
-	Prune    bool     `query:"prune" doc:"Destroy the stack's VMs that the manifest does not name"`
-	Replace  bool     `query:"replace" doc:"Allow on_change: replace to destroy VMs"`
-	Confirm  []string `query:"confirm" doc:"Change nothing if a VM outside this list would be destroyed"`
-	Start    bool     `query:"start" doc:"Start finished VMs that are stopped"`
-	File     string   `query:"file" maxLength:"1024" doc:"What findings call the manifest; it is never opened"`
-	NoLint   bool     `query:"no_lint" doc:"Do not check the content of seed files"`
-	Wait     waitTime `query:"wait" doc:"Hold the answer until the job ends, for this long at most"`
-	Key      string   `header:"Idempotency-Key" maxLength:"255" doc:"Makes a retry return the same job"`
-	Manifest manifestIn
-}
-
-func (s *server) up(ctx context.Context, in *upIn) (*jobOut, error) {
-	text, err := in.Manifest.read()
-	if err != nil {
-		return nil, err
-	}
-	o := runner.Order{Manifest: text, File: in.File, NoLint: in.NoLint, Prune: in.Prune, Replace: in.Replace, Confirmed: in.Confirm, Start: in.Start}
-	if _, err := s.load(ctx, jobs.Up, in.Stack, o); err != nil {
-		return nil, err
-	}
-	return s.submit(ctx, jobs.Up, in.Stack, o, in.Key, in.Wait)
-}
-
-type downIn struct {
-	Stack    string   `path:"stack"`
-	Confirm  []string `query:"confirm" doc:"Change nothing if a VM outside this list would be destroyed"`
-	Wait     waitTime `query:"wait" doc:"Hold the answer until the job ends, for this long at most"`
-	Key      string   `header:"Idempotency-Key" maxLength:"255" doc:"Makes a retry return the same job"`
-	Manifest manifestIn
-}
-
-func (s *server) down(ctx context.Context, in *downIn) (*jobOut, error) {
-	text, err := in.Manifest.read()
-	if err != nil {
-		return nil, err
-	}
-	o := runner.Order{Manifest: text, Confirmed: in.Confirm}
-	if len(text) > 0 {
-		if _, err := s.load(ctx, jobs.Down, in.Stack, o); err != nil {
-			return nil, err
+	for _, r := range runner.Routes() {
+		if op := operation(r); r.DryRun {
+			route(s, api, op, func(ctx context.Context, in *planIn) (*body[report.Report], error) {
+				return s.plan(ctx, r, in)
+			})
+		} else {
+			op.DefaultStatus, op.Responses = http.StatusAccepted, jobAnswers(api)
+			route(s, api, op, func(ctx context.Context, in *changeIn) (*jobOut, error) { return s.change(ctx, r, in) })
 		}
 	}
-	return s.submit(ctx, jobs.Down, in.Stack, o, in.Key, in.Wait)
+	route(s, api, huma.Operation{
+		OperationID: "get-stack", Method: http.MethodGet, Path: "/v1/stacks/{stack}", Summary: "List a stack's VMs",
+	}, s.stack)
+	route(s, api, huma.Operation{
+		OperationID: "list-stacks", Method: http.MethodGet, Path: "/v1/stacks", Summary: "List stacks with their VMs",
+	}, s.stacks)
+}
+
+type changeIn struct {
+	Stack string `path:"stack"`
+	Wait  string `query:"wait" doc:"Hold the answer until the job ends, for this long at most"`
+	Key   string `header:"Idempotency-Key" maxLength:"255" doc:"Makes a retry return the same job"`
+	Order orderIn
+}
+
+func (s *server) change(ctx context.Context, r runner.Route, in *changeIn) (*jobOut, error) {
+	wait, faults := parseWait(in.Wait)
+	order, req, err := s.read(ctx, r, in.Stack, in.Order, faults)
+	if err != nil {
+		return nil, err
+	}
+	return s.submit(ctx, order, req, in.Key, wait)
 }
 
 type planIn struct {
-	Stack    string `path:"stack"`
-	Prune    bool   `query:"prune" doc:"Plan as for up with prune"`
-	Start    bool   `query:"start" doc:"Plan as for up with start"`
-	File     string `query:"file" maxLength:"1024" doc:"What findings call the manifest; it is never opened"`
-	NoLint   bool   `query:"no_lint" doc:"Do not check the content of seed files"`
-	Manifest manifestIn
+	Stack string `path:"stack"`
+	Order orderIn
 }
 
-func (s *server) plan(ctx context.Context, in *planIn) (*body[report.Report], error) {
-	text, err := in.Manifest.read()
+func (s *server) plan(ctx context.Context, r runner.Route, in *planIn) (*body[report.Report], error) {
+	_, req, err := s.read(ctx, r, in.Stack, in.Order, nil)
 	if err != nil {
 		return nil, err
 	}
-	stack, err := s.load(ctx, jobs.Up, in.Stack, runner.Order{Manifest: text, File: in.File, NoLint: in.NoLint})
-	if err != nil {
-		return nil, err
-	}
-	plan := runner.WithWarnings(s.Engine.Plan(ctx, stack, engine.Options{Prune: in.Prune, Start: in.Start}), stack)
+	plan := runner.WithWarnings(s.Engine.Do(ctx, req, engine.Controls{}), req.Scope)
 	return &body[report.Report]{plan}, failed(plan)
+}
+
+func (s *server) list(ctx context.Context, scope engine.Scope) report.Report {
+	return s.Engine.Do(ctx, engine.Request{Command: engine.List, Scope: scope}, engine.Controls{})
 }
 
 type stackIn struct {
@@ -107,9 +72,10 @@ type stackIn struct {
 }
 
 func (s *server) stack(ctx context.Context, in *stackIn) (*body[report.Report], error) {
-	listing := s.Engine.List(ctx, in.Stack)
+	listing := s.list(ctx, engine.WholeStack(in.Stack))
 	if listing.Error == nil && len(listing.VMs) == 0 && len(listing.Warnings) == 0 {
-		return nil, wire.NewProblem(http.StatusNotFound, report.Errorf(wire.NoSuchStack, "stack %s has no VMs", in.Stack))
+		return nil, wire.NewProblem(http.StatusNotFound,
+			report.Errorf(wire.NoSuchStack, "stack %s has no VMs", in.Stack))
 	}
 	return &body[report.Report]{listing}, failed(listing)
 }
@@ -120,7 +86,7 @@ type stacksIn struct {
 }
 
 func (s *server) stacks(ctx context.Context, in *stacksIn) (*body[wire.StackPage], error) {
-	listing, grant := s.Engine.List(ctx, ""), callOf(ctx).grant
+	listing, grant := s.list(ctx, engine.EveryStack()), callOf(ctx).grant
 	if listing.Error != nil {
 		return nil, failed(report.Failure("", listing.Error))
 	}
@@ -130,7 +96,8 @@ func (s *server) stacks(ctx context.Context, in *stacksIn) (*body[wire.StackPage
 			rows[vm.Stack] = append(rows[vm.Stack], vm)
 		}
 	}
-	page, names := wire.StackPage{Stacks: []report.Report{}, Warnings: listing.Warnings}, slices.Sorted(maps.Keys(rows))
+	page := wire.StackPage{Stacks: []report.Report{}, Warnings: listing.Warnings}
+	names := slices.Sorted(maps.Keys(rows))
 	if len(names) > in.Limit {
 		names, page.Next = names[:in.Limit], names[in.Limit-1]
 	}

@@ -1,17 +1,15 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"seedd/internal/engine"
-	"seedd/internal/report"
 )
 
 func newDown() *cobra.Command {
-	var r serverRunner
+	var s session
 	var in input
+	req := engine.Request{Command: engine.Down}
 	cmd := &cobra.Command{
 		Use:   "down [MANIFEST]",
 		Short: "Remove VMs, with their disks and seeds",
@@ -20,15 +18,14 @@ Only VMs that carry the stack's mark are touched. The manifest's vars and files 
 		Example: `  seedd down web.yaml
   seedd down --stack shop --yes
   seedd down --name web`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			stack, vms, err := in.targets(cmd, args)
-			return r.run(cmd, err, func(ctx context.Context, to target, opts engine.Options) report.Report {
-				return to.Down(ctx, stack, vms, opts)
-			})
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			req.Scope, req.Source, err = in.existing(cmd, args)
+			return s.run(cmd, req, err)
 		},
 	}
-	r.registerConsent(cmd)
-	r.register(cmd)
+	s.registerConsent(cmd)
+	s.register(cmd)
+	s.registerServer(cmd)
 	in.register(cmd)
 	hideVMFlags(cmd)
 	return cmd

@@ -60,13 +60,14 @@ func (e *example) load() *manifest.Stack {
 	return stack
 }
 
-func yes() engine.Options {
-	return engine.Options{Confirm: func(report.Report) bool { return true }}
+func (e *example) do(req engine.Request) report.Report {
+	req.Consent = engine.Yes()
+	return e.engine.Do(e.t.Context(), req, engine.Controls{})
 }
 
 func (e *example) up() {
 	e.t.Helper()
-	if result := e.engine.Up(e.t.Context(), e.load(), yes()); !result.OK() {
+	if result := e.do(engine.Request{Command: engine.Up, Scope: engine.Named(e.load())}); !result.OK() {
 		e.t.Fatalf("%v: %+v", result.Error, result.VMs)
 	}
 }
@@ -124,7 +125,7 @@ func TestRunnersGetTheirOwnTokensAndExpire(t *testing.T) {
 
 		gcAfter := func(d time.Duration) (vms, seeds int) {
 			<-time.After(d)
-			e.engine.GC(e.t.Context(), "ci", engine.GCOptions{Options: yes(), Grace: 24 * time.Hour})
+			e.do(engine.Request{Command: engine.GC, Scope: engine.WholeStack("ci"), Grace: 24 * time.Hour})
 			return len(e.vms()), len(e.State().ISOs)
 		}
 		if vms, seeds := gcAfter(7 * time.Hour); vms != 12 || seeds != 12 {
@@ -203,8 +204,6 @@ func TestOfficeVMsSurviveEveryAccident(t *testing.T) {
 			e.t.Errorf("Windows got %q in %+v", got, e.vms()["accounts"].Media)
 		}
 
-		ctx, prune := e.t.Context(), yes()
-		prune.Prune = true
 		for accident, edits := range map[string][]string{
 			"an edited script":          {"'UTC'", "'GMT Standard Time'"},
 			"another template":          {"template: windows-2022", "template: debian-12"},
@@ -213,19 +212,21 @@ func TestOfficeVMsSurviveEveryAccident(t *testing.T) {
 		} {
 			e.edit = strings.NewReplacer(edits...)
 			if changed := e.changedBy(func() {
-				if e.engine.Up(ctx, e.load(), prune).OK() {
+				if e.do(engine.Request{Command: engine.Up, Scope: engine.Named(e.load()), Prune: true}).OK() {
 					e.t.Errorf("%s passed unreported", accident)
 				}
 			}); len(changed) > 0 {
 				e.t.Errorf("%s changed %q", accident, changed)
 			}
 		}
-		if changed := e.changedBy(func() { e.engine.Down(ctx, "office", nil, yes()) }); len(changed) > 0 {
+		down := engine.Request{Command: engine.Down, Scope: engine.WholeStack("office")}
+		if changed := e.changedBy(func() { e.do(down) }); len(changed) > 0 {
 			e.t.Errorf("down changed %q", changed)
 		}
 
 		e.edit = strings.NewReplacer("protect: true", "protect: false")
-		if e.engine.Down(ctx, "office", e.load().VMs, yes()); len(e.vms()) > 0 {
+		down.Scope = engine.Named(e.load())
+		if e.do(down); len(e.vms()) > 0 {
 			e.t.Errorf("without protection, down left %v", e.vms())
 		}
 	})

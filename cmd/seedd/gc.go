@@ -1,18 +1,16 @@
 package main
 
 import (
-	"context"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"seedd/internal/engine"
-	"seedd/internal/report"
 )
 
 func newGC() *cobra.Command {
-	var r runner
-	var gc engine.GCOptions
+	var s session
+	gc := engine.Request{Command: engine.GC}
 	var stack string
 	var all bool
 	cmd := &cobra.Command{
@@ -30,10 +28,10 @@ What cannot be proved unused is kept, with the reason.`,
 			} else if gc.Grace < 0 {
 				err = inputError("--grace cannot be negative", "give a duration such as 24h")
 			}
-			return r.run(cmd, err, func(ctx context.Context, to *engine.Engine, opts engine.Options) report.Report {
-				gc.Options = opts
-				return to.GC(ctx, stack, gc)
-			})
+			if gc.Scope = engine.WholeStack(stack); all {
+				gc.Scope = engine.EveryStack()
+			}
+			return s.run(cmd, gc, err)
 		},
 	}
 	flags := cmd.Flags()
@@ -42,7 +40,7 @@ What cannot be proved unused is kept, with the reason.`,
 	flags.BoolVar(&gc.DryRun, "dry-run", false, "only show what would be removed")
 	flags.DurationVar(&gc.Grace, "grace", 24*time.Hour, "spare seeds that are younger than this `DURATION`")
 	flags.BoolVar(&gc.Pushed, "pushed", false, "also take the files that push placed")
-	r.registerConsent(cmd)
-	r.register(cmd)
+	s.registerConsent(cmd)
+	s.register(cmd)
 	return cmd
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"seedd/internal/engine"
 	"seedd/internal/manifest"
 )
 
@@ -67,29 +68,41 @@ func loadAndWarn(cmd *cobra.Command, src []byte, opts manifest.Options) (*manife
 	return stack, err
 }
 
-// names returns only the stack and the names of its VMs, for which no var and no file is needed.
-func (in *input) names(cmd *cobra.Command, args []string) (*manifest.Stack, error) {
-	src, opts, err := in.source(cmd, args)
+// wanted returns the VMs to make. For a server, it also returns their manifest with its files and vars inside.
+func (in *input) wanted(cmd *cobra.Command, args []string, forServer bool) (engine.Scope, engine.Source, error) {
+	src, opts, err := in.withVars(cmd, args)
 	if err != nil {
-		return nil, err
+		return engine.Scope{}, engine.Source{}, err
 	}
-	return manifest.Names(src, opts)
+	stack, err := loadAndWarn(cmd, src, opts)
+	if err != nil {
+		return engine.Scope{}, engine.Source{}, err
+	}
+	source := engine.Source{Name: opts.File, NoLint: true} // its warnings were just shown
+	if forServer {
+		source.Text, err = manifest.Inline(src, opts)
+	}
+	return engine.Named(stack), source, err
 }
 
-// targets returns the VMs that are named, or nil if only a stack is.
-func (in *input) targets(cmd *cobra.Command, args []string) (string, []manifest.VM, error) {
+// existing returns the VMs that are named, or else the whole of --stack. It needs no var and no file.
+func (in *input) existing(cmd *cobra.Command, args []string) (engine.Scope, engine.Source, error) {
 	if len(args) == 0 && !cmd.Flags().Changed("name") {
 		if in.stack == "" {
-			return "", nil, inputError("no VMs were named", "give a manifest, --stack STACK for all of a stack's, or --name NAME")
+			return engine.Scope{}, engine.Source{},
+				inputError("no VMs were named", "give a manifest, --stack STACK for all of a stack's, or --name NAME")
 		}
-		return in.stack, nil, checkStack(in.stack)
+		return engine.WholeStack(in.stack), engine.Source{}, checkStack(in.stack)
 	}
-	stack, err := in.names(cmd, args)
+	src, opts, err := in.source(cmd, args)
 	if err != nil {
-		return "", nil, err
+		return engine.Scope{}, engine.Source{}, err
 	}
-	// A manifest that names no VM must not be taken for the whole stack.
-	return stack.Name, append([]manifest.VM{}, stack.VMs...), nil
+	stack, err := manifest.Names(src, opts)
+	if err != nil {
+		return engine.Scope{}, engine.Source{}, err
+	}
+	return engine.Named(stack), engine.Source{Text: src}, nil
 }
 
 func checkStack(stack string) error {
@@ -97,18 +110,6 @@ func checkStack(stack string) error {
 		return nil
 	}
 	return inputError(fmt.Sprintf("%q cannot be a stack's name", stack), "use at most 40 lower-case letters, digits and inner hyphens")
-}
-
-// inline is load for a server: it also returns the manifest with its files and vars inside, and its name.
-func (in *input) inline(cmd *cobra.Command, args []string) (stack *manifest.Stack, src []byte, file string, err error) {
-	src, opts, err := in.withVars(cmd, args)
-	if err == nil {
-		stack, err = loadAndWarn(cmd, src, opts)
-	}
-	if err == nil {
-		src, err = manifest.Inline(src, opts)
-	}
-	return stack, src, opts.File, err
 }
 
 // source returns the manifest that the argument names, or the one that the flags amount to.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -20,7 +19,7 @@ import (
 )
 
 func newPush() *cobra.Command {
-	var r runner
+	var s session
 	var in input
 	var path string
 	var terraform bool
@@ -33,18 +32,18 @@ They go to the nodes that --node or the manifest names, or else to all.`,
   seedd push --name web --user-data web.yaml --node pve2 --terraform
   seedd push --file debian-12.iso --storage local`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if r.table = printVolumes; terraform {
-				r.table = printForTerraform
+			if s.table = printVolumes; terraform {
+				s.table = printForTerraform
 			}
 			if cmd.Flags().Changed("file") {
-				return pushImage(cmd, args, &r, &in, path)
+				return pushImage(cmd, args, &s, &in, path)
 			}
-			return pushSeeds(cmd, args, &r, &in)
+			return pushSeeds(cmd, args, &s, &in)
 		},
 	}
 	cmd.Flags().StringVar(&path, "file", "", "place this .iso or .img `FILE`, under a name that holds its hash")
 	cmd.Flags().BoolVar(&terraform, "terraform", false, "print a JSON object of names and volume ids, for Terraform's external data source")
-	r.register(cmd)
+	s.register(cmd)
 	in.register(cmd)
 	for _, idle := range []string{"template", "vmid", "pool", "cores", "memory", "disk", "tag", "wait", "on-change", "ttl"} {
 		cmd.Flags().Lookup(idle).Hidden = true
@@ -55,39 +54,38 @@ They go to the nodes that --node or the manifest names, or else to all.`,
 	return cmd
 }
 
-func pushSeeds(cmd *cobra.Command, args []string, r *runner, in *input) error {
-	where := in.takeDestination()
+func pushSeeds(cmd *cobra.Command, args []string, s *session, in *input) error {
+	req := in.takeDestination()
 	stack, err := in.load(cmd, args, true)
-	return r.run(cmd, err, func(ctx context.Context, to *engine.Engine, opts engine.Options) report.Report {
-		where.Options = opts
-		return to.Push(ctx, stack, where)
-	})
+	if err == nil {
+		req.Scope = engine.Named(stack)
+	}
+	return s.run(cmd, req, err)
 }
 
-func pushImage(cmd *cobra.Command, args []string, r *runner, in *input, path string) error {
-	where := in.takeDestination()
+func pushImage(cmd *cobra.Command, args []string, s *session, in *input, path string) error {
+	req := in.takeDestination()
 	if len(args) > 0 || in.vmFlagInUse() != "" {
-		return r.print(cmd, refused(inputError("--file places an image as it is", "leave out the manifest, and the flags that describe a VM")))
+		return s.run(cmd, req,
+			inputError("--file places an image as it is", "leave out the manifest, and the flags that describe a VM"))
 	}
 	const takesAWhile = 256 << 20
-	if info, err := os.Stat(path); err == nil && info.Size() >= takesAWhile && !r.quiet {
+	if info, err := os.Stat(path); err == nil && info.Size() >= takesAWhile && !s.quiet {
 		cmd.PrintErrf("Reading %q for its hash.\n", path)
 	}
 	file, err := hashImage(path)
-	return r.run(cmd, err, func(ctx context.Context, to *engine.Engine, opts engine.Options) report.Report {
-		where.Options = opts
-		return to.PushFile(ctx, filepath.Base(path), file, where)
-	})
+	req.File = &engine.File{File: file, Label: filepath.Base(path)}
+	return s.run(cmd, req, err)
 }
 
 // takeDestination claims the flags that say where, so that they also work beside a manifest.
-func (in *input) takeDestination() engine.PushOptions {
-	where := engine.PushOptions{Nodes: *in.oneVM["node"]}
+func (in *input) takeDestination() engine.Request {
+	req := engine.Request{Command: engine.Push, Nodes: *in.oneVM["node"]}
 	for _, storage := range append(*in.oneVM["storage"], *in.oneVM["seed-storage"]...) {
-		where.Storage = storage
+		req.Storage = storage
 	}
 	*in.oneVM["node"], *in.oneVM["storage"], *in.oneVM["seed-storage"] = nil, nil, nil
-	return where
+	return req
 }
 
 // hashImage reads the file once for its name, and again for each upload, so it is never in memory.

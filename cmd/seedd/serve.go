@@ -16,7 +16,7 @@ import (
 	"seedd/internal/engine/explain"
 	"seedd/internal/service"
 	"seedd/internal/service/jobs"
-	jobrunner "seedd/internal/service/runner"
+	"seedd/internal/service/runner"
 	"seedd/internal/service/watch"
 )
 
@@ -53,7 +53,7 @@ SIGTERM lets running jobs finish; any that are left resume at the next start.`,
 	flags.DurationVar(&f.Settle, "settle", watch.DefaultSettle, "how long a dropped file must stay unchanged")
 	flags.IntVar(&f.Workers, "workers", jobs.DefaultWorkers, "run at most `N` jobs at once")
 	flags.IntVar(&f.QueueLimit, "queue-limit", jobs.DefaultLimit, "refuse new jobs while `N` are queued or running")
-	flags.DurationVar(&f.Timeout, "timeout", jobrunner.DefaultTimeout, "how long a job may run")
+	flags.DurationVar(&f.Timeout, "timeout", runner.DefaultTimeout, "how long a job may run")
 	flags.DurationVar(&f.Keep, "keep", jobs.DefaultKeep, "how long ended jobs are kept")
 	flags.DurationVar(&f.drain, "drain", time.Minute, "how long running jobs get after SIGTERM")
 	flags.StringVar(&f.logFormat, "log-format", "text", "the log's `FORMAT`: text or json")

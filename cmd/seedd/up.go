@@ -1,26 +1,31 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"seedd/internal/engine"
-	"seedd/internal/report"
 )
 
 // upFlags are what up and plan share.
 type upFlags struct {
-	serverRunner
+	session
 	input
-	prune, start bool
+	req engine.Request
 }
 
 func (f *upFlags) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.prune, "prune", false, "remove the stack's VMs that the manifest does not name")
-	cmd.Flags().BoolVar(&f.start, "start", false, "start finished VMs that are stopped")
-	f.serverRunner.register(cmd)
+	cmd.Flags().BoolVar(&f.req.Prune, "prune", false, "remove the stack's VMs that the manifest does not name")
+	cmd.Flags().BoolVar(&f.req.Start, "start", false, "start finished VMs that are stopped")
+	f.session.register(cmd)
+	f.registerServer(cmd)
 	f.input.register(cmd)
+}
+
+func (f *upFlags) request(cmd *cobra.Command, args []string) (req engine.Request, err error) {
+	req = f.req
+	req.Command = engine.Up
+	req.Scope, req.Source, err = f.wanted(cmd, args, f.serverURL() != "")
+	return req, err
 }
 
 func newUp() *cobra.Command {
@@ -35,11 +40,8 @@ What exists is left alone or changed in place, and what an interrupted run began
   seedd up web.yaml --var domain=example.org --prune --yes
   seedd up --name web --template debian-12 --user-data web.yaml --wait address`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			stack, err := f.loadFrom(&f.input, cmd, args)
-			return f.run(cmd, err, func(ctx context.Context, to target, opts engine.Options) report.Report {
-				opts.Prune, opts.Start = f.prune, f.start
-				return to.Up(ctx, stack, opts)
-			})
+			req, err := f.request(cmd, args)
+			return f.run(cmd, req, err)
 		},
 	}
 	f.registerConsent(cmd)
@@ -57,11 +59,9 @@ func newPlan() *cobra.Command {
   seedd plan web.yaml --prune --json
   seedd plan web.yaml --exit-code   # status 3 if there are changes`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			stack, err := f.loadFrom(&f.input, cmd, args)
-			result := f.report(cmd, err, func(ctx context.Context, to target, opts engine.Options) report.Report {
-				opts.Prune, opts.Start = f.prune, f.start
-				return to.Plan(ctx, stack, opts)
-			})
+			req, err := f.request(cmd, args)
+			req.DryRun = true
+			result := f.report(cmd, req, err)
 			if err := f.print(cmd, result); err != nil || !exitCode || !result.HasChanges() {
 				return err
 			}

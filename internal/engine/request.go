@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"seedd/internal/report"
@@ -21,11 +22,17 @@ const (
 	Push   Command = "push"   // place the named VMs' seeds, or File, for another tool
 )
 
+// Known reports whether this release has the command.
+func (c Command) Known() bool {
+	return slices.ContainsFunc(Request{}.fields(), func(f field) bool { return slices.Contains(f.commands, c) })
+}
+
 // Request is all that a door can ask for, so a command means the same through each.
 type Request struct {
 	Command Command
 	Scope   Scope
-	DryRun  bool // up, down and gc: return the plan, and write nothing
+	Source  Source // of a Named scope; needed only to send the request to a server
+	DryRun  bool   // up, down and gc: return the plan, and write nothing
 	Consent Consent
 
 	Prune bool // up: remove the stack's VMs that the manifest does not name
@@ -37,6 +44,58 @@ type Request struct {
 	Nodes   []string // push: these win over the manifest's; without either, every online node
 	Storage string   // push
 	File    *File    // push: in place of a scope
+}
+
+// Source is the manifest that a scope was read from. It names no file that is still needed.
+type Source struct {
+	Text   []byte
+	Name   string // what findings call it
+	NoLint bool
+}
+
+// field is an optional part of a request, with the commands that use it.
+type field struct {
+	name     string
+	set      bool
+	commands []Command
+}
+
+func (r Request) fields() []field {
+	consents := r.Consent.Remove || r.Consent.Replace || r.Consent.Limited || len(r.Consent.Only) > 0
+	return []field{
+		{"the VMs of a manifest", r.Scope.extent == namedVMs, []Command{Up, Down, Push}},
+		{"a whole stack", r.Scope.extent == wholeStack, []Command{Down, List, GC, Expire}},
+		{"every stack", r.Scope.extent == everyStack, []Command{List, GC}},
+		{"a dry run", r.DryRun, []Command{Up, Down, GC}},
+		{"consent", consents, []Command{Up, Down, GC}},
+		{"prune", r.Prune, []Command{Up}},
+		{"start", r.Start, []Command{Up}},
+		{"a grace time", r.Grace != 0, []Command{GC}},
+		{"pushed", r.Pushed, []Command{GC}},
+		{"nodes", len(r.Nodes) > 0, []Command{Push}},
+		{"a storage", r.Storage != "", []Command{Push}},
+		{"a file", r.File != nil, []Command{Push}},
+	}
+}
+
+// Validate refuses a request that has no scope, or a field that its command would ignore. It returns a *report.Error.
+func (r Request) Validate() error {
+	for _, f := range r.fields() {
+		if f.set && !slices.Contains(f.commands, r.Command) {
+			return report.Errorf(report.InvalidInput, "%s does not take %s", r.Command, f.name).
+				Fix("that is only for %v", f.commands)
+		}
+	}
+	switch {
+	case r.Scope.extent == unset && r.File == nil:
+		return report.Errorf(report.InvalidInput, "%s was not told which VMs are meant", r.Command).
+			Fix("name a manifest or a stack")
+	case r.Scope.extent != unset && r.File != nil:
+		return report.Errorf(report.InvalidInput, "push takes either a manifest or a file").Fix("push one at a time")
+	case len(r.Consent.Only) > 0 && !r.Consent.Limited:
+		return report.Errorf(report.Internal, "the consent names VMs, but is not limited to them")
+	}
+	return nil
 }
 
 // File is any image to push. Its stored name must hold its hash.

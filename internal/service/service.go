@@ -12,6 +12,7 @@ import (
 
 	"seedd/api"
 	"seedd/internal/engine"
+	"seedd/internal/report"
 	"seedd/internal/service/database"
 	"seedd/internal/service/expiry"
 	"seedd/internal/service/jobs"
@@ -92,7 +93,11 @@ func Open(ctx context.Context, config Config) (_ *Service, err error) {
 }
 
 func (s *Service) openQueue(ctx context.Context, config Config, counts *metrics.Metrics) (err error) {
-	s.schedule = expiry.Schedule{DB: s.db, List: config.Engine.List, Log: config.Log}
+	list := func(ctx context.Context, stack string) report.Report {
+		req := engine.Request{Command: engine.List, Scope: engine.WholeStack(stack)}
+		return config.Engine.Do(ctx, req, engine.Controls{})
+	}
+	s.schedule = expiry.Schedule{DB: s.db, List: list, Log: config.Log}
 	work := runner.Runner{Engine: config.Engine, Applied: s.schedule.Applied, Timeout: config.Timeout, Since: time.Now().Truncate(time.Millisecond)}
 	s.queue, err = jobs.New(jobs.Config{
 		DB: s.db, Run: work.Run, Log: config.Log, Observer: counts,

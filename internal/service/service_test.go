@@ -18,6 +18,7 @@ import (
 
 	"seedd/internal/dev/servicetest"
 	"seedd/internal/dev/testenv"
+	"seedd/internal/engine"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
 	"seedd/internal/service"
@@ -144,7 +145,7 @@ func TestHTTPSIsVerifiedByTheClient(t *testing.T) {
 		client, err := remote.New(s.URL, servicetest.Admin, ca)
 		must(t, err)
 		defer client.Close()
-		return remote.Command{Client: client}.List(t.Context(), "")
+		return client.Do(t.Context(), engine.Request{Command: engine.List, Scope: engine.EveryStack()}, engine.Controls{})
 	}
 	if got := list(ca); !got.OK() {
 		t.Error(got.Error)

@@ -110,15 +110,14 @@ func (s *site) engine() *engine.Engine {
 	return engine.New(client, 0)
 }
 
-func agreed() engine.Options {
-	return engine.Options{Confirm: func(report.Report) bool { return true }}
+func (s *site) do(command engine.Command, scope engine.Scope) report.Report {
+	req := engine.Request{Command: command, Scope: scope, Consent: engine.Yes()}
+	return s.engine().Do(s.t.Context(), req, engine.Controls{})
 }
 
-func (s *site) up(text string) report.Report {
-	return s.engine().Up(s.t.Context(), s.load(text), agreed())
-}
+func (s *site) up(text string) report.Report { return s.do(engine.Up, engine.Named(s.load(text))) }
 
-func (s *site) down() report.Report { return s.engine().Down(s.t.Context(), "shop", nil, agreed()) }
+func (s *site) down() report.Report { return s.do(engine.Down, engine.WholeStack("shop")) }
 
 func (s *site) succeeds(r report.Report) report.Report {
 	s.t.Helper()

@@ -230,7 +230,7 @@ func TestEachOptionalGrantBuysWhatItSays(t *testing.T) {
 			}
 			waiting := func(stage string) string { return strings.Replace(plainShop, "pool:", "wait: "+stage+", pool:", 1) }
 			gc := func() int {
-				s.succeeds(s.engine().GC(s.t.Context(), "", engine.GCOptions{Options: agreed()}))
+				s.succeeds(s.do(engine.GC, engine.EveryStack()))
 				return len(s.State().ISOs)
 			}
 

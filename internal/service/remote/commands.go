@@ -2,135 +2,127 @@ package remote
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"seedd/internal/engine"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/runner"
 )
 
-// nobody is a confirm list that consents to nothing, since no VM can have this name.
-const nobody = "-"
-
-// Command has the engine's methods, for one command line.
-type Command struct {
-	*Client
-	Manifest []byte // for Up and Plan: checked, and with its files and vars inlined
-	File     string // what findings call it
-	// Yes is consent to whatever the job finds when its turn comes. Without it, Options.Confirm is asked
-	// beforehand, and the job may destroy only what was shown.
-	Yes bool
+// Do is the engine's Do, on the server. Controls.Ask is shown the server's plan, and the job may then destroy only
+// the very VMs that were shown.
+func (c *Client) Do(ctx context.Context, req engine.Request, controls engine.Controls) report.Report {
+	stack := req.Scope.Stack()
+	r, err := newRequest(req, controls.Stop)
+	switch {
+	case err != nil:
+		return c.failure(ctx, stack, err)
+	case req.Command == engine.List:
+		return c.list(ctx, stack, r)
+	case req.DryRun:
+		return c.plan(ctx, stack, r)
+	case controls.Ask != nil && needsConsent(req):
+		return c.askFirst(ctx, req, controls)
+	}
+	return c.run(ctx, stack, r, controls.Events)
 }
 
-func stackPath(stack string) string { return "/v1/stacks/" + stack }
-
-func (c Command) withManifest(method, path string, opts engine.Options) request {
-	return request{method: method, path: path, body: c.Manifest, stop: opts.Stop, query: url.Values{
-		"prune": {strconv.FormatBool(opts.Prune)}, "start": {strconv.FormatBool(opts.Start)}, "file": {c.File}, "no_lint": {"true"},
-	}}
+func newRequest(req engine.Request, stop <-chan struct{}) (request, error) {
+	order, err := runner.NewOrder(req)
+	if err != nil || req.Command == engine.List {
+		return request{method: http.MethodGet, path: "/v1/stacks/" + req.Scope.Stack(), stop: stop}, err
+	}
+	for _, route := range runner.Routes() {
+		if route.Command == req.Command && route.DryRun == req.DryRun {
+			message, err := route.Encode(order)
+			return request{
+				method: route.Method, path: strings.Replace(route.Path, "{stack}", req.Scope.Stack(), 1),
+				query: message.Query, header: http.Header{runner.ScopeHeader: {message.Scope}}, body: message.Body,
+				stop: stop,
+			}, err
+		}
+	}
+	return request{}, report.Errorf(report.InvalidInput, "%s cannot be done through a server", req.Command)
 }
 
-// Plan returns what Up would do.
-func (c Command) Plan(ctx context.Context, stack *manifest.Stack, opts engine.Options) report.Report {
+func (c *Client) plan(ctx context.Context, stack string, r request) report.Report {
 	var plan report.Report
-	if err := c.call(ctx, c.withManifest(http.MethodPost, stackPath(stack.Name)+"/plan", opts), &plan); err != nil {
-		return c.failure(ctx, stack.Name, err)
+	err := c.call(ctx, r, &plan)
+	if hasCode(err, wire.NotFound) {
+		err = report.Errorf(report.InvalidInput, "%s is older than this seedd, and cannot plan this", c.server).
+			Fix("upgrade the server; until then, --yes destroys without a plan")
+	} else if err == nil && plan.VMs == nil {
+		err = foreign("no plan")
+	}
+	if err != nil {
+		return c.failure(ctx, stack, err)
 	}
 	return plan
 }
 
-// Up makes the cluster match the manifest.
-func (c Command) Up(ctx context.Context, stack *manifest.Stack, opts engine.Options) report.Report {
-	r := c.withManifest(http.MethodPut, stackPath(stack.Name), opts)
-	r.query.Set("replace", "true")
-	replaces := slices.ContainsFunc(stack.VMs, func(vm manifest.VM) bool { return vm.OnChange == manifest.Replace })
-	if !c.Yes && (opts.Prune || replaces) {
-		if refused, ok := confirm(r.query, c.Plan(ctx, stack, opts), opts); !ok {
-			return refused
-		}
+// needsConsent only saves most runs a plan. A job that wants more consent than it has is refused by the server.
+func needsConsent(req engine.Request) bool {
+	if req.Consent.Remove && req.Consent.Replace {
+		return false
 	}
-	return c.run(ctx, stack.Name, r, opts.Events)
+	stack, named := req.Scope.Manifest()
+	replaces := func(vm manifest.VM) bool { return vm.OnChange == manifest.Replace }
+	return req.Command == engine.Down || req.Prune || (named && slices.ContainsFunc(stack.VMs, replaces))
 }
 
-// Down removes the named VMs, or with nil all of the stack's.
-func (c Command) Down(ctx context.Context, stack string, vms []manifest.VM, opts engine.Options) report.Report {
-	r := request{method: http.MethodDelete, path: stackPath(stack), query: url.Values{}, body: naming(vms), stop: opts.Stop}
-	if !c.Yes {
-		plan := c.List(ctx, stack)
-		for i, vm := range plan.VMs {
-			if vms == nil || slices.ContainsFunc(vms, func(named manifest.VM) bool { return named.Name == vm.Name }) {
-				plan.VMs[i] = report.VM{Name: vm.Name, VMID: vm.VMID, Node: vm.Node, Action: report.Remove}
-			}
-		}
-		if refused, ok := confirm(r.query, plan, opts); !ok {
-			return refused
-		}
+func (c *Client) askFirst(ctx context.Context, req engine.Request, controls engine.Controls) report.Report {
+	dryRun := req
+	dryRun.DryRun = true
+	doomed := c.Do(ctx, dryRun, controls)
+	if doomed.Error != nil {
+		return doomed
 	}
-	return c.run(ctx, stack, r, opts.Events)
+	doomed.VMs = slices.DeleteFunc(doomed.VMs, func(vm report.VM) bool { return !vm.Action.Destroys() })
+	doomed.Files = nil // a job's consent is about VMs, whose seeds go with them
+	req.Consent = engine.Consent{Remove: true, Replace: true, Limited: true}
+	var names []string
+	for _, vm := range doomed.VMs {
+		names, req.Consent.Only = append(names, vm.Name), append(req.Consent.Only, engine.ConsentName(vm))
+	}
+	if len(names) > 0 && !controls.Ask(doomed) {
+		return report.Failure(doomed.Stack, report.Errorf(report.NotConfirmed,
+			"nothing was changed: this would destroy %s, which needs consent", strings.Join(names, ", ")))
+	}
+	return c.Do(ctx, req, controls)
 }
 
-// naming returns a manifest with no more than down needs, or for nil none.
-func naming(vms []manifest.VM) []byte {
-	if vms == nil {
-		return nil
-	}
-	type entry struct {
-		Name    string `json:"name"`
-		Protect *bool  `json:"protect,omitempty"`
-	}
-	entries := make([]entry, len(vms))
-	for i, vm := range vms {
-		entries[i] = entry{vm.Name, vm.Protect}
-	}
-	text, _ := json.Marshal(map[string][]entry{"vms": entries}) // strings and booleans always encode
-	return text
-}
-
-// confirm asks about what a plan destroys, and limits the job to that. Otherwise it returns the run's report.
-func confirm(query url.Values, plan report.Report, opts engine.Options) (refused report.Report, ok bool) {
-	if plan.Error != nil {
-		return plan, false
-	}
-	plan.VMs = slices.DeleteFunc(plan.VMs, func(vm report.VM) bool { return !vm.Action.Destroys() })
-	names := []string{nobody}
-	for _, vm := range plan.VMs {
-		names = append(names, vm.Name)
-	}
-	if len(plan.VMs) > 0 && (opts.Confirm == nil || !opts.Confirm(plan)) {
-		return report.Failure(plan.Stack, report.Errorf(report.NotConfirmed,
-			"nothing was changed: this would destroy %s, which needs consent", strings.Join(names[1:], ", ")).Fix("give --yes")), false
-	}
-	query.Set("confirm", strings.Join(names, ","))
-	return report.Report{}, true
-}
-
-// List returns the VMs of a stack, or with "" of all that the token may see.
-func (c Command) List(ctx context.Context, stack string) report.Report {
-	listing := report.Report{Stack: stack, VMs: []report.VM{}}
+// list returns the VMs of a stack, or with "" of all that the token may see.
+func (c *Client) list(ctx context.Context, stack string, r request) report.Report {
+	listing := report.Report{Stack: stack}
 	var err error
 	if stack == "" {
-		err = c.listAll(ctx, &listing)
-	} else {
-		err = c.call(ctx, request{method: http.MethodGet, path: stackPath(stack)}, &listing)
+		err = c.listAll(ctx, r, &listing)
+	} else if err = c.call(ctx, r, &listing); hasCode(err, wire.NoSuchStack) {
+		listing.VMs, err = []report.VM{}, nil
 	}
-	if problem, ok := errors.AsType[*wire.Problem](err); err != nil && (!ok || problem.Code != wire.NoSuchStack) {
+	if err == nil && listing.VMs == nil {
+		err = foreign("no list")
+	}
+	if err != nil {
 		return c.failure(ctx, stack, err)
 	}
 	return listing
 }
 
-func (c Command) listAll(ctx context.Context, listing *report.Report) error {
-	for query := (url.Values{"limit": {"1000"}}); ; {
+func (c *Client) listAll(ctx context.Context, r request, listing *report.Report) error {
+	r.path, r.query, listing.VMs = "/v1/stacks", url.Values{"limit": {"1000"}}, []report.VM{}
+	for {
 		var page wire.StackPage
-		if err := c.call(ctx, request{method: http.MethodGet, path: "/v1/stacks", query: query}, &page); err != nil {
+		if err := c.call(ctx, r, &page); err != nil {
 			return err
+		} else if page.Stacks == nil {
+			return foreign("no list")
 		}
 		for _, stack := range page.Stacks {
 			listing.VMs = append(listing.VMs, stack.VMs...)
@@ -138,6 +130,11 @@ func (c Command) listAll(ctx context.Context, listing *report.Report) error {
 		if listing.Warnings = page.Warnings; page.Next == "" {
 			return nil
 		}
-		query.Set("cursor", page.Next)
+		r.query.Set("cursor", page.Next)
 	}
+}
+
+func hasCode(err error, code report.Code) bool {
+	problem, ok := errors.AsType[*wire.Problem](err)
+	return ok && problem.Code == code
 }

@@ -16,7 +16,6 @@ import (
 	"seedd/internal/report"
 	"seedd/internal/report/event"
 	"seedd/internal/report/wire"
-	"seedd/internal/service/jobs"
 )
 
 // silence ends a connection that has lost its server, which otherwise sends something every 15 seconds.
@@ -24,8 +23,8 @@ const silence = time.Minute
 
 // run submits a job and follows it to its end. Closing the request's stop cancels it, and so does the end of ctx.
 func (c *Client) run(ctx context.Context, stack string, r request, events event.Sink) report.Report {
-	r.header = http.Header{"Idempotency-Key": {uuid.NewString()}}
-	var job jobs.Job
+	r.header.Set("Idempotency-Key", uuid.NewString())
+	var job wire.Job
 	if err := c.call(ctx, r, &job); err != nil {
 		return c.failure(ctx, stack, err)
 	}
@@ -61,7 +60,7 @@ func (c *Client) cancelOnStop(ctx context.Context, path string, stop <-chan stru
 		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), firstContact)
 		defer cancel()
-		if err := c.call(ctx, request{method: http.MethodDelete, path: path, stop: dismissed}, new(jobs.Job)); err != nil {
+		if err := c.call(ctx, request{method: http.MethodDelete, path: path, stop: dismissed}, new(wire.Job)); err != nil {
 			events.Emit(event.Event{Kind: event.Waiting, Detail: "the job, which could not be cancelled: " + err.Error()})
 		}
 	})
@@ -123,7 +122,7 @@ func (f *follower) deliver(fields map[string]string) error {
 			f.events(e) // with the server's time, which Emit would replace
 		}
 	case wire.EndEvent:
-		var job jobs.Job
+		var job wire.Job
 		if err := json.Unmarshal(data, &job); err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func command(t *testing.T, server string, entries ...string) (remote.Command, *manifest.Stack) {
+func command(t *testing.T, server string, entries ...string) (*remote.Client, engine.Request) {
 	t.Helper()
 	client, err := remote.New(server, servicetest.Admin, nil)
 	if err != nil {
@@ -38,34 +38,37 @@ func command(t *testing.T, server string, entries ...string) (remote.Command, *m
 	if err != nil {
 		t.Fatal(err)
 	}
-	return remote.Command{Client: client, Manifest: text}, stack
+	return client, engine.Request{Command: engine.Up, Scope: engine.Named(stack), Source: engine.Source{Text: text}}
 }
 
 func TestOnlyWhatWasShownIsDestroyed(t *testing.T) {
 	t.Parallel()
 	s := servicetest.Start(t)
 	s.Succeeds("PUT /v1/stacks/shop", servicetest.Manifest("name: web", "name: old"))
-	c, stack := command(t, s.URL, "name: web")
+	c, req := command(t, s.URL, "name: web")
 	var shown []string
 	meanwhile := func() { s.Succeeds("PUT /v1/stacks/shop", servicetest.Manifest("name: unseen")) }
-	opts := engine.Options{Prune: true, Confirm: func(doomed report.Report) bool {
+	req.Prune = true
+	opts := engine.Controls{Ask: func(doomed report.Report) bool {
 		for _, vm := range doomed.VMs {
 			shown = append(shown, vm.Name)
 		}
 		meanwhile()
 		return true
 	}}
-	if got := c.Up(t.Context(), stack, opts); !got.Refused() || !slices.Equal(shown, []string{"old"}) {
+	if got := c.Do(t.Context(), req, opts); !got.Refused() || !slices.Equal(shown, []string{"old"}) {
 		t.Errorf("shown %q, got %+v", shown, got)
 	}
 	s.Holds("shop/web", "shop/old", "shop/unseen")
 
 	shown, meanwhile = nil, func() {}
-	if got := c.Down(t.Context(), "shop", stack.VMs, opts); !got.OK() || !slices.Equal(shown, []string{"web"}) {
+	req.Command, req.Prune = engine.Down, false
+	if got := c.Do(t.Context(), req, opts); !got.OK() || !slices.Equal(shown, []string{"web"}) {
 		t.Errorf("shown %q, got %+v", shown, got)
 	}
-	c.Yes = true
-	if got := c.Down(t.Context(), "shop", []manifest.VM{}, opts); !got.OK() {
+	_, req = command(t, s.URL, "name: old, count: 0")
+	req.Command, req.Consent = engine.Down, engine.Yes()
+	if got := c.Do(t.Context(), req, opts); !got.OK() {
 		t.Errorf("a manifest of no VMs: %+v", got.Error)
 	}
 	s.Holds("shop/old", "shop/unseen")
@@ -97,9 +100,9 @@ func TestABadNetworkRepeatsNeitherAJobNorAnEvent(t *testing.T) {
 	})))
 	defer flaky.Close()
 
-	c, stack := command(t, flaky.URL+"/seedd/", "name: web")
+	c, req := command(t, flaky.URL+"/seedd/", "name: web")
 	events := 0
-	if got := c.Up(t.Context(), stack, engine.Options{Events: func(event.Event) { events++ }}); !got.OK() || count.Load() != 5 {
+	if got := c.Do(t.Context(), req, engine.Controls{Events: func(event.Event) { events++ }}); !got.OK() || count.Load() != 5 {
 		t.Fatalf("after %d requests: %+v", count.Load(), got.Error)
 	}
 	var page wire.JobPage
@@ -115,10 +118,10 @@ func TestABadNetworkRepeatsNeitherAJobNorAnEvent(t *testing.T) {
 func TestGivingUpCancelsTheJob(t *testing.T) {
 	t.Parallel()
 	s := servicetest.Start(t)
-	c, stack := command(t, s.URL, "name: stuck, wait: agent")
+	c, req := command(t, s.URL, "name: stuck, wait: agent")
 	ctx, giveUp := context.WithCancel(t.Context())
 	defer giveUp()
-	if got := c.Up(ctx, stack, engine.Options{Events: func(event.Event) { giveUp() }}); got.OK() || got.Error.Code != report.Interrupted {
+	if got := c.Do(ctx, req, engine.Controls{Events: func(event.Event) { giveUp() }}); got.OK() || got.Error.Code != report.Interrupted {
 		t.Errorf("got %+v", got)
 	}
 	var page wire.JobPage
@@ -131,7 +134,8 @@ func TestAServerWithoutTLSIsNamedAsSuch(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
 	c, _ := command(t, "https://"+server.Listener.Addr().String(), "name: web")
-	if got := c.List(t.Context(), ""); got.OK() || !strings.Contains(got.Error.Hint, "write http://") {
+	list := engine.Request{Command: engine.List, Scope: engine.EveryStack()}
+	if got := c.Do(t.Context(), list, engine.Controls{}); got.OK() || !strings.Contains(got.Error.Hint, "write http://") {
 		t.Errorf("got %+v", got.Error)
 	}
 }
@@ -145,8 +149,8 @@ func TestAServerThatIsNoSeeddIsNotBelieved(t *testing.T) {
 		"json":     http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") }),
 	} {
 		server := httptest.NewServer(handler)
-		c, stack := command(t, server.URL, "name: web")
-		if got := c.Up(t.Context(), stack, engine.Options{}); got.OK() || got.Error.Code != remote.Unreachable {
+		c, req := command(t, server.URL, "name: web")
+		if got := c.Do(t.Context(), req, engine.Controls{}); got.OK() || got.Error.Code != remote.Unreachable {
 			t.Errorf("%s: %+v", name, got)
 		}
 		server.Close()

@@ -1,29 +1,37 @@
-// Package runner says what a job is to do, in the form that is stored with it, and does it on the engine.
+// Package runner writes a request down, for the way to a server and for the queue, and does it when its turn comes.
 package runner
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"io/fs"
 	"slices"
 
+	"seedd/internal/engine"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/internal/report/diag"
 	"seedd/internal/service/jobs"
 )
 
-// Order is a job's payload, and a stored format. It keeps the manifest as it was written, because that is what
-// later releases promise to read.
+// nobody limits a consent to nothing, since no VM can have this name and an empty list would be no limit.
+const nobody = "-"
+
+// Order is an engine.Request in writing, less the command and the stack, which the route or the job gives. It keeps
+// the manifest as it was written, because that is what later releases promise to read.
+//
+// Its JSON is a job's payload, and a stored format whose bytes also recognise a repeated request. So a new field
+// goes last and is omitted when empty. An older replica then refuses only the jobs that use it.
 type Order struct {
-	Manifest []byte            `json:"manifest,omitempty"` // for down, none means every VM
+	Manifest []byte            `json:"manifest,omitempty"` // none for a whole stack
 	File     string            `json:"file,omitempty"`     // the manifest's name in findings
 	Files    map[string][]byte `json:"files,omitempty"`    // all that its _file keys can read
 	NoLint   bool              `json:"no_lint,omitempty"`
 
 	Prune   bool `json:"prune,omitempty"`   // extra VMs are to go, and may
 	Replace bool `json:"replace,omitempty"` // VMs with on_change: replace may go
-	// Confirmed limits the consent to destroy to these VMs. If empty, there is no limit.
+	// Confirmed, if present, limits the consent to destroy to these VMs.
 	Confirmed []string `json:"confirmed,omitempty"`
 	Start     bool     `json:"start,omitempty"`
 
@@ -32,22 +40,59 @@ type Order struct {
 	Storage string   `json:"storage,omitempty"`
 }
 
-// Submit queues the order as the payload of request.
-func (o Order) Submit(ctx context.Context, queue *jobs.Queue, request jobs.Request) (jobs.Job, error) {
-	var err error
-	if request.Payload, err = json.Marshal(o); err != nil {
-		return jobs.Job{}, err
+// NewOrder writes a request down. Order.Request reads it again.
+func NewOrder(req engine.Request) (Order, error) {
+	if err := req.Validate(); err != nil {
+		return Order{}, err
 	}
-	return queue.Submit(ctx, request)
+	if _, named := req.Scope.Manifest(); named != (len(req.Source.Text) > 0) {
+		return Order{}, report.Errorf(report.Internal, "the request's scope and its manifest do not agree")
+	}
+	o := Order{
+		Manifest: req.Source.Text, File: req.Source.Name, NoLint: req.Source.NoLint,
+		Prune: req.Prune, Start: req.Start, Nodes: req.Nodes, Storage: req.Storage,
+	}
+	if req.DryRun {
+		return o, nil
+	}
+	o.Replace = req.Consent.Replace && req.Command == engine.Up
+	switch {
+	case o.removes(req.Command) && !req.Consent.Remove:
+		o.Confirmed = []string{nobody}
+	case req.Consent.Limited:
+		o.Confirmed = append([]string{nobody}, req.Consent.Only...)
+	}
+	return o, nil
 }
 
-// Load returns the VMs that a job of this kind would work on. The error is a diag.List, or the context's.
-func (o Order) Load(ctx context.Context, kind jobs.Kind, opts manifest.Options) (*manifest.Stack, error) {
-	opts.File, opts.NoLint, opts.Offline = o.File, o.NoLint, kind == jobs.Push
-	if o.Files != nil {
+// removes reports whether the order asks to remove VMs, which is also its consent to that.
+func (o Order) removes(command engine.Command) bool { return o.Prune || command == engine.Down }
+
+// Request reads the order, for the stack of opts. The error is a diag.List, a *report.Error or the context's.
+func (o Order) Request(ctx context.Context, command engine.Command, opts manifest.Options) (engine.Request, error) {
+	req := engine.Request{
+		Command: command, Scope: engine.WholeStack(opts.Stack),
+		Consent: engine.Consent{
+			Remove: o.removes(command), Replace: o.Replace, Limited: o.Confirmed != nil, Only: o.Confirmed,
+		},
+		Prune: o.Prune, Start: o.Start, Nodes: o.Nodes, Storage: o.Storage,
+	}
+	if len(o.Manifest) > 0 || command == engine.Up || command == engine.Push {
+		stack, err := o.load(ctx, command, opts)
+		if err != nil {
+			return engine.Request{}, err
+		}
+		req.Scope = engine.Named(stack)
+	}
+	return req, req.Validate()
+}
+
+func (o Order) load(ctx context.Context, command engine.Command, opts manifest.Options) (*manifest.Stack, error) {
+	opts.File, opts.NoLint, opts.Offline = o.File, o.NoLint, command == engine.Push
+	if opts.ReadFile == nil && o.Files != nil {
 		opts.ReadFile = o.readFile
 	}
-	if kind == jobs.Down {
+	if command == engine.Down {
 		return manifest.Names(o.Manifest, opts)
 	}
 	stack, err := manifest.Load(ctx, o.Manifest, opts)
@@ -56,10 +101,9 @@ func (o Order) Load(ctx context.Context, kind jobs.Kind, opts manifest.Options) 
 	}
 	stack.VMs = slices.DeleteFunc(stack.VMs, func(vm manifest.VM) bool { return vm.Name != o.VM })
 	if len(stack.VMs) == 0 {
-		return nil, diag.List{{
-			Position: diag.Position{File: "query.vm"}, Severity: diag.Error,
-			Message: "the manifest has no such VM", Hint: "a group's VMs are called NAME-1, NAME-2 and so on",
-		}}
+		return nil, diag.List{
+			Fault("query.vm", "the manifest has no such VM", "a group's VMs are called NAME-1, NAME-2 and so on"),
+		}
 	}
 	return stack, nil
 }
@@ -71,13 +115,24 @@ func (o Order) readFile(path string) ([]byte, error) {
 	return nil, fs.ErrNotExist
 }
 
-// allows reports whether the order consents to all that a plan would destroy.
-func (o Order) allows(kind jobs.Kind, plan report.Report) bool {
-	return !slices.ContainsFunc(plan.VMs, func(vm report.VM) bool {
-		asked := o.Replace
-		if vm.Action == report.Remove {
-			asked = o.Prune || kind != jobs.Up
-		}
-		return vm.Action.Destroys() && (!asked || len(o.Confirmed) > 0 && !slices.Contains(o.Confirmed, vm.Name))
-	})
+// Submit queues the order as the payload of request.
+func (o Order) Submit(ctx context.Context, queue *jobs.Queue, request jobs.Request) (jobs.Job, error) {
+	var err error
+	if request.Payload, err = json.Marshal(o); err != nil {
+		return jobs.Job{}, err
+	}
+	return queue.Submit(ctx, request)
+}
+
+// Open returns the request of a job that Submit queued.
+func Open(ctx context.Context, work jobs.Work) (engine.Request, error) {
+	var order *Order
+	// A field that is not understood might have been a limit on what may be destroyed.
+	decoder := json.NewDecoder(bytes.NewReader(work.Payload))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(&order) != nil || order == nil || !engine.Command(work.Kind).Known() {
+		return engine.Request{}, report.Errorf(report.Internal, "this seedd cannot read the job").
+			Fix("run the same release on every replica")
+	}
+	return order.Request(ctx, engine.Command(work.Kind), manifest.Options{Stack: work.Stack})
 }

@@ -21,7 +21,7 @@ func (r Runner) outlastOutage(ctx context.Context, work jobs.Work, run func() re
 	for {
 		outcome := run()
 		cause := outcome.Error
-		if !unattended || cause == nil || cause.Code != report.ClusterUnreachable && cause.Code != report.NoQuorum {
+		if !unattended || cause == nil || (cause.Code != report.ClusterUnreachable && cause.Code != report.NoQuorum) {
 			return outcome
 		}
 		if cause.Code != announced {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"seedd/internal/engine"
 	"seedd/internal/manifest"
 	"seedd/internal/manifest/textfile"
 	"seedd/internal/report/diag"
@@ -63,17 +64,15 @@ func (d *directory) load(ctx context.Context, from source) *dropIn {
 func (d *directory) check(ctx context.Context, in *dropIn) error {
 	ctx, cancel := context.WithTimeout(ctx, maxLoadTime)
 	defer cancel()
-	stack, err := manifest.Load(ctx, in.order.Manifest, manifest.Options{
-		File: in.path, DefaultStack: in.name, Offline: in.kind == jobs.Push,
+	req, err := in.order.Request(ctx, engine.Command(in.kind), manifest.Options{
+		DefaultStack: in.name,
 		ReadFile: func(path string) ([]byte, error) {
 			content, err := d.readFor(in, path)
 			in.order.Files[path] = content
 			return content, err
 		},
 	})
-	if err == nil {
-		in.stack = stack.Name
-	}
+	in.stack = req.Scope.Stack()
 	return err
 }
 

@@ -16,7 +16,6 @@ import (
 	"go.uber.org/goleak"
 
 	"seedd/internal/dev/databasetest"
-	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/internal/service/jobs"
 	"seedd/internal/service/runner"
@@ -60,11 +59,10 @@ func (r *rig) start() *rig {
 }
 
 func (r *rig) run(ctx context.Context, work jobs.Work) report.Report {
-	var o runner.Order
-	err := json.Unmarshal(work.Payload, &o)
-	stack, loadErr := o.Load(ctx, work.Kind, manifest.Options{Stack: work.Stack})
-	if err != nil || loadErr != nil {
-		r.t.Error(err, loadErr)
+	req, err := runner.Open(ctx, work)
+	stack, named := req.Scope.Manifest()
+	if err != nil || !named {
+		r.t.Error(err, req)
 		return report.Report{}
 	}
 	r.mu.Lock()

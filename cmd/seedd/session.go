@@ -20,9 +20,10 @@ import (
 	"seedd/internal/report"
 )
 
-// runner is what the commands that talk to a cluster share: the time limit, Ctrl-C, consent, progress and the report.
-type runner struct {
+// session is what the commands that send a request share: its way, the time limit, Ctrl-C, consent and the report.
+type session struct {
 	connection
+	server  *string // nil for a command that does not take --server
 	json    bool
 	quiet   bool
 	yes     bool
@@ -33,37 +34,49 @@ type runner struct {
 	empty string
 }
 
-// job is a command's work.
-type job func(ctx context.Context, to *engine.Engine, opts engine.Options) report.Report
+// doer is the engine, or a server that has one.
+type doer interface {
+	Do(context.Context, engine.Request, engine.Controls) report.Report
+}
 
-func (r *runner) register(cmd *cobra.Command) {
+func (s *session) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.BoolVar(&r.json, "json", false, "print the report as JSON")
-	flags.BoolVarP(&r.quiet, "quiet", "q", false, "show no progress, only the result")
-	flags.DurationVar(&r.timeout, "timeout", time.Hour, "give up after this `DURATION`, such as 90s or 2h")
-	r.connection.register(cmd)
+	flags.BoolVar(&s.json, "json", false, "print the report as JSON")
+	flags.BoolVarP(&s.quiet, "quiet", "q", false, "show no progress, only the result")
+	flags.DurationVar(&s.timeout, "timeout", time.Hour, "give up after this `DURATION`, such as 90s or 2h")
+	s.connection.register(cmd)
 }
 
-func (r *runner) registerConsent(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&r.yes, "yes", "y", false, "destroy without asking")
+func (s *session) registerConsent(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&s.yes, "yes", "y", false, "destroy without asking")
 }
 
-// run does the job against the cluster and prints its report. If inputErr is set, that is the report.
-func (r *runner) run(cmd *cobra.Command, inputErr error, do job) error {
-	return r.print(cmd, r.report(cmd, inputErr, do))
+// run carries the request out and prints its report. If inputErr is set, that is the report.
+func (s *session) run(cmd *cobra.Command, req engine.Request, inputErr error) error {
+	return s.print(cmd, s.report(cmd, req, inputErr))
 }
 
-func (r *runner) report(cmd *cobra.Command, inputErr error, do job) report.Report {
-	if inputErr != nil {
-		return refused(inputErr)
+func (s *session) report(cmd *cobra.Command, req engine.Request, inputErr error) report.Report {
+	if s.yes {
+		req.Consent = engine.Yes()
 	}
-	local, release, err := r.open(cmd)
+	if err := cmp.Or(inputErr, req.Validate()); err != nil {
+		return refused(err)
+	}
+	to, release, err := s.connect(cmd)
 	if err != nil {
 		return refused(err)
 	}
 	defer release()
-	return r.watch(cmd, func(ctx context.Context, opts engine.Options) report.Report { return do(ctx, local, opts) })
+	return s.watch(cmd, to, req)
+}
+
+func (s *session) connect(cmd *cobra.Command) (to doer, release func(), err error) {
+	if s.serverURL() == "" {
+		return s.open(cmd)
+	}
+	return s.dial()
 }
 
 func refused(err error) report.Report {
@@ -71,23 +84,23 @@ func refused(err error) report.Report {
 }
 
 // watch shows the work's progress. The first signal stops new work, and the second ends the wait for what is running.
-func (r *runner) watch(cmd *cobra.Command, do func(context.Context, engine.Options) report.Report) report.Report {
-	if r.timeout <= 0 {
+func (s *session) watch(cmd *cobra.Command, to doer, req engine.Request) report.Report {
+	if s.timeout <= 0 {
 		return refused(inputError("--timeout must be more than zero", "give a duration such as 90s or 2h"))
 	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), r.timeout)
+	ctx, cancel := context.WithTimeout(cmd.Context(), s.timeout)
 	defer cancel()
 	style := styleOf(cmd.ErrOrStderr())
 	// Logged requests would tear a live display apart.
-	style.Terminal, style.Quiet = style.Terminal && !r.verbose, r.quiet
+	style.Terminal, style.Quiet = style.Terminal && !s.verbose, s.quiet
 	progress := console.NewProgress(cmd.ErrOrStderr(), style)
 	defer progress.Close()
 
 	stop := make(chan struct{})
 	defer onSignals(ctx, func() { progress.Interrupted(); close(stop) }, cancel)()
 
-	confirm := func(doomed report.Report) bool { return r.yes || ask(cmd, doomed, stop) }
-	result := do(ctx, engine.Options{Events: progress.Event, Stop: stop, Confirm: confirm})
+	confirm := func(doomed report.Report) bool { return ask(cmd, doomed, stop) }
+	result := to.Do(ctx, req, engine.Controls{Events: progress.Event, Stop: stop, Ask: confirm})
 	if result.Error != nil && result.Error.Code == report.NotConfirmed {
 		if result.Error.Hint = "answer y, or give --yes"; !isTerminal(cmd.InOrStdin()) {
 			result.Error.Hint = "give --yes: standard input is not a terminal, so seedd cannot ask"
@@ -134,17 +147,17 @@ func ask(cmd *cobra.Command, doomed report.Report, stop <-chan struct{}) bool {
 }
 
 // print writes the result to standard output and the problems to standard error, and picks the exit status.
-func (r *runner) print(cmd *cobra.Command, result report.Report) error {
+func (s *session) print(cmd *cobra.Command, result report.Report) error {
 	out := cmd.OutOrStdout()
 	switch {
-	case r.json:
+	case s.json:
 		if err := writeJSON(cmd, result); err != nil {
 			return err
 		}
-	case r.table != nil:
-		r.table(out, result)
+	case s.table != nil:
+		s.table(out, result)
 	case len(result.VMs)+len(result.Files) == 0 && result.OK():
-		cmd.PrintErrln(cmp.Or(r.empty, "Nothing to do."))
+		cmd.PrintErrln(cmp.Or(s.empty, "Nothing to do."))
 	default:
 		console.Table(out, result, styleOf(out))
 	}
