@@ -9,10 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"seedd/internal/engine/access"
-	"seedd/internal/engine/doctor"
 	"seedd/internal/report"
 	"seedd/internal/report/diag"
+	"seedd/internal/report/diagnosis"
 )
 
 func expect(t *testing.T, got, want string) {
@@ -138,9 +137,9 @@ func TestNoTextInAReportSteersTheTerminal(t *testing.T) {
 	var out strings.Builder
 	Table(&out, r, Style{})
 	Problems(&out, r, Style{})
-	Diagnosis(&out, doctor.Report{
-		User: hostile, Checks: []doctor.Check{{Detail: hostile, Hint: hostile}}, Missing: []access.Grant{{Path: hostile, Privileges: many, Why: many}},
-		Commands: many, Notes: many, Blanks: []doctor.Blank{{Name: hostile, Meaning: hostile}}, Optional: []doctor.Option{{Buys: hostile, Commands: many}},
+	Diagnosis(&out, diagnosis.Report{
+		User: hostile, Checks: []diagnosis.Check{{Detail: hostile, Hint: hostile}}, Missing: []diagnosis.Grant{{Path: hostile, Privileges: many, Why: many}},
+		Commands: many, Notes: many, Blanks: []diagnosis.Blank{{Name: hostile, Meaning: hostile}}, Optional: []diagnosis.Option{{Buys: hostile, Commands: many}},
 	}, Style{})
 	inert(t, out.String())
 }

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"seedd/internal/engine/doctor"
+	"seedd/internal/report/diagnosis"
 )
 
 const commentWidth = 100
 
 // Diagnosis prints what the doctor found. Among the commands, every other line is a shell comment, so they paste as a block.
-func Diagnosis(out io.Writer, r doctor.Report, style Style) {
+func Diagnosis(out io.Writer, r diagnosis.Report, style Style) {
 	for _, check := range r.Checks {
 		status := string(check.Status)
 		fmt.Fprintf(out, "%s%s%-12s%s\n", style.paint(colorOf(status), status), gap(status, 9), check.Name, text(check.Detail))
@@ -59,7 +59,7 @@ func (s script) commands(commands []string) {
 	}
 }
 
-func (s script) required(r doctor.Report) {
+func (s script) required(r diagnosis.Report) {
 	s.heading("# Required. Run this as root on any node; an error that a role or pool exists already is harmless.")
 	for _, note := range r.Notes {
 		s.comment(note)
@@ -76,14 +76,14 @@ func (s script) required(r doctor.Report) {
 	}
 }
 
-func (s script) optional(r doctor.Report) {
+func (s script) optional(r diagnosis.Report) {
 	var granted []string
 	for _, option := range r.Optional {
 		if option.Granted {
 			granted = append(granted, option.Name)
 		}
 	}
-	if len(r.Commands) == 0 && slices.ContainsFunc(r.Optional, func(o doctor.Option) bool { return !o.Granted }) {
+	if len(r.Commands) == 0 && slices.ContainsFunc(r.Optional, func(o diagnosis.Option) bool { return !o.Granted }) {
 		s.heading("# seedd works without the grants below. To give one, run its commands as root on any node.")
 		for _, note := range r.Notes {
 			s.comment(note)

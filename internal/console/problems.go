@@ -3,13 +3,13 @@ package console
 import (
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"seedd/internal/report"
 	"seedd/internal/report/diag"
-	"seedd/pve"
 )
 
 // problem is a warning or an error, and who has it.
@@ -53,8 +53,8 @@ func Problems(out io.Writer, r report.Report, style Style) {
 // particulars replaces what makes the same problem read differently for each VM.
 func particulars(vmid int, seed *report.Seed) *strings.Replacer {
 	var pairs []string
-	if seed != nil && pve.ISOName(seed.VolID) != "" {
-		pairs = append(pairs, pve.ISOName(seed.VolID), "SEED")
+	if seed != nil && strings.Contains(seed.VolID, "/") {
+		pairs = append(pairs, path.Base(seed.VolID), "SEED")
 	}
 	if vmid != 0 {
 		pairs = append(pairs, "VM "+strconv.Itoa(vmid), "the VM", strconv.Itoa(vmid), "VMID")

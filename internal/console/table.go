@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"seedd/internal/report"
-	"seedd/pve"
 )
 
 // Table prints a report's VMs and files, and a line that sums up a run or a plan. For a report without rows it prints nothing.
@@ -98,7 +97,8 @@ func note(vm report.VM) string {
 	}
 	parts = append(parts, vm.Changes...)
 	if vm.Seed != nil && (vm.Action == report.Create || vm.Action == report.Replace) {
-		parts = append(parts, "seed on "+pve.StorageOf(vm.Seed.VolID))
+		storage, _, _ := strings.Cut(vm.Seed.VolID, ":")
+		parts = append(parts, "seed on "+storage)
 	}
 	return strings.Join(parts, "; ")
 }

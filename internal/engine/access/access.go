@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"seedd/internal/report"
+	"seedd/internal/report/diagnosis"
 	"seedd/pve"
 )
 
@@ -112,11 +113,7 @@ func withoutVirtualNetworks(ctx context.Context, client *pve.Client, needs []Nee
 }
 
 // Grant is what to give on one path.
-type Grant struct {
-	Path       string   `json:"path"`
-	Privileges []string `json:"privileges"`
-	Why        []string `json:"why,omitempty"`
-}
+type Grant = diagnosis.Grant
 
 // Grants returns the fewest privileges that meet the needs, by path.
 func Grants(needs []Need) []Grant {

@@ -7,61 +7,24 @@ import (
 	"fmt"
 	"slices"
 
-	"seedd/internal/engine/access"
 	"seedd/internal/engine/explain"
 	"seedd/internal/engine/observe"
 	"seedd/internal/manifest"
+	"seedd/internal/report/diagnosis"
 	"seedd/pve"
 )
 
-// Report is the diagnosis. Its JSON only ever gains fields.
-type Report struct {
-	OK     bool    `json:"ok"`
-	User   string  `json:"user"`
-	Checks []Check `json:"checks"`
-
-	Missing []access.Grant `json:"missing,omitempty"`
-	// Commands grant what is missing, in a root shell on any node, once the Blanks are set there.
-	Commands []string `json:"commands,omitempty"`
-	Blanks   []Blank  `json:"blanks,omitempty"`
-	Notes    []string `json:"notes,omitempty"` // to read before running any command
-	// RunAgain says that the token sees too little for Commands to be surely complete.
-	RunAgain bool     `json:"run_again,omitempty"`
-	Optional []Option `json:"optional,omitempty"`
-}
-
-// Check is one thing that was looked at.
-type Check struct {
-	Name   string `json:"name"`
-	Status Status `json:"status"`
-	Detail string `json:"detail"`
-	Hint   string `json:"hint,omitempty"`
-}
-
-// Status is a check's verdict.
-type Status string
-
-// The verdicts. Only Failed makes a report not OK.
-const (
-	Passed  Status = "ok"
-	Warning Status = "warning"
-	Unknown Status = "unknown"
-	Failed  Status = "failed"
+// The parts of a diagnosis.
+type (
+	Report = diagnosis.Report
+	Check  = diagnosis.Check
+	Status = diagnosis.Status
+	Blank  = diagnosis.Blank
+	Option = diagnosis.Option
 )
 
-// Blank is a shell variable that stands for a name that the token cannot see.
-type Blank struct {
-	Name    string `json:"name"`
-	Meaning string `json:"meaning"`
-}
-
-// Option is a grant that seedd gets by without.
-type Option struct {
-	Name     string   `json:"name"`
-	Buys     string   `json:"buys"`
-	Granted  bool     `json:"granted"`
-	Commands []string `json:"commands,omitempty"`
-}
+// The verdicts.
+const Passed, Warning, Unknown, Failed = diagnosis.Passed, diagnosis.Warning, diagnosis.Unknown, diagnosis.Failed
 
 type exam struct {
 	Report

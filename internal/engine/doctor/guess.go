@@ -66,7 +66,7 @@ func (g *guesses) addTemplate(cluster *observe.Cluster, spec manifest.VM) {
 	vmid, err := strconv.Atoi(spec.Template)
 	if err != nil {
 		vmid = unusedVMID - len(*g)
-		found.blank = Blank{"TEMPLATE_VMID", "the VMID of the " + found.what + " (qm list)"}
+		found.blank = Blank{Name: "TEMPLATE_VMID", Meaning: "the VMID of the " + found.what + " (qm list)"}
 		if others := len(slices.DeleteFunc(slices.Clone(*g), func(o guess) bool { return !strings.HasPrefix(o.blank.Name, found.blank.Name) })); others > 0 {
 			found.blank.Name += strconv.Itoa(others + 1)
 		}
@@ -91,7 +91,7 @@ func (g *guesses) addTemplate(cluster *observe.Cluster, spec manifest.VM) {
 		config["net"+strconv.Itoa(i)] = "virtio,bridge=" + cmp.Or(nic.Bridge, bridge)
 	}
 	cluster.Templates[vmid] = config
-	g.note(guess{access.BridgePath(bridge), "the template's bridge", Blank{bridge, "the bridge of the template's NIC, often vmbr0 (qm config VMID)"}})
+	g.note(guess{access.BridgePath(bridge), "the template's bridge", Blank{Name: bridge, Meaning: "the bridge of the template's NIC, often vmbr0 (qm config VMID)"}})
 }
 
 func hasStorage(cluster *observe.Cluster, wanted func(pve.Storage) bool) bool {
@@ -106,9 +106,9 @@ func (g *guesses) addStorage(cluster *observe.Cluster, name, content string) {
 	}
 	switch name {
 	case seedStorage:
-		found.what, found.blank = "a storage for ISOs", Blank{name, "the storage for seeds, best a shared one (pvesm status --content iso)"}
+		found.what, found.blank = "a storage for ISOs", Blank{Name: name, Meaning: "the storage for seeds, best a shared one (pvesm status --content iso)"}
 	case diskStorage:
-		found.what, found.blank = "the template's storage", Blank{name, "the storage of the template's disk (qm config VMID)"}
+		found.what, found.blank = "the template's storage", Blank{Name: name, Meaning: "the storage of the template's disk (qm config VMID)"}
 	}
 	g.note(found)
 	for _, node := range cluster.Nodes {
