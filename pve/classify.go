@@ -47,6 +47,8 @@ func kindOfText(text string) Kind {
 		return NoVM
 	case has("already running", "is running - destroy failed", "can't migrate running VM"):
 		return VMRunning
+	case has("VM quit/powerdown failed", "VM is paused - cannot shutdown"):
+		return GuestStayedOn
 	case has("protection mode enabled"):
 		return VMProtected
 	case has("No QEMU guest agent configured"):

@@ -31,26 +31,6 @@ func (c *Client) Version(ctx context.Context) (Version, error) {
 	return v, err
 }
 
-// Quorate reports whether the cluster can be written to. It needs Sys.Audit on /.
-// Its reply also tells which node is the contacted one.
-func (c *Client) Quorate(ctx context.Context) (bool, error) {
-	rows, err := get[[]struct {
-		Type    string `json:"type"`
-		Name    string `json:"name"`
-		Local   number `json:"local"`
-		Quorate number `json:"quorate"`
-	}](ctx, c, "/cluster/status", nil)
-	quorate := true // a node on its own has no cluster row
-	for _, row := range rows {
-		if row.Type == "cluster" {
-			quorate = row.Quorate != 0
-		} else if row.Local != 0 {
-			c.endpoints.identify(nil, row.Name)
-		}
-	}
-	return quorate, err
-}
-
 // Node is a member of the cluster.
 type Node struct {
 	Name       string
@@ -75,6 +55,8 @@ type Resources struct {
 	Nodes  []Node // by name
 	Guests []Guest
 	Pools  []string
+	// NoQuorum says that no endpoint led to a node with quorum, as [Client.HasQuorum] judges it.
+	NoQuorum bool
 }
 
 type resourceRow struct {
@@ -99,9 +81,11 @@ func (r resourceRow) guest(node string) Guest {
 	}
 }
 
-// Resources reads the cluster-wide index.
-func (c *Client) Resources(ctx context.Context) (Resources, error) {
-	rows, err := getShared[[]resourceRow](ctx, c, "/cluster/resources", nil)
+// Resources reads the cluster-wide index, through an endpoint with quorum if there is one.
+func (c *Client) Resources(ctx context.Context) (Resources, error) { return c.seekQuorum(ctx, nil) }
+
+func (c *Client) resources(ctx context.Context, params url.Values) (Resources, error) {
+	rows, err := getShared[[]resourceRow](ctx, c, "/cluster/resources", params)
 	var all Resources
 	for _, row := range rows {
 		switch row.Type {

@@ -84,6 +84,12 @@ func (e *endpoints) order(req request) []*endpoint {
 	return list
 }
 
+func (e *endpoints) current() *endpoint {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.list[0]
+}
+
 func (e *endpoints) failed(to *endpoint) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -66,6 +66,7 @@ const (
 	NoAgent   // the VM's config does not enable the guest agent
 	AgentDown // the agent does not answer
 	AgentRefused
+	GuestStayedOn // it did not shut down in the time that it was given
 )
 
 // Passes reports whether the same call may well succeed a little later.

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 )
 
 // VMRef addresses a VM. Both parts can go stale: VMs move, and ids are reused.
@@ -61,6 +62,14 @@ func (c *Client) Stop(ctx context.Context, vm VMRef, overruleShutdown bool) (UPI
 	return c.startTask(ctx, http.MethodPost, vm.path("status", "stop"), params)
 }
 
+// Shutdown asks the guest to power off, through its agent or else by ACPI. If it has not within the timeout, which
+// counts in whole seconds, the task fails with GuestStayedOn and the VM runs on. A stopped VM is no error.
+// For one that HA manages, the task only files the request.
+func (c *Client) Shutdown(ctx context.Context, vm VMRef, timeout time.Duration) (UPID, error) {
+	seconds := max(1, int((timeout+time.Second-1)/time.Second))
+	return c.startTask(ctx, http.MethodPost, vm.path("status", "shutdown"), url.Values{"timeout": {strconv.Itoa(seconds)}})
+}
+
 // Destroy starts removing a stopped VM with the disks that its config names, and its HA, backup and
 // replication entries. It can end well and still leave disks: see TaskLog.LeakedVolumes.
 func (c *Client) Destroy(ctx context.Context, vm VMRef) (UPID, error) {
@@ -72,16 +81,25 @@ type VMStatus struct {
 	Running   bool
 	HAManaged bool
 	HAFailed  bool // HA has given up on it, until an administrator steps in
+	// PID is that of the VM's QEMU process, which is new with each start. It is zero while the VM is stopped.
+	PID int
+	// QMPStatus is QEMU's own word, such as "running", "paused" or "stopped". A paused VM counts as Running.
+	QMPStatus string
 }
 
 // Status asks the VM's node for its state.
 func (c *Client) Status(ctx context.Context, vm VMRef) (VMStatus, error) {
 	reply, err := get[struct {
-		Status string `json:"status"`
-		HA     struct {
+		Status    string `json:"status"`
+		PID       number `json:"pid"`
+		QMPStatus string `json:"qmpstatus"`
+		HA        struct {
 			Managed number `json:"managed"`
 			State   string `json:"state"`
 		} `json:"ha"`
 	}](ctx, c, vm.path("status", "current"), nil)
-	return VMStatus{Running: reply.Status == "running", HAManaged: reply.HA.Managed != 0, HAFailed: reply.HA.State == "error"}, err
+	return VMStatus{
+		Running: reply.Status == "running", HAManaged: reply.HA.Managed != 0, HAFailed: reply.HA.State == "error",
+		PID: int(reply.PID), QMPStatus: reply.QMPStatus,
+	}, err
 }

@@ -106,20 +106,30 @@ func (c Change) params(digest string) url.Values {
 	return params
 }
 
-// Snapshots returns the settings that each of the VM's snapshots holds.
-func (c *Client) Snapshots(ctx context.Context, vm VMRef) ([]Options, error) {
+// SnapshotNames lists the VM's snapshots, by name.
+func (c *Client) SnapshotNames(ctx context.Context, vm VMRef) ([]string, error) {
 	rows, err := get[[]struct {
 		Name string `json:"name"`
 	}](ctx, c, vm.path("snapshot"), nil)
+	var names []string
+	for _, row := range rows {
+		if row.Name != "current" {
+			names = append(names, row.Name)
+		}
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+// Snapshots returns the settings that each of the VM's snapshots holds.
+func (c *Client) Snapshots(ctx context.Context, vm VMRef) ([]Options, error) {
+	names, err := c.SnapshotNames(ctx, vm)
 	if err != nil {
 		return nil, err
 	}
 	var snapshots []Options
-	for _, row := range rows {
-		if row.Name == "current" {
-			continue
-		}
-		values, err := get[map[string]text](ctx, c, vm.path("config"), url.Values{"snapshot": {row.Name}})
+	for _, name := range names {
+		values, err := get[map[string]text](ctx, c, vm.path("config"), url.Values{"snapshot": {name}})
 		if err != nil {
 			return nil, err
 		}

@@ -17,10 +17,14 @@ const attempts = 16
 
 type again struct{ error }
 
+func (a again) Unwrap() error { return a.error }
+
 // Again marks an error that another attempt may cure, although its kind does not say so.
 func Again(err error) error { return again{err} }
 
 type stop struct{ error }
+
+func (s stop) Unwrap() error { return s.error }
 
 // Stop marks an error that ends the attempts, although its kind may pass.
 func Stop(err error) error { return stop{err} }

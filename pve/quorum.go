@@ -1,0 +1,109 @@
+package pve
+
+import (
+	"context"
+	"net/url"
+	"slices"
+)
+
+// HasQuorum reports whether the node is now among those that can write to the cluster. While every node is online,
+// that takes one request and no privilege.
+//
+// Otherwise Proxmox's own verdict needs Sys.Audit on /. Without that, more than half of the nodes must be online,
+// which misjudges a cluster with a QDevice or with unequal votes.
+func (c *Client) HasQuorum(ctx context.Context, node string) (bool, error) {
+	cluster, err := c.seekQuorum(ctx, url.Values{"type": {"node"}})
+	return err == nil && cluster.HasQuorum(node), err
+}
+
+// HasQuorum is [Client.HasQuorum] at the time when r was read.
+func (r Resources) HasQuorum(node string) bool {
+	return !r.NoQuorum && slices.Contains(r.online(), node)
+}
+
+func (r Resources) online() []string {
+	var names []string
+	for _, node := range r.Nodes {
+		if node.Online {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}
+
+// seekQuorum reads the index, and moves on from each endpoint whose node has no quorum.
+func (c *Client) seekQuorum(ctx context.Context, params url.Values) (cluster Resources, err error) {
+	for range c.endpoints.order(request{}) {
+		asked := c.endpoints.current()
+		if cluster, err = c.resources(ctx, params); err != nil {
+			return Resources{}, err
+		}
+		quorate, err := c.judgeQuorum(ctx, cluster)
+		if err != nil {
+			return Resources{}, err
+		}
+		if cluster.NoQuorum = !quorate; quorate {
+			break
+		}
+		c.endpoints.failed(asked)
+	}
+	return cluster, nil
+}
+
+func (c *Client) judgeQuorum(ctx context.Context, cluster Resources) (bool, error) {
+	online := cluster.online()
+	if len(online) == len(cluster.Nodes) {
+		return true, nil
+	}
+	status, err := c.clusterStatus(ctx)
+	switch {
+	case err == nil:
+		// It may have been read through another endpoint, and so speak of the other side of a split.
+		sameSide := slices.ContainsFunc(status.online, func(node string) bool { return slices.Contains(online, node) })
+		return status.quorate && sameSide, nil
+	case KindOf(err) == Forbidden:
+		return 2*len(online) > len(cluster.Nodes), nil
+	}
+	return false, err
+}
+
+// Quorate reports whether the cluster can be written to, through any endpoint. It needs Sys.Audit on /.
+// Its reply also tells which node is the contacted one.
+func (c *Client) Quorate(ctx context.Context) (bool, error) {
+	for range c.endpoints.order(request{}) {
+		asked := c.endpoints.current()
+		if status, err := c.clusterStatus(ctx); err != nil || status.quorate {
+			return status.quorate, err
+		}
+		c.endpoints.failed(asked)
+	}
+	return false, nil
+}
+
+type clusterStatus struct {
+	quorate bool
+	online  []string
+}
+
+func (c *Client) clusterStatus(ctx context.Context) (clusterStatus, error) {
+	rows, err := get[[]struct {
+		Type    string `json:"type"`
+		Name    string `json:"name"`
+		Local   number `json:"local"`
+		Online  number `json:"online"`
+		Quorate number `json:"quorate"`
+	}](ctx, c, "/cluster/status", nil)
+	status := clusterStatus{quorate: true} // a node on its own has no cluster row
+	for _, row := range rows {
+		if row.Type == "cluster" {
+			status.quorate = row.Quorate != 0
+		}
+		if row.Online != 0 {
+			status.online = append(status.online, row.Name)
+		}
+		if row.Local != 0 {
+			c.endpoints.identify(nil, row.Name)
+		}
+	}
+	return status, err
+}
