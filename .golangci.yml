@@ -76,7 +76,7 @@ linters:
         service:
           files: ["**/internal/service/**", "!$test"]
           list-mode: lax
-          allow: [seedd/internal/service, seedd/internal/engine, seedd/internal/manifest, seedd/internal/identity, seedd/internal/queueing, seedd/internal/report]
+          allow: [seedd/internal/service, seedd/internal/engine, seedd/internal/manifest, seedd/internal/identity, seedd/internal/queueing, seedd/internal/report, seedd/pve$]
           deny:
             - { pkg: seedd, desc: "the service reaches the cluster through the engine" }
         console:

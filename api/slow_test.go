@@ -24,8 +24,8 @@ import (
 func impatient(t *testing.T) (dial func(request string) net.Conn, queue *jobs.Queue, closed <-chan struct{}) {
 	t.Parallel()
 	log, set := slog.New(slog.DiscardHandler), &tokens.Set{}
-	queue, err := jobs.New(jobs.Config{DB: databasetest.SQLite(t).Open(t), Log: log})
-	if err != nil || set.AddAdmin("t") != nil {
+	queue = jobs.New(jobs.Config{DB: databasetest.SQLite(t).Open(t), Log: log})
+	if err := set.AddAdmin("t"); err != nil {
 		t.Fatal(err)
 	}
 	server := httptest.NewUnstartedServer(nil)

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
@@ -62,10 +61,6 @@ SIGTERM lets running jobs finish; any that are left resume at the next start.`,
 }
 
 func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
-	// With an idle service's small heap, a burst of requests would collect garbage without pause. These pages are never touched.
-	ballast := make([]byte, 16<<20)
-	defer runtime.KeepAlive(ballast)
-
 	if f.Workers < 1 || f.Workers > jobs.MaxWorkers || f.QueueLimit < 1 || min(f.Timeout, f.Keep, f.Settle) <= 0 || f.drain < 0 {
 		return inputError("a limit is out of range",
 			fmt.Sprintf("--workers takes 1 to %d, --drain 0 or more, and --queue-limit, --timeout, --keep and --settle more than 0", jobs.MaxWorkers))

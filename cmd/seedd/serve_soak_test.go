@@ -41,7 +41,6 @@ func TestTwoHundredJobsSurviveTheLossOfAReplica(t *testing.T) {
 			break
 		}
 	}
-	// On a database of its own, this one is the leader too, which River gives more goroutines.
 	survivor.awaitGoroutinesOf(startDaemon(t, cluster, "--database", databasetest.Postgres(t).URL))
 }
 

@@ -1,6 +1,8 @@
 package service_test
 
 import (
+	"database/sql"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -8,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"seedd/internal/dev/databasetest"
 	"seedd/internal/dev/servicetest"
 	"seedd/internal/pvesim"
 	"seedd/internal/report/wire"
@@ -26,13 +29,55 @@ const (
 	runningBody = `vms: [{name: old, template: debian-12, user_data: "#!/bin/sh\n"}]`
 )
 
-func TestTheFirstReleasesDatabaseIsResumed(t *testing.T) {
-	t.Parallel()
-	s := servicetest.Start(t, func(c *service.Config) {
-		c.DataDir, c.Keep = t.TempDir(), 100*365*24*time.Hour
-		content, err := os.ReadFile(filepath.Join(release, database.File))
+// releasedStore returns the release's database. For PostgreSQL, its rows go into the release's tables there.
+func releasedStore(t *testing.T, store databasetest.Store) databasetest.Store {
+	content, err := os.ReadFile(filepath.Join(release, database.File))
+	must(t, err)
+	store.Dir = t.TempDir()
+	must(t, os.WriteFile(filepath.Join(store.Dir, database.File), content, 0o600))
+	if store.URL == "" {
+		return store
+	}
+	from, err := sql.Open("sqlite", filepath.Join(store.Dir, database.File))
+	must(t, err)
+	defer from.Close()
+	to, err := sql.Open("pgx", store.URL)
+	must(t, err)
+	defer to.Close()
+	schema, err := os.ReadFile("database/migrations/001_first.sql")
+	must(t, err)
+	types := strings.NewReplacer("{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "{bytes}", "BYTEA")
+	_, err = to.Exec(types.Replace(string(schema)) + `CREATE TABLE seedd_schema (version INTEGER PRIMARY KEY);
+		ALTER TABLE seedd_jobs ALTER seq RESTART 100`)
+	must(t, err)
+	for _, table := range []string{"schema", "jobs", "payloads", "events", "expiries", "dropins"} {
+		_, err := database.Select(t.Context(), from, func(rows *sql.Rows, _ *struct{}) error {
+			columns, _ := rows.Columns()
+			var values []any
+			for i := range columns {
+				values, columns[i] = append(values, new(*string)), fmt.Sprint("$", i+1)
+			}
+			must(t, rows.Scan(values...))
+			if table == "payloads" {
+				values[1] = []byte(**values[1].(**string))
+			}
+			_, err := to.Exec(fmt.Sprintf(`INSERT INTO seedd_%s OVERRIDING SYSTEM VALUE VALUES (%s)`,
+				table, strings.Join(columns, ", ")), values...)
+			return err
+		}, `SELECT * FROM seedd_`+table)
 		must(t, err)
-		must(t, os.WriteFile(filepath.Join(c.DataDir, database.File), content, 0o600))
+	}
+	_, err = to.Exec(`UPDATE seedd_jobs SET lease = 1`) // lapsed, whatever this machine's date
+	must(t, err)
+	return store
+}
+
+func TestTheFirstReleasesDatabaseIsResumed(t *testing.T) { databasetest.Each(t, resumeRelease) }
+
+func resumeRelease(t *testing.T, store databasetest.Store) {
+	store = releasedStore(t, store)
+	s := servicetest.Start(t, func(c *service.Config) {
+		c.DataDir, c.Database, c.Keep = store.Dir, store.URL, 100*365*24*time.Hour
 		must(t, os.CopyFS(c.Watch, os.DirFS(filepath.Join(release, "watched"))))
 		must(t, os.Remove(filepath.Join(c.Watch, "blog.status.json")))
 	})
@@ -48,6 +93,19 @@ func TestTheFirstReleasesDatabaseIsResumed(t *testing.T) {
 	}
 	if s.Holds("shop/web"); s.Count(pvesim.VMDestroyed) != 1 {
 		t.Error("the two jobs did not run in order")
+	}
+}
+
+// The statements are those by which the first release hands a job out, and keeps one.
+func TestAReplicaOfTheFirstReleaseKeepsItsJobAndGetsNoOther(t *testing.T) {
+	t.Parallel()
+	db := releasedStore(t, databasetest.Postgres(t)).Open(t)
+	_, err := db.Exec(t.Context(), `UPDATE seedd_jobs SET ticket = 9 WHERE id = $1 AND finished = 0`, queuedJob)
+	if err == nil || !strings.Contains(err.Error(), "upgrade_this_replica") {
+		t.Errorf("a ticket for a queued job: %v", err)
+	}
+	if kept, err := db.Exec(t.Context(), `UPDATE seedd_jobs SET lease = 2 WHERE ticket IN (2)`); !kept {
+		t.Errorf("the running job's lease was not renewed: %v", err)
 	}
 }
 

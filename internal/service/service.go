@@ -99,13 +99,10 @@ func (s *Service) openQueue(ctx context.Context, config Config, counts *metrics.
 	}
 	s.schedule = expiry.Schedule{DB: s.db, List: list, Log: config.Log}
 	work := runner.Runner{Engine: config.Engine, Applied: s.schedule.Applied, Timeout: config.Timeout, Since: time.Now().Truncate(time.Millisecond)}
-	s.queue, err = jobs.New(jobs.Config{
+	s.queue = jobs.New(jobs.Config{
 		DB: s.db, Run: work.Run, Log: config.Log, Observer: counts,
 		Workers: config.Workers, Limit: config.QueueLimit, Keep: config.Keep,
 	})
-	if err != nil {
-		return err
-	}
 	counts.Watch(s.queue)
 	if config.Watch != "" {
 		s.watcher, err = watch.New(ctx, watch.Config{Dir: config.Watch, DB: s.db, Queue: s.queue, Log: config.Log, Settle: config.Settle})

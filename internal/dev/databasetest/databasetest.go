@@ -4,7 +4,6 @@ package databasetest
 import (
 	"context"
 	"crypto/rand"
-	"database/sql"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -90,9 +89,6 @@ func (s Store) Open(tb testing.TB) *database.DB {
 	tb.Cleanup(func() { _ = db.Close() })
 	return db
 }
-
-// Column scans a row of one column, for database.Select.
-func Column[T any](rows *sql.Rows, into *T) error { return rows.Scan(into) }
 
 func execute(tb testing.TB, server, statement string) {
 	tb.Helper()

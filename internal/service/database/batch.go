@@ -5,12 +5,14 @@ import (
 	"database/sql"
 	"errors"
 	"sync"
+
+	"seedd/internal/service/survive"
 )
 
 // batcher lets the changes that arrive during one commit share the next, and with it one flush to disk.
 type batcher struct {
 	pool *sql.DB
-	turn sync.Mutex // held while a batch is written
+	turn chan struct{} // held while a batch is written
 
 	mu   sync.Mutex
 	next *batch // the one that is still taking changes
@@ -48,8 +50,8 @@ func (b *batcher) write(ctx context.Context, change Change) error {
 
 func (b *batcher) commit(batch *batch) {
 	defer close(batch.done)
-	b.turn.Lock()
-	defer b.turn.Unlock()
+	b.turn <- struct{}{}
+	defer func() { <-b.turn }()
 	// No caller's context is used, since interrupting one statement would undo everybody's changes.
 	batch.err = transact(context.Background(), b.pool, func(ctx context.Context, tx *sql.Tx) error {
 		b.seal()
@@ -73,7 +75,7 @@ func (b *batch) apply(ctx context.Context, tx *sql.Tx) error {
 			return err
 		}
 		end := `RELEASE change`
-		if b.errs[i] = change(ctx, tx); b.errs[i] != nil {
+		if b.errs[i] = survive.Call(func() error { return change(ctx, tx) }); b.errs[i] != nil {
 			end = `ROLLBACK TO change; RELEASE change`
 		}
 		if _, err := tx.ExecContext(ctx, end); err != nil {

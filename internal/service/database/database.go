@@ -7,17 +7,19 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/riverqueue/river/riverdriver"
 	"golang.org/x/sync/semaphore"
+
+	"seedd/internal/service/survive"
 )
 
 // DB is an open store with today's schema. Queries use $1 placeholders and the SQL that both databases know.
 type DB struct {
-	River riverdriver.Driver[*sql.Tx]
 	// Shared says that other processes may be using the store too.
 	Shared bool
 	// Now is the SQL for the store's clock in Unix milliseconds, on which replicas agree.
 	Now string
+	// SkipLocked ends a SELECT that is to lock its rows, and to pass over those that another replica has locked.
+	SkipLocked string
 
 	reader, writer *sql.DB
 	batch          *batcher            // SQLite's one writer
@@ -25,7 +27,7 @@ type DB struct {
 	closers        []func() error
 }
 
-// Change is the body of a transaction. It must use the context that it is given.
+// Change is the body of a transaction. It must use the context that it is given, and may be run again.
 type Change func(ctx context.Context, tx *sql.Tx) error
 
 // Open connects to the PostgreSQL database at url or, if url is empty, to the SQLite file in dir.
@@ -57,11 +59,7 @@ func (db *DB) Write(ctx context.Context, change Change) error {
 	if db.batch != nil {
 		return db.batch.write(ctx, change)
 	}
-	if err := db.writers.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer db.writers.Release(1)
-	return transact(ctx, db.writer, change)
+	return db.writePostgres(ctx, change)
 }
 
 // Exec is Write for one statement. It reports whether any row was touched.
@@ -98,7 +96,8 @@ func (db *DB) Scrub(ctx context.Context) error {
 		return nil
 	}
 	var busy, frames, moved int
-	if err := db.writer.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &frames, &moved); err != nil {
+	err := db.writer.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &frames, &moved)
+	if err != nil {
 		return err
 	}
 	if busy != 0 {
@@ -118,7 +117,9 @@ type Querier interface {
 }
 
 // Select returns every row of a query, each filled by scan.
-func Select[T any](ctx context.Context, from Querier, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
+func Select[T any](
+	ctx context.Context, from Querier, scan func(*sql.Rows, *T) error, query string, args ...any,
+) ([]T, error) {
 	rows, err := from.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
@@ -135,14 +136,19 @@ func Select[T any](ctx context.Context, from Querier, scan func(*sql.Rows, *T) e
 	return all, rows.Err()
 }
 
+// Column scans a row of one column, for Select.
+func Column[T any](rows *sql.Rows, into *T) error { return rows.Scan(into) }
+
 func transact(ctx context.Context, pool *sql.DB, change Change) error {
-	tx, err := pool.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }()
-	if err := change(ctx, tx); err != nil {
-		return err
-	}
-	return tx.Commit()
+	return survive.Call(func() error {
+		tx, err := pool.BeginTx(ctx, nil)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = tx.Rollback() }()
+		if err := change(ctx, tx); err != nil {
+			return err
+		}
+		return tx.Commit()
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"seedd/internal/dev/databasetest"
 	"seedd/internal/service/database"
@@ -33,7 +34,7 @@ func TestAFailedChangeLeavesNothingAndSparesItsNeighbours(t *testing.T) {
 			})
 		}
 		writers.Wait()
-		kept, err := database.Select(t.Context(), db, databasetest.Column[string], `SELECT record FROM seedd_dropins`)
+		kept, err := database.Select(t.Context(), db, database.Column[string], `SELECT record FROM seedd_dropins`)
 		if err != nil || strings.Join(kept, "") != strings.Repeat("<nil>", 20) {
 			t.Errorf("kept %q, %v", kept, err)
 		}
@@ -94,4 +95,63 @@ func TestABadURLIsNotQuoted(t *testing.T) {
 	if !errors.Is(err, database.ErrBadURL) || strings.Contains(err.Error(), "hunter") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestAChangeThatPanicsFailsAloneAndIsNotTakenForDone(t *testing.T) {
+	databasetest.Each(t, func(t *testing.T, store databasetest.Store) {
+		db := store.Open(t)
+		var writers sync.WaitGroup
+		for i := range 40 {
+			writers.Go(func() {
+				defer func() { _ = recover() }() // as an HTTP handler does
+				err := db.Write(t.Context(), func(ctx context.Context, tx *sql.Tx) error {
+					_, err := tx.ExecContext(ctx, `INSERT INTO seedd_dropins VALUES ($1, '')`, fmt.Sprint(i))
+					if i%4 == 3 {
+						panic("bug")
+					}
+					return err
+				})
+				if (err != nil) != (i%4 == 3) {
+					t.Errorf("change %d: %v", i, err)
+				}
+			})
+		}
+		writers.Wait()
+		kept, err := database.Select(t.Context(), db, database.Column[string], `SELECT name FROM seedd_dropins`)
+		if err != nil || len(kept) != 30 {
+			t.Errorf("kept %q, %v", kept, err)
+		}
+	})
+}
+
+// The server's limits run in real time. Were the lock passed from one frozen transaction to the next, all would get it.
+func TestAFrozenReplicaHoldsALockOnlyOnce(t *testing.T) {
+	t.Parallel()
+	store := databasetest.Pooled(t)
+	frozen, other := store.Open(t), store.Open(t)
+	begun, locked, thaw := make(chan struct{}, 3), make(chan struct{}, 3), make(chan struct{})
+	var transactions sync.WaitGroup
+	for range 3 {
+		transactions.Go(func() {
+			_ = frozen.Write(t.Context(), func(ctx context.Context, tx *sql.Tx) error {
+				begun <- struct{}{}
+				if frozen.Lock(ctx, tx, t.Name()) == nil {
+					locked <- struct{}{}
+				}
+				<-thaw
+				return errors.New("too late")
+			})
+		})
+		<-begun
+	}
+	<-locked
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	began := time.Now()
+	err := other.Write(ctx, func(ctx context.Context, tx *sql.Tx) error { return other.Lock(ctx, tx, t.Name()) })
+	if t.Logf("held up for %v", time.Since(began)); err != nil || len(locked) > 0 {
+		t.Errorf("%d more of its transactions got the lock: %v", len(locked), err)
+	}
+	close(thaw)
+	transactions.Wait()
 }

@@ -5,10 +5,7 @@ import (
 	"database/sql"
 	"embed"
 	"fmt"
-	"log/slog"
 	"strings"
-
-	"github.com/riverqueue/river/rivermigrate"
 )
 
 // A migration's version is its place in name order. One that has been released never changes.
@@ -16,26 +13,24 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// migrate brings seedd's tables and River's up to date. types spells the column types that differ.
-func (db *DB) migrate(ctx context.Context, types *strings.Replacer) error {
-	err := transact(ctx, db.writer, func(ctx context.Context, tx *sql.Tx) error { return migrateOwn(ctx, tx, types) })
-	if err != nil {
-		return err
-	}
-	migrator, err := rivermigrate.New(db.River, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return err
-	}
-	_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
-	return err
+// migrate brings the tables up to date. serial and bytes spell the column types that differ.
+func (db *DB) migrate(ctx context.Context, serial, bytes string) error {
+	return db.Write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		// Replicas that start together migrate one after the other.
+		if err := db.Lock(ctx, tx, "seedd schema"); err != nil {
+			return err
+		}
+		return migrate(ctx, tx, strings.NewReplacer("{serial}", serial, "{bytes}", bytes))
+	})
 }
 
-func migrateOwn(ctx context.Context, tx *sql.Tx, types *strings.Replacer) error {
+func migrate(ctx context.Context, tx *sql.Tx, types *strings.Replacer) error {
 	files, err := migrations.ReadDir("migrations")
 	if err != nil {
 		return err
 	}
-	if _, err := tx.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS seedd_schema (version INTEGER PRIMARY KEY)`); err != nil {
+	_, err = tx.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS seedd_schema (version INTEGER PRIMARY KEY)`)
+	if err != nil {
 		return err
 	}
 	var version int
@@ -43,7 +38,8 @@ func migrateOwn(ctx context.Context, tx *sql.Tx, types *strings.Replacer) error 
 		return err
 	}
 	if version > len(files) {
-		return fmt.Errorf("a newer seedd wrote it (schema %d, and this one knows %d): upgrade seedd", version, len(files))
+		return fmt.Errorf("a newer seedd wrote it (schema %d, and this one knows %d): upgrade seedd",
+			version, len(files))
 	}
 	for _, file := range files[version:] {
 		script, err := migrations.ReadFile("migrations/" + file.Name())

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
-	"github.com/riverqueue/river/riverdriver/riversqlite"
 	_ "modernc.org/sqlite" // the driver
 )
 
@@ -42,10 +41,9 @@ func (db *DB) openSQLite(ctx context.Context, dir string) error {
 	if db.reader, err = db.sqlitePool(path, readerSettings, sqliteReaders); err != nil {
 		return err
 	}
-	db.River = riversqlite.New(db.writer)
 	db.Now = `CAST(unixepoch('subsec') * 1000 AS INTEGER)`
-	db.batch = &batcher{pool: db.writer}
-	if err := db.migrate(ctx, strings.NewReplacer("{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{bytes}", "BLOB")); err != nil {
+	db.batch = &batcher{pool: db.writer, turn: make(chan struct{}, 1)}
+	if err := db.migrate(ctx, "INTEGER PRIMARY KEY AUTOINCREMENT", "BLOB"); err != nil {
 		return fmt.Errorf("cannot use %s: %w", path, err)
 	}
 	return nil
@@ -59,7 +57,8 @@ func (db *DB) lockDirectory(dir string) error {
 		return fmt.Errorf("cannot lock the data directory: %w", err)
 	}
 	if !locked {
-		return fmt.Errorf("another seedd is using %s: stop it, choose another --data-dir, or share a PostgreSQL --database", dir)
+		return fmt.Errorf("another seedd is using %s: stop it, choose another --data-dir, "+
+			"or share a PostgreSQL --database", dir)
 	}
 	db.closers = append(db.closers, lock.Close)
 	return nil

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"seedd/internal/service/database"
 	"seedd/internal/service/jobs"
 	"seedd/internal/service/runner"
+	"seedd/internal/service/survive"
 )
 
 const (
@@ -40,28 +42,20 @@ func (s Schedule) Applied(ctx context.Context, stack *manifest.Stack) error {
 	if !slices.ContainsFunc(stack.VMs, func(vm manifest.VM) bool { return vm.TTL > 0 }) {
 		due = due.Add(routine)
 	}
+	// The first revision is random, lest a replica that was paused take a later entry for the one that it read.
 	_, err := s.DB.Exec(ctx, `
-		INSERT INTO seedd_expiries (stack, due, revision) VALUES ($1, $2, 0)
+		INSERT INTO seedd_expiries (stack, due, revision) VALUES ($1, $2, $3)
 		ON CONFLICT (stack) DO UPDATE SET revision = seedd_expiries.revision + 1,
 			due = CASE WHEN excluded.due < seedd_expiries.due THEN excluded.due ELSE seedd_expiries.due END`,
-		stack.Name, due.UnixMilli())
+		stack.Name, due.UnixMilli(), rand.Int64N(1<<62))
 	return err
 }
 
 // Run keeps the schedule until ctx ends.
 func (s Schedule) Run(ctx context.Context, queue *jobs.Queue) {
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		if err := s.lookAtDue(ctx, queue, time.Now()); err != nil && ctx.Err() == nil {
-			s.Log.Error("cannot look for expired VMs", "error", err)
-		}
-	}
+	survive.Every(ctx, tick, s.Log, "cannot look for expired VMs", func() error {
+		return s.lookAtDue(ctx, queue, time.Now())
+	})
 }
 
 type entry struct {
@@ -70,14 +64,15 @@ type entry struct {
 }
 
 func (s Schedule) lookAtDue(ctx context.Context, queue *jobs.Queue, now time.Time) error {
-	due, err := database.Select(ctx, s.DB, func(rows *sql.Rows, e *entry) error { return rows.Scan(&e.stack, &e.revision) },
+	scan := func(rows *sql.Rows, e *entry) error { return rows.Scan(&e.stack, &e.revision) }
+	due, err := database.Select(ctx, s.DB, scan,
 		`SELECT stack, revision FROM seedd_expiries WHERE due <= $1 ORDER BY due`, now.UnixMilli())
 	errs := []error{err}
 	for _, e := range due {
 		// Postponing it first keeps other replicas off, and is the retry if this look fails.
 		mine, err := s.postpone(ctx, &e, now.Add(retryAfter))
 		if mine && err == nil {
-			err = s.look(ctx, queue, e, now)
+			err = survive.Call(func() error { return s.look(ctx, queue, e, now) })
 		}
 		errs = append(errs, err)
 	}

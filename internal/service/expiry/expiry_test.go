@@ -2,6 +2,7 @@ package expiry
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"seedd/internal/dev/databasetest"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
+	"seedd/internal/service/database"
 	"seedd/internal/service/jobs"
 )
 
@@ -23,10 +25,7 @@ func TestTheClusterIsAskedOnlyWhenSomethingMayHaveExpired(t *testing.T) {
 			}
 			return listing
 		}}
-		queue, err := jobs.New(jobs.Config{DB: s.DB, Log: s.Log})
-		if err != nil {
-			t.Fatal(err)
-		}
+		queue := jobs.New(jobs.Config{DB: s.DB, Log: s.Log})
 		apply := func(ttl time.Duration) func() {
 			return func() {
 				if err := s.Applied(t.Context(), &manifest.Stack{Name: "shop", VMs: []manifest.VM{{TTL: ttl}}}); err != nil {
@@ -65,6 +64,30 @@ func TestTheClusterIsAskedOnlyWhenSomethingMayHaveExpired(t *testing.T) {
 			if looks != step.looks || queued != step.queued || (err == nil) != listing.OK() {
 				t.Fatalf("%s: %d looks, %d jobs, error %v", step.what, looks, queued, err)
 			}
+		}
+	})
+}
+
+func TestAPausedLookDoesNotForgetAStackThatCameBack(t *testing.T) {
+	databasetest.Each(t, func(t *testing.T, store databasetest.Store) {
+		other := Schedule{DB: store.Open(t), List: func(context.Context, string) report.Report { return report.Report{} }}
+		queue, later := jobs.New(jobs.Config{DB: other.DB}), time.Now().Add(time.Minute)
+		apply := func() error {
+			return other.Applied(t.Context(), &manifest.Stack{Name: "shop", VMs: []manifest.VM{{TTL: time.Second}}})
+		}
+		paused := other
+		paused.List = func(ctx context.Context, _ string) report.Report {
+			if err := errors.Join(other.lookAtDue(ctx, queue, later.Add(time.Hour)), apply(), apply()); err != nil {
+				t.Error(err)
+			}
+			return report.Report{}
+		}
+		if err := errors.Join(apply(), paused.lookAtDue(t.Context(), queue, later)); err != nil {
+			t.Fatal(err)
+		}
+		kept, err := database.Select(t.Context(), other.DB, database.Column[string], `SELECT stack FROM seedd_expiries`)
+		if len(kept) != 1 {
+			t.Errorf("the schedule holds %q: %v", kept, err)
 		}
 	})
 }

@@ -40,10 +40,7 @@ func start(t *testing.T, store databasetest.Store, config Config) *replica {
 	if config.Run == nil {
 		config.Run = r.hold
 	}
-	var err error
-	if r.Queue, err = New(config); err != nil {
-		t.Fatal(err)
-	}
+	r.Queue = New(config)
 	ctx, interrupt := context.WithCancel(context.Background())
 	drain := make(chan struct{})
 	r.interrupt, r.drain = interrupt, sync.OnceFunc(func() { close(drain) })

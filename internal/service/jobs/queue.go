@@ -1,24 +1,21 @@
 // Package jobs is the service's durable queue: jobs of one stack run in the order accepted, and outlive a crash.
 //
-// Only a stack's oldest open job has a ticket, a River job that lets one worker on one replica run it. That worker
-// renews a lease. When a lease lapses the job gets a new ticket, and whoever held the old one can no longer write.
+// A worker claims a stack's oldest open job, draws a ticket for it, and renews a lease. Each of its writes to the
+// database needs that ticket, and each write to Proxmox a lease that its own clock shows to be good.
 package jobs
 
 import (
 	"cmp"
 	"context"
-	"database/sql"
-	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/riverqueue/river"
-
 	"seedd/internal/report"
 	"seedd/internal/report/event"
 	"seedd/internal/service/database"
+	"seedd/internal/service/survive"
 )
 
 // Work is one attempt at a job.
@@ -59,15 +56,14 @@ const (
 )
 
 // MaxWorkers is the most that Config.Workers can be.
-const MaxWorkers = river.QueueNumWorkersMax
+const MaxWorkers = 10_000
 
 // Queue accepts, runs and remembers jobs. It is safe for concurrent use.
 type Queue struct {
 	config  Config
 	db      *database.DB
-	river   *river.Client[*sql.Tx]
 	changes signals
-	wake    chan struct{} // a job may be due for a ticket
+	wake    chan struct{} // a job or a worker may have become free
 	erased  atomic.Bool   // a payload was deleted since the last scrub
 
 	mu   sync.Mutex
@@ -75,28 +71,12 @@ type Queue struct {
 }
 
 // New returns a queue that accepts jobs at once, and works on them during Run.
-func New(config Config) (*Queue, error) {
+func New(config Config) *Queue {
 	config.Workers = cmp.Or(config.Workers, DefaultWorkers)
 	config.Limit = cmp.Or(config.Limit, DefaultLimit)
 	config.Keep = cmp.Or(config.Keep, DefaultKeep)
 	config.lease = cmp.Or(config.lease, defaultLease)
-	q := &Queue{config: config, db: config.DB, wake: make(chan struct{}, 1), held: map[int64]*attempt{}}
-
-	workers := river.NewWorkers()
-	river.AddWorker(workers, river.WorkFunc(q.work))
-	var err error
-	q.river, err = river.NewClient(config.DB.River, &river.Config{
-		Workers:           workers,
-		Queues:            map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: config.Workers}},
-		Logger:            slog.New(warningsOnly{config.Log.Handler()}),
-		FetchCooldown:     20 * time.Millisecond,
-		FetchPollInterval: 250 * time.Millisecond,
-		// A clone may take hours, and leases do the rescuing.
-		JobTimeout:                  -1,
-		MaxAttempts:                 1,
-		CompletedJobRetentionPeriod: time.Minute,
-	})
-	return q, err
+	return &Queue{config: config, db: config.DB, wake: make(chan struct{}, 1), held: map[int64]*attempt{}}
 }
 
 // Run works on jobs until drain is closed and the running ones have ended. If ctx ends first, it interrupts them
@@ -109,28 +89,29 @@ func (q *Queue) Run(ctx context.Context, drain <-chan struct{}) error {
 			return err
 		}
 	}
-	if err := q.river.Start(ctx); err != nil {
-		return err
-	}
 	tending, stopTending := context.WithCancel(lasting)
-	var tender sync.WaitGroup
-	tender.Go(func() { q.tend(tending) })
-	tender.Go(func() { q.dispatch(tending) })
-	select {
-	case <-drain:
-	case <-ctx.Done():
+	var chores sync.WaitGroup
+	repeat := func(complaint string, chore func(context.Context) error) {
+		chores.Go(func() {
+			survive.Every(tending, q.config.lease/renewalsPerLease, q.config.Log, complaint, func() error {
+				return q.briefly(lasting, chore)
+			})
+		})
 	}
-	err := q.river.Stop(lasting)
-	<-q.river.Stopped()
+	repeat("cannot renew the leases of running jobs", q.renew)
+	repeat("cannot maintain the queue", q.tidy)
+	q.dispatch(ctx, drain)
 	stopTending()
-	tender.Wait()
-	return errors.Join(err, q.scrub(lasting))
+	chores.Wait()
+	return q.scrub(lasting)
 }
 
-// warningsOnly keeps River's routine messages out of the log.
-type warningsOnly struct{ slog.Handler }
-
-func (warningsOnly) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+// briefly gives the database a third of a lease, even while the service is stopping.
+func (q *Queue) briefly(ctx context.Context, use func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), q.config.lease/3)
+	defer cancel()
+	return use(ctx)
+}
 
 func (q *Queue) logFor(job Job) *slog.Logger {
 	log := q.config.Log.With("job_id", job.ID, "kind", job.Kind, "stack", job.Stack)

@@ -330,7 +330,7 @@ func TestAWorkerThatLostItsTicketStopsAndWritesNothing(t *testing.T) {
 		<-stale.ctx.Done()
 		successor.end <- report.Report{}
 		r.endsAs(job, Succeeded)
-		texts, err := database.Select(t.Context(), r.db, databasetest.Column[string], `SELECT event FROM seedd_events`)
+		texts, err := database.Select(t.Context(), r.db, database.Column[string], `SELECT event FROM seedd_events`)
 		if err != nil || strings.Contains(strings.Join(texts, ""), "stale") {
 			t.Errorf("events: %q, %v", texts, err)
 		}

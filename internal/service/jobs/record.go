@@ -91,18 +91,19 @@ func (r *recorder) store(ctx context.Context, tx *sql.Tx, events []event.Event) 
 	if err != nil || !held {
 		return err
 	}
-	insert, err := tx.PrepareContext(ctx, `INSERT INTO seedd_events (job, number, event) VALUES ($1, $2, $3)`)
+	var last int
+	err = tx.QueryRowContext(ctx, `SELECT coalesce(max(number), 0) FROM seedd_events WHERE job = $1`, a.ID).Scan(&last)
 	if err != nil {
 		return err
 	}
-	defer insert.Close()
-	for _, e := range events {
+	for i, e := range events {
 		text, err := json.Marshal(e)
 		if err != nil {
 			return err
 		}
-		a.lastEvent++
-		if _, err := insert.ExecContext(ctx, a.ID, a.lastEvent, string(text)); err != nil {
+		_, err = tx.ExecContext(ctx, `INSERT INTO seedd_events (job, number, event) VALUES ($1, $2, $3)`,
+			a.ID, last+1+i, string(text))
+		if err != nil {
 			return err
 		}
 	}

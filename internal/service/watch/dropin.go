@@ -20,6 +20,7 @@ import (
 	"seedd/internal/report/diag"
 	"seedd/internal/service/jobs"
 	"seedd/internal/service/runner"
+	"seedd/internal/service/survive"
 )
 
 const maxLoadTime = 30 * time.Second
@@ -49,7 +50,7 @@ func (d *directory) load(ctx context.Context, from source) *dropIn {
 		in.order.Manifest, err = d.readFor(in, from.path)
 	}
 	if in.userData = isUserData(in.order.Manifest); err == nil && !in.userData {
-		err = d.check(ctx, in)
+		err = survive.Call(func() error { return d.check(ctx, in) })
 	}
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err

@@ -11,6 +11,7 @@ import (
 
 	"seedd/internal/report/diag"
 	"seedd/internal/service/jobs"
+	"seedd/internal/service/survive"
 )
 
 // slotsAtOnce lets the writes for many files share their flushes to disk.
@@ -44,7 +45,8 @@ func (w *Watcher) pass(ctx context.Context) time.Time {
 	group.SetLimit(slotsAtOnce)
 	for name, s := range w.slots {
 		group.Go(func() error {
-			s.trouble.log(w.Log.With("name", name), w.reconcile(ctx, s, claims[name], now))
+			err := survive.Call(func() error { return w.reconcile(ctx, s, claims[name], now) })
+			s.trouble.log(w.Log.With("name", name), err)
 			return nil
 		})
 	}
@@ -115,11 +117,11 @@ func (w *Watcher) active(sources []source) (active []*dropIn) {
 	for _, from := range sources {
 		in := w.dropIns[from.path]
 		for name := range in.seen {
-			named[name] = named[name] || name != in.path && in.kind == jobs.Up
+			named[name] = named[name] || (name != in.path && in.kind == jobs.Up)
 		}
 		active = append(active, in)
 	}
 	return slices.DeleteFunc(active, func(in *dropIn) bool {
-		return in.userData || named[in.path] && (in.kind == jobs.Push || in.faults != nil)
+		return in.userData || (named[in.path] && (in.kind == jobs.Push || in.faults != nil))
 	})
 }

@@ -64,7 +64,7 @@ func (w *Watcher) decide(ctx context.Context, s *slot, c claim, now time.Time) e
 		s.checked = c.dropIn
 	}
 	s.refuse(c.dropIn, faults, w.Log)
-	s.stale = s.stale || missing || s.refusal == nil && s.Status.Ended() && s.ShownIn != w.dir.marker
+	s.stale = s.stale || missing || (s.refusal == nil && s.Status.Ended() && s.ShownIn != w.dir.marker)
 	if wanted && len(faults) == 0 {
 		return w.apply(ctx, s, c.dropIn)
 	}
