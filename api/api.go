@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	defaultPatience = 30 * time.Second
+	defaultClientTimeout = 30 * time.Second
 	// loadsAtOnce bounds the memory that rendering manifests can take.
 	loadsAtOnce = 8
 )
@@ -38,8 +38,8 @@ type Config struct {
 	// Closing, once closed, releases the requests that are waiting for a job or following one.
 	Closing <-chan struct{}
 
-	// patience is how long a client may take to send a request or to read a piece of the answer.
-	patience time.Duration
+	// clientTimeout is how long a client may take to send a request or to read a piece of the answer.
+	clientTimeout time.Duration
 }
 
 type server struct {
@@ -49,13 +49,13 @@ type server struct {
 
 // NewServer returns a server with every route and its limits on slow clients, ready to be given a listener.
 func NewServer(config Config) *http.Server {
-	config.patience = cmp.Or(config.patience, defaultPatience)
+	config.clientTimeout = cmp.Or(config.clientTimeout, defaultClientTimeout)
 	s := &server{Config: config, loads: make(chan struct{}, loadsAtOnce)}
 	return &http.Server{
 		Handler:           s.routes(),
-		ReadHeaderTimeout: config.patience / 3,
-		ReadTimeout:       config.patience,
-		IdleTimeout:       4 * config.patience,
+		ReadHeaderTimeout: config.clientTimeout / 3,
+		ReadTimeout:       config.clientTimeout,
+		IdleTimeout:       4 * config.clientTimeout,
 		ErrorLog:          slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
 	}
 }

@@ -26,12 +26,14 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 		if !known || !strings.EqualFold(scheme, "Bearer") {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="seedd"`)
 			writeProblem(w, r, wire.NewProblem(http.StatusUnauthorized,
-				report.Errorf(wire.Unauthorized, "the token is missing or wrong").Fix("send the header Authorization: Bearer TOKEN")))
+				report.Errorf(wire.Unauthorized, "the token is missing or wrong").
+					Fix("send the header Authorization: Bearer TOKEN")))
 			return
 		}
 		callOf(r.Context()).grant = grant
 		if grant.ReadOnly && r.Method != http.MethodGet {
-			writeProblem(w, r, wire.NewProblem(http.StatusForbidden, report.Errorf(wire.Forbidden, "token %s is read-only", grant.Name)))
+			writeProblem(w, r, wire.NewProblem(http.StatusForbidden,
+				report.Errorf(wire.Forbidden, "token %s is read-only", grant.Name)))
 			return
 		}
 		next.ServeHTTP(w, r)
@@ -89,8 +91,9 @@ func mayUse(ctx context.Context, stack string) *wire.Problem {
 			"use 1 to 40 lower-case letters, digits and inner hyphens")})
 	}
 	if grant := callOf(ctx).grant; !grant.Allows(stack) {
-		return wire.NewProblem(http.StatusForbidden, report.Errorf(wire.Forbidden, "token %s may not use stack %s", grant.Name, stack).
-			Fix("its stacks are [%s]", strings.Join(grant.Stacks, ", ")))
+		return wire.NewProblem(http.StatusForbidden,
+			report.Errorf(wire.Forbidden, "token %s may not use stack %s", grant.Name, stack).
+				Fix("its stacks are [%s]", strings.Join(grant.Stacks, ", ")))
 	}
 	return nil
 }

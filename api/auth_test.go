@@ -34,7 +34,9 @@ func TestEveryRouteButTheOpenOnesNeedsAToken(t *testing.T) {
 	t.Parallel()
 	s := servicetest.Start(t)
 	for _, route := range append(routes(t, s), "GET /metrics", "GET /docs", "POST /healthz", "GET /static/../metrics") {
-		for _, header := range []string{"", "Bearer", "Bearer " + servicetest.Admin + "x", "Basic " + servicetest.Admin, servicetest.Admin} {
+		for _, header := range []string{
+			"", "Bearer", "Bearer " + servicetest.Admin + "x", "Basic " + servicetest.Admin, servicetest.Admin,
+		} {
 			s.As("").Do(route, web, "Authorization", header).Problem(http.StatusUnauthorized, wire.Unauthorized)
 		}
 	}

@@ -51,9 +51,9 @@ func (s *stream) run(ctx context.Context) error {
 		if err := s.send(": open\n\n"); err != nil {
 			return err
 		}
-		spell, cancel := context.WithTimeout(ctx, s.patience/2)
-		err := s.relay(spell)
-		quiet := errors.Is(spell.Err(), context.DeadlineExceeded)
+		interval, cancel := context.WithTimeout(ctx, s.clientTimeout/2)
+		err := s.relay(interval)
+		quiet := errors.Is(interval.Err(), context.DeadlineExceeded)
 		cancel()
 		if err == nil || !quiet {
 			return err

@@ -2,8 +2,8 @@ package api
 
 import "time"
 
-// WithPatience shortens the limits on slow clients.
-func (c Config) WithPatience(patience time.Duration) Config {
-	c.patience = patience
+// WithClientTimeout shortens the limits on slow clients.
+func (c Config) WithClientTimeout(clientTimeout time.Duration) Config {
+	c.clientTimeout = clientTimeout
 	return c
 }

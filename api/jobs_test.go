@@ -53,7 +53,8 @@ func TestJobsQueueUpToTheLimitAndCanBeCancelled(t *testing.T) {
 	}
 
 	for _, job := range []jobs.Job{unwanted, running} {
-		if s.Do("DELETE /v1/jobs/"+job.ID+"?wait=2m", "").Into(http.StatusOK, &job); job.State != jobs.Cancelled || job.Report == nil {
+		s.Do("DELETE /v1/jobs/"+job.ID+"?wait=2m", "").Into(http.StatusOK, &job)
+		if job.State != jobs.Cancelled || job.Report == nil {
 			t.Errorf("cancelled: %+v", job)
 		}
 	}
@@ -82,7 +83,9 @@ func TestEventsResumeAfterTheLastOneSeen(t *testing.T) {
 	path := "GET /v1/jobs/" + s.Do("PUT /v1/stacks/shop", web).Job().ID + "/events"
 	live := s.Do(path, "")
 	whole := string(live.Body)
-	for _, want := range []string{"id: 1\nevent: progress\n", `"stage":"clone"`, `"result":"created"`, "event: end\n", `"state":"succeeded"`} {
+	for _, want := range []string{
+		"id: 1\nevent: progress\n", `"stage":"clone"`, `"result":"created"`, "event: end\n", `"state":"succeeded"`,
+	} {
 		if !strings.Contains(whole, want) || live.Header.Get("Content-Type") != "text/event-stream" {
 			t.Fatalf("no %q in %s", want, whole)
 		}
@@ -99,7 +102,8 @@ func TestLogsAndMetricsAccountForAJob(t *testing.T) {
 	s := servicetest.Start(t)
 	job := s.Ends(s.Do("PUT /v1/stacks/shop", web, "X-Request-Id", "pipeline-17").Job(), jobs.Succeeded)
 	for _, want := range []string{
-		`seedd_jobs_total{kind="up",state="succeeded"} 1`, `seedd_vms_total{result="created"} 1`, `seedd_open_jobs{state="running"} 0`,
+		`seedd_jobs_total{kind="up",state="succeeded"} 1`, `seedd_vms_total{result="created"} 1`,
+		`seedd_open_jobs{state="running"} 0`,
 		`seedd_stage_seconds_count{stage="start"} 1`, `seedd_job_wait_seconds_count{kind="up"} 1`,
 		`seedd_http_requests_total{route="PUT /v1/stacks/{stack}",status="202"} 1`,
 	} {
@@ -113,7 +117,8 @@ func TestLogsAndMetricsAccountForAJob(t *testing.T) {
 	for line := range strings.Lines(s.Log()) {
 		_, message, _ := strings.Cut(line, `"msg":"`)
 		message, _, _ = strings.Cut(message, `"`)
-		logged[message] = logged[message] || strings.Contains(line, job.ID) && strings.Contains(line, `"request_id":"pipeline-17"`)
+		logged[message] = logged[message] ||
+			(strings.Contains(line, job.ID) && strings.Contains(line, `"request_id":"pipeline-17"`))
 	}
 	for _, message := range []string{"request", "job accepted", "job started", "job event", "job ended"} {
 		if !logged[message] {

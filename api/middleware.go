@@ -36,12 +36,13 @@ func (s *server) observe(next http.Handler) http.Handler {
 		w.Header().Set(requestIDHeader, c.id)
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		out := &response{ResponseWriter: w, patience: s.patience}
+		out := &response{ResponseWriter: w, clientTimeout: s.clientTimeout}
 		next.ServeHTTP(out, r.WithContext(context.WithValue(r.Context(), callKey{}, c)))
 
 		// The pattern stands for the path, where a client may have put anything, a token included.
 		route, status, took := "unknown", cmp.Or(out.status, http.StatusOK), time.Since(began)
-		if pattern := chi.RouteContext(r.Context()).RoutePattern(); pattern != "" && status != http.StatusMethodNotAllowed {
+		pattern := chi.RouteContext(r.Context()).RoutePattern()
+		if pattern != "" && status != http.StatusMethodNotAllowed {
 			route = r.Method + " " + pattern
 		}
 		s.Metrics.Request(route, status, took)
@@ -49,7 +50,9 @@ func (s *server) observe(next http.Handler) http.Handler {
 		if r.Method == http.MethodGet && status < http.StatusBadRequest {
 			level = slog.LevelDebug
 		}
-		attrs := []any{"request_id", c.id, "route", route, "status", status, "ms", took.Milliseconds(), "client", r.RemoteAddr}
+		attrs := []any{
+			"request_id", c.id, "route", route, "status", status, "ms", took.Milliseconds(), "client", r.RemoteAddr,
+		}
 		if c.grant.Name != "" {
 			attrs = append(attrs, "token_name", c.grant.Name)
 		}
@@ -75,7 +78,8 @@ func (s *server) survive(next http.Handler) http.Handler {
 		defer func() {
 			// huma panics when it cannot write an answer, which for a client that has gone is no bug.
 			if cause := recover(); cause != nil && r.Context().Err() == nil {
-				s.Log.Error("request panicked", "request_id", callOf(r.Context()).id, "cause", fmt.Sprint(cause), "trace", string(debug.Stack()))
+				s.Log.Error("request panicked", "request_id", callOf(r.Context()).id, "cause", fmt.Sprint(cause),
+					"trace", string(debug.Stack()))
 				writeProblem(w, r, internal())
 			}
 		}()
@@ -87,8 +91,8 @@ func (s *server) survive(next http.Handler) http.Handler {
 // every stream.
 type response struct {
 	http.ResponseWriter
-	patience time.Duration
-	status   int
+	clientTimeout time.Duration
+	status        int
 }
 
 func (r *response) WriteHeader(status int) {
@@ -97,7 +101,7 @@ func (r *response) WriteHeader(status int) {
 }
 
 func (r *response) Write(data []byte) (int, error) {
-	_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(r.patience))
+	_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(r.clientTimeout))
 	return r.ResponseWriter.Write(data)
 }
 

@@ -32,11 +32,14 @@ func (s *server) explain(ctx context.Context, err error) error {
 	}
 	switch {
 	case errors.Is(err, jobs.ErrNotFound):
-		return wire.NewProblem(http.StatusNotFound, report.Errorf(wire.NotFound, "there is no such job").Fix("ended jobs are kept for a limited time"))
+		return wire.NewProblem(http.StatusNotFound, report.Errorf(wire.NotFound, "there is no such job").
+			Fix("ended jobs are kept for a limited time"))
 	case errors.Is(err, jobs.ErrKeyReused):
-		return wire.NewProblem(http.StatusUnprocessableEntity, report.Errorf(wire.KeyReused, "%v", err).Fix("use a new Idempotency-Key for each new request"))
+		return wire.NewProblem(http.StatusUnprocessableEntity, report.Errorf(wire.KeyReused, "%v", err).
+			Fix("use a new Idempotency-Key for each new request"))
 	case errors.Is(err, jobs.ErrFull):
-		problem := wire.NewProblem(http.StatusTooManyRequests, report.Errorf(wire.QueueFull, "%v", err).Fix("try again later"))
+		problem := wire.NewProblem(http.StatusTooManyRequests, report.Errorf(wire.QueueFull, "%v", err).
+			Fix("try again later"))
 		return huma.ErrorWithHeaders(problem, http.Header{"Retry-After": {"5"}})
 	case ctx.Err() != nil:
 		return wire.NewProblem(statusClientGone, report.Errorf(report.Interrupted, "the client went away"))
@@ -99,7 +102,8 @@ func writeProblem(w http.ResponseWriter, r *http.Request, problem *wire.Problem)
 
 func refuse(status int, code report.Code, message string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		writeProblem(w, r, wire.NewProblem(status, report.Errorf(code, "%s", message).Fix("/openapi.json lists the routes")))
+		writeProblem(w, r, wire.NewProblem(status, report.Errorf(code, "%s", message).
+			Fix("/openapi.json lists the routes")))
 	}
 }
 

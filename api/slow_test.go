@@ -20,8 +20,8 @@ import (
 	"seedd/internal/service/tokens"
 )
 
-// impatient serves a queue that nobody works on, and reports each connection that it closes.
-func impatient(t *testing.T) (dial func(request string) net.Conn, queue *jobs.Queue, closed <-chan struct{}) {
+// serveIdleQueue serves a queue that nobody works on, and reports each connection that it closes.
+func serveIdleQueue(t *testing.T) (dial func(request string) net.Conn, queue *jobs.Queue, closed <-chan struct{}) {
 	t.Parallel()
 	log, set := slog.New(slog.DiscardHandler), &tokens.Set{}
 	queue = jobs.New(jobs.Config{DB: databasetest.SQLite(t).Open(t), Log: log})
@@ -29,7 +29,8 @@ func impatient(t *testing.T) (dial func(request string) net.Conn, queue *jobs.Qu
 		t.Fatal(err)
 	}
 	server := httptest.NewUnstartedServer(nil)
-	server.Config = api.NewServer(api.Config{Queue: queue, Tokens: set, Metrics: metrics.New(), Log: log}.WithPatience(time.Second))
+	server.Config = api.NewServer(api.Config{Queue: queue, Tokens: set, Metrics: metrics.New(),
+		Log: log}.WithClientTimeout(time.Second))
 	closes := make(chan struct{}, 10)
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateClosed {
@@ -54,7 +55,7 @@ func impatient(t *testing.T) (dial func(request string) net.Conn, queue *jobs.Qu
 const authorized = " HTTP/1.1\r\nHost: seedd\r\nAuthorization: Bearer t\r\n"
 
 func TestAClientThatStopsSendingIsDropped(t *testing.T) {
-	dial, _, _ := impatient(t)
+	dial, _, _ := serveIdleQueue(t)
 	for conn, want := range map[net.Conn]string{
 		dial("PUT /v1/stacks/shop" + authorized):                                          "",
 		dial("PUT /v1/stacks/shop" + authorized + "Content-Length: 99\r\n\r\nvms:"):       "408 Request Timeout",
@@ -67,10 +68,12 @@ func TestAClientThatStopsSendingIsDropped(t *testing.T) {
 }
 
 func TestAClientThatStopsReadingIsDropped(t *testing.T) {
-	dial, _, closed := impatient(t)
+	dial, _, closed := serveIdleQueue(t)
 	// The answer is more than the sockets' buffers take.
-	body := `vms: [{name: web, user_data: "## template: go\n#!/bin/sh\n{{range 15000}}` + strings.Repeat("#", 1000) + `{{end}}"}]`
-	conn := dial(fmt.Sprintf("POST /v1/seeds?stack=shop&no_lint=true%sContent-Length: %d\r\n\r\n%s", authorized, len(body), body))
+	body := `vms: [{name: web, user_data: "## template: go\n#!/bin/sh\n{{range 15000}}` + strings.Repeat("#", 1000) +
+		`{{end}}"}]`
+	conn := dial(fmt.Sprintf("POST /v1/seeds?stack=shop&no_lint=true%sContent-Length: %d\r\n\r\n%s", authorized,
+		len(body), body))
 	<-closed
 	if got, _ := io.ReadAll(conn); !strings.HasPrefix(string(got), "HTTP/1.1 200") || len(got) > 15e6 {
 		t.Errorf("got %d bytes: %.300s", len(got), got)
@@ -78,7 +81,7 @@ func TestAClientThatStopsReadingIsDropped(t *testing.T) {
 }
 
 func TestAQuietStreamOutlastsTheLimits(t *testing.T) {
-	dial, queue, _ := impatient(t)
+	dial, queue, _ := serveIdleQueue(t)
 	job, err := queue.Submit(t.Context(), jobs.Request{Kind: jobs.Up, Stack: "shop"})
 	if err != nil {
 		t.Fatal(err)

@@ -32,16 +32,19 @@ func TestAStackIsPlannedMadeListedAndRemoved(t *testing.T) {
 	s := servicetest.Start(t)
 	shop := servicetest.Manifest("name: web, count: 2", "name: db")
 	var got report.Report
-	if s.Do("POST /v1/stacks/shop/plan", shop).Into(http.StatusOK, &got); len(got.VMs) != 3 || got.VMs[0].Action != report.Create {
+	s.Do("POST /v1/stacks/shop/plan", shop).Into(http.StatusOK, &got)
+	if len(got.VMs) != 3 || got.VMs[0].Action != report.Create {
 		t.Errorf("plan: %+v", got)
 	}
 	s.Holds()
 
 	var job jobs.Job
-	if s.Do("PUT /v1/stacks/shop?wait=120", shop).Into(http.StatusOK, &job); job.State != jobs.Succeeded || job.Origin != "token:admin" {
+	s.Do("PUT /v1/stacks/shop?wait=120", shop).Into(http.StatusOK, &job)
+	if job.State != jobs.Succeeded || job.Origin != "token:admin" {
 		t.Errorf("job: %+v", job)
 	}
-	s.Succeeds("PUT /v1/stacks/blog", `{"vms": [{"name": "web", "template": "debian-12", "user_data": "#cloud-config\nhostname: a\n"}]}`)
+	s.Succeeds("PUT /v1/stacks/blog",
+		`{"vms": [{"name": "web", "template": "debian-12", "user_data": "#cloud-config\nhostname: a\n"}]}`)
 	s.Holds("shop/web-1", "shop/web-2", "shop/db", "blog/web")
 
 	var first, second wire.StackPage
@@ -68,7 +71,8 @@ func TestNothingIsDestroyedUnasked(t *testing.T) {
 	s.Succeeds("PUT /v1/stacks/shop?replace=true", web)
 	changed := servicetest.Manifest(`name: web, on_change: replace, user_data: "#cloud-config\nhostname: b\n"`)
 	for _, request := range []string{
-		"PUT /v1/stacks/shop", "PUT /v1/stacks/shop?prune=true", "PUT /v1/stacks/shop?prune=true&replace=true&confirm=web",
+		"PUT /v1/stacks/shop", "PUT /v1/stacks/shop?prune=true",
+		"PUT /v1/stacks/shop?prune=true&replace=true&confirm=web",
 		"DELETE /v1/stacks/shop?confirm=old",
 	} {
 		if job := s.Ends(s.Do(request, changed).Job(), jobs.Failed); job.Report.Error.Code != report.NotConfirmed {
@@ -97,18 +101,26 @@ func TestBadInputIsRefusedWithEveryFaultBeforeAnyJobExists(t *testing.T) {
 		request, body string
 		faults        []string
 	}{
-		{"PUT /v1/stacks/shop", "stack: blog\n" + servicetest.Manifest("name: web, cores: many, memroy: 1"), []string{"blog", "cores", "memory"}},
+		{"PUT /v1/stacks/shop", "stack: blog\n" + servicetest.Manifest("name: web, cores: many, memroy: 1"),
+			[]string{"blog", "cores", "memory"}},
 		{"PUT /v1/stacks/shop?file=" + file, "", []string{"empty"}},
 		{"PUT /v1/stacks/shop", "\x00\x01{", []string{""}},
 		{"PUT /v1/stacks/Shop", web, []string{"not a stack's name"}},
 		{"PUT /v1/stacks/shop?prune=maybe&wait=2h", web, []string{"query.prune", "query.wait"}},
-		{"PUT /v1/stacks/shop", servicetest.Manifest("name: web, user_data_file: " + file), []string{"not allowed here"}},
-		{"POST /v1/seeds?stack=shop", servicetest.Manifest("name: web, user_data_file: " + file), []string{"not allowed here"}},
-		{"POST /v1/seeds?stack=shop", servicetest.Manifest(`name: web, user_data: "## template: go\n#!/bin/sh\n{{.Vars.password}}"`), []string{"password"}},
-		{"POST /v1/seeds?stack=shop&storage=local", servicetest.Manifest("name: web, count: 2"), []string{"push=true", "vm=NAME"}},
+		{"PUT /v1/stacks/shop", servicetest.Manifest("name: web, user_data_file: " + file),
+			[]string{"not allowed here"}},
+		{"POST /v1/seeds?stack=shop", servicetest.Manifest("name: web, user_data_file: " + file),
+			[]string{"not allowed here"}},
+		{"POST /v1/seeds?stack=shop",
+			servicetest.Manifest(`name: web, user_data: "## template: go\n#!/bin/sh\n{{.Vars.password}}"`),
+			[]string{"password"}},
+		{"POST /v1/seeds?stack=shop&storage=local", servicetest.Manifest("name: web, count: 2"),
+			[]string{"push=true", "vm=NAME"}},
 		{"POST /v1/seeds?stack=shop&vm=db&push=true", web, []string{"no such VM"}},
-		{"POST /v1/stacks/shop/plan?file=shop.yaml", servicetest.Manifest("name: web, template: missing"), []string{"shop.yaml:7:"}},
-		{"DELETE /v1/stacks/shop?confirm=&wait=1&wait=2&a;b", "", []string{"cannot be read", "query.confirm", "query.wait"}},
+		{"POST /v1/stacks/shop/plan?file=shop.yaml", servicetest.Manifest("name: web, template: missing"),
+			[]string{"shop.yaml:7:"}},
+		{"DELETE /v1/stacks/shop?confirm=&wait=1&wait=2&a;b", "",
+			[]string{"cannot be read", "query.confirm", "query.wait"}},
 		{"GET /v1/jobs?limit=0&state=done", "", []string{"query.state", "query.limit"}},
 	} {
 		problem := s.Do(test.request, test.body).Problem(http.StatusUnprocessableEntity, report.InvalidInput)
@@ -122,11 +134,13 @@ func TestBadInputIsRefusedWithEveryFaultBeforeAnyJobExists(t *testing.T) {
 			}
 		}
 	}
-	s.Do("PUT /v1/stacks/shop", strings.Repeat("#", manifest.MaxSize+1)).Problem(http.StatusRequestEntityTooLarge, wire.TooLarge)
+	s.Do("PUT /v1/stacks/shop", strings.Repeat("#", manifest.MaxSize+1)).Problem(http.StatusRequestEntityTooLarge,
+		wire.TooLarge)
 	s.Do("GET /v2/"+servicetest.Admin, "").Problem(http.StatusNotFound, wire.NotFound)
 	s.Do("GET /v1/jobs/%ff", "").Problem(http.StatusNotFound, wire.NotFound)
 	answer := s.Do("POST /v1/stacks/shop", web)
-	if answer.Problem(http.StatusMethodNotAllowed, wire.BadRequest); fmt.Sprint(answer.Header["Allow"]) != "[GET PUT DELETE]" {
+	answer.Problem(http.StatusMethodNotAllowed, wire.BadRequest)
+	if fmt.Sprint(answer.Header["Allow"]) != "[GET PUT DELETE]" {
 		t.Errorf("Allow: %v", answer.Header["Allow"])
 	}
 
@@ -149,14 +163,19 @@ func TestABodyIsReadAsItWasMeantWhateverItsLabel(t *testing.T) {
 		wide = binary.LittleEndian.AppendUint16(wide, unit)
 	}
 	want := s.Do(route, yaml).Header.Get("ETag")
-	for _, body := range []string{yaml, json, "\xef\xbb\xbf" + json, strings.ReplaceAll(yaml, "\n", "\r\n"), string(wide)} {
+	for _, body := range []string{
+		yaml, json, "\xef\xbb\xbf" + json, strings.ReplaceAll(yaml, "\n", "\r\n"), string(wide),
+	} {
 		for _, label := range []string{"", "application/json", "application/yaml", "text/plain; charset=iso-8859-1"} {
-			if got := s.Do(route, body, "Content-Type", label); got.Status != http.StatusOK || got.Header.Get("ETag") != want {
+			if got := s.Do(route, body, "Content-Type", label); got.Status != http.StatusOK ||
+				got.Header.Get("ETag") != want {
 				t.Errorf("%q as %q: status %d, and not the seed %s", body, label, got.Status, want)
 			}
 		}
 	}
-	for body, byCurl := range map[string]bool{strings.ReplaceAll(yaml, "\n", ""): true, "shop.yaml": true, "{}": false, yaml + "}": false} {
+	for body, byCurl := range map[string]bool{
+		strings.ReplaceAll(yaml, "\n", ""): true, "shop.yaml": true, "{}": false, yaml + "}": false,
+	} {
 		problem := s.Do(route, body).Problem(http.StatusUnprocessableEntity, report.InvalidInput)
 		if strings.Contains(problem.Hint, "--data-binary") != byCurl {
 			t.Errorf("%q: hint %q", body, problem.Hint)
@@ -186,11 +205,13 @@ func TestASeedIsBuiltOrPlacedWithTheSameBytes(t *testing.T) {
 	group := "stack: shop\n" + servicetest.Manifest("name: web, count: 2, template: null")
 	built := s.Do("POST /v1/seeds?vm=web-2", group)
 	files, err := seedtest.Read(built.Body)
-	if err != nil || !bytes.Contains(files["user-data"], []byte(servicetest.Secret)) || !bytes.Contains(files["meta-data"], []byte("web-2")) {
+	if err != nil || !bytes.Contains(files["user-data"], []byte(servicetest.Secret)) ||
+		!bytes.Contains(files["meta-data"], []byte("web-2")) {
 		t.Fatalf("status %d, files %q: %v", built.Status, files, err)
 	}
 	sum := fmt.Sprintf("%x", sha256.Sum256(built.Body))
-	if built.Header.Get("ETag") != `"`+sum+`"` || !strings.Contains(built.Header.Get("Content-Disposition"), "seedd_shop_web-2_"+sum[:16]+".iso") {
+	if built.Header.Get("ETag") != `"`+sum+`"` ||
+		!strings.Contains(built.Header.Get("Content-Disposition"), "seedd_shop_web-2_"+sum[:16]+".iso") {
 		t.Errorf("headers: %v", built.Header)
 	}
 	if len(s.Requests()) > 0 {
@@ -198,7 +219,8 @@ func TestASeedIsBuiltOrPlacedWithTheSameBytes(t *testing.T) {
 	}
 
 	pushed := s.Succeeds("POST /v1/seeds?vm=web-2&push=true&nodes=pve2&storage=local", group)
-	if isos := s.State().ISOs; len(isos) != 1 || isos[0].SHA256 != sum || isos[0].Node != "pve2" || isos[0].ID != pushed.Files[0].VolID {
+	isos := s.State().ISOs
+	if len(isos) != 1 || isos[0].SHA256 != sum || isos[0].Node != "pve2" || isos[0].ID != pushed.Files[0].VolID {
 		t.Errorf("stored %+v, reported %+v", isos, pushed.Files)
 	}
 	s.Holds()

@@ -45,8 +45,10 @@ SIGTERM lets running jobs finish; any that are left resume at the next start.`,
 	flags.StringVar(&f.Listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to listen on")
 	flags.StringVar(&f.TLSCert, "tls-cert", "", "serve HTTPS with the certificate in `FILE`")
 	flags.StringVar(&f.TLSKey, "tls-key", "", "the `FILE` with that certificate's key")
-	flags.StringVar(&f.DataDir, "data-dir", "", "the `DIR` for jobs and the token (default: $STATE_DIRECTORY, or seedd in ~/.local/state)")
-	flags.StringVar(&f.Database, "database", "", "keep jobs in PostgreSQL at `URL`, which replicas can share (also SEEDD_DATABASE)")
+	flags.StringVar(&f.DataDir, "data-dir", "",
+		"the `DIR` for jobs and the token (default: $STATE_DIRECTORY, or seedd in ~/.local/state)")
+	flags.StringVar(&f.Database, "database", "",
+		"keep jobs in PostgreSQL at `URL`, which replicas can share (also SEEDD_DATABASE)")
 	flags.StringVar(&f.TokensFile, "tokens-file", "", "accept the scoped tokens in `FILE`")
 	flags.StringVar(&f.Watch, "watch", "", "apply the manifests that appear in `DIR`")
 	flags.DurationVar(&f.Settle, "settle", watch.DefaultSettle, "how long a dropped file must stay unchanged")
@@ -61,9 +63,11 @@ SIGTERM lets running jobs finish; any that are left resume at the next start.`,
 }
 
 func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
-	if f.Workers < 1 || f.Workers > jobs.MaxWorkers || f.QueueLimit < 1 || min(f.Timeout, f.Keep, f.Settle) <= 0 || f.drain < 0 {
+	if f.Workers < 1 || f.Workers > jobs.MaxWorkers || f.QueueLimit < 1 || min(f.Timeout, f.Keep, f.Settle) <= 0 ||
+		f.drain < 0 {
 		return inputError("a limit is out of range",
-			fmt.Sprintf("--workers takes 1 to %d, --drain 0 or more, and --queue-limit, --timeout, --keep and --settle more than 0", jobs.MaxWorkers))
+			fmt.Sprintf("--workers takes 1 to %d, --drain 0 or more, "+
+				"and --queue-limit, --timeout, --keep and --settle more than 0", jobs.MaxWorkers))
 	}
 	if f.Log, err = f.newLog(cmd); err != nil {
 		return err
@@ -118,7 +122,8 @@ func (f *serveFlags) chooseStore() (forget func(), err error) {
 		return func() { _ = os.RemoveAll(f.DataDir) }, err
 	}
 	if !f.sim {
-		f.Database, f.DataDir = cmp.Or(f.Database, os.Getenv("SEEDD_DATABASE")), cmp.Or(f.DataDir, os.Getenv("STATE_DIRECTORY"))
+		f.Database = cmp.Or(f.Database, os.Getenv("SEEDD_DATABASE"))
+		f.DataDir = cmp.Or(f.DataDir, os.Getenv("STATE_DIRECTORY"))
 	}
 	if f.DataDir == "" {
 		home, err := os.UserHomeDir()
@@ -135,7 +140,8 @@ func (f *serveFlags) onSignals(parent context.Context) (ctx context.Context, dra
 	ctx, cancel := context.WithCancel(parent)
 	draining := make(chan struct{})
 	beginDrain := func() {
-		f.Log.Info("stopping once the running jobs have ended; signal again to leave them for the next start", "at_most", f.drain.String())
+		f.Log.Info("stopping once the running jobs have ended; signal again to leave them for the next start",
+			"at_most", f.drain.String())
 		close(draining)
 		time.AfterFunc(f.drain, cancel)
 	}

@@ -45,7 +45,8 @@ func benchmarkAccept(b *testing.B, store func(testing.TB) databasetest.Store) {
 			sending.Go(func() {
 				for i := client * each; i < (client+1)*each; i++ {
 					began := time.Now()
-					answer, err := d.Try(fmt.Sprint("PUT /v1/stacks/s", i), servicetest.Manifest("name: web"), "Idempotency-Key", fmt.Sprint(i))
+					answer, err := d.Try(fmt.Sprint("PUT /v1/stacks/s", i), servicetest.Manifest("name: web"),
+						"Idempotency-Key", fmt.Sprint(i))
 					if times[i] = time.Since(began); err != nil || answer.Status != http.StatusAccepted {
 						b.Errorf("%s: %v", answer.Body, err)
 					}
@@ -72,7 +73,8 @@ func BenchmarkServiceDrop(b *testing.B) {
 				for i := range files {
 					name := fmt.Sprintf("s%d-%d", round, i)
 					dropped[name] = time.Now()
-					if err := os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(servicetest.Manifest("name: web")), 0o644); err != nil {
+					if err := os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(servicetest.Manifest("name: web")),
+						0o644); err != nil {
 						b.Fatal(err)
 					}
 				}

@@ -39,7 +39,8 @@ func sendCrowd(t *testing.T, cluster servicetest.Cluster, clients, total int, se
 				var job jobs.Job
 				for count := 1; count <= 2; count++ {
 					job = c.insist(servers, client+count, fmt.Sprintf("PUT /v1/stacks/s%d?prune=true", stack),
-						servicetest.Manifest(fmt.Sprint("name: web, count: ", count)), "Idempotency-Key", fmt.Sprint(stack, " ", count))
+						servicetest.Manifest(fmt.Sprint("name: web, count: ", count)),
+						"Idempotency-Key", fmt.Sprint(stack, " ", count))
 				}
 				for !job.Ended() && t.Context().Err() == nil {
 					job = c.insist(servers, client, "GET /v1/jobs/"+job.ID+"?wait=1m", "")
@@ -101,7 +102,8 @@ func surviveKills(t *testing.T, clients, total, kills int) *daemon {
 		crowd.awaitShare(kill, kills+1)
 		d.end(syscall.SIGKILL)
 		d.start()
-		t.Logf("kill %d: a job was running again %v after the restart", kill, d.awaitLog("job started").Time.Sub(d.began).Round(time.Millisecond))
+		t.Logf("kill %d: a job was running again %v after the restart", kill,
+			d.awaitLog("job started").Time.Sub(d.began).Round(time.Millisecond))
 	}
 	crowd.check(d.Client)
 	return d
@@ -135,7 +137,8 @@ func dropFiles(t *testing.T, files int, pauses ...time.Duration) {
 	}
 	writers.Wait()
 	for i := range files {
-		if status := servicetest.AwaitStatus(t, dir, fmt.Sprint("s", i), watch.Status.Ended); status.State != jobs.Succeeded {
+		status := servicetest.AwaitStatus(t, dir, fmt.Sprint("s", i), watch.Status.Ended)
+		if status.State != jobs.Succeeded {
 			t.Errorf("%+v: %+v", status, status.Report)
 		}
 	}
@@ -144,7 +147,8 @@ func dropFiles(t *testing.T, files int, pauses ...time.Duration) {
 	// A restart applies nothing again. The last file shows that the directory has been gone through.
 	d.end(syscall.SIGKILL)
 	d.start()
-	if err := os.WriteFile(filepath.Join(dir, "last.yaml"), []byte(servicetest.Manifest("name: web")), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "last.yaml"), []byte(servicetest.Manifest("name: web")),
+		0o644); err != nil {
 		t.Fatal(err)
 	}
 	servicetest.AwaitStatus(t, dir, "last", watch.Status.Ended)

@@ -48,8 +48,10 @@ func startDaemon(tb testing.TB, cluster servicetest.Cluster, args ...string) *da
 func newDaemon(tb testing.TB, env []string, args ...string) *daemon {
 	tb.Helper()
 	d := &daemon{
-		Client: servicetest.Client{TB: tb, Token: servicetest.Admin, HTTP: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 20}}},
-		args:   append([]string{"serve", "--log-format", "json", "--listen", "127.0.0.1:0"}, args...), env: env,
+		Client: servicetest.Client{
+			TB: tb, Token: servicetest.Admin, HTTP: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 20}},
+		},
+		args: append([]string{"serve", "--log-format", "json", "--listen", "127.0.0.1:0"}, args...), env: env,
 	}
 	d.start()
 	d.URL = d.awaitLog("listening").URL

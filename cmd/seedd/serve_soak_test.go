@@ -77,7 +77,8 @@ func (d *daemon) awaitGoroutinesOf(fresh *daemon) {
 
 func (d *daemon) goroutines() int {
 	d.HTTP.CloseIdleConnections()
-	count, err := strconv.Atoi(string(regexp.MustCompile(`(?m)^go_goroutines (\d+)`).FindSubmatch(d.Do("GET /metrics", "").Body)[1]))
+	count, err := strconv.Atoi(string(regexp.MustCompile(`(?m)^go_goroutines (\d+)`).FindSubmatch(d.Do("GET /metrics",
+		"").Body)[1]))
 	if err != nil {
 		d.TB.Fatal(err)
 	}

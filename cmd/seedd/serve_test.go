@@ -68,7 +68,9 @@ func TestSIGTERMLetsARunningJobFinish(t *testing.T) {
 	defer stream.Body.Close()
 
 	_ = d.process.Process.Signal(syscall.SIGTERM)
-	servicetest.Await(t, "/readyz to fail", func() bool { return d.Do("GET /readyz", "").Status == http.StatusServiceUnavailable })
+	servicetest.Await(t, "/readyz to fail", func() bool {
+		return d.Do("GET /readyz", "").Status == http.StatusServiceUnavailable
+	})
 	late := d.Do("PUT /v1/stacks/shop", servicetest.Manifest("name: late")).Job()
 	release()
 	if events, err := io.ReadAll(stream.Body); !strings.Contains(string(events), `"state":"succeeded"`) {

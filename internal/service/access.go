@@ -106,8 +106,10 @@ func checkWatched(config Config) error {
 		return err
 	}
 	for _, secret := range []string{config.DataDir, config.TokensFile, config.TLSKey} {
-		if inside, err := filepath.Rel(realPath(config.Watch), realPath(secret)); secret != "" && err == nil && filepath.IsLocal(inside) {
-			return fmt.Errorf("%s is inside the watched directory, where any dropped manifest could read it: move one of them", secret)
+		inside, err := filepath.Rel(realPath(config.Watch), realPath(secret))
+		if secret != "" && err == nil && filepath.IsLocal(inside) {
+			return fmt.Errorf("%s is inside the watched directory, "+
+				"where any dropped manifest could read it: move one of them", secret)
 		}
 	}
 	return nil
@@ -134,7 +136,8 @@ func (a *access) listen(config Config) (listener net.Listener, url string, err e
 		return tls.NewListener(listener, a.tls), "https://" + address.String(), nil
 	}
 	if !address.IP.IsLoopback() {
-		config.Log.Warn("tokens and manifests cross the network unencrypted: give --tls-cert and --tls-key, or put a proxy in front")
+		config.Log.Warn("tokens and manifests cross the network unencrypted: " +
+			"give --tls-cert and --tls-key, or put a proxy in front")
 	}
 	return listener, "http://" + address.String(), nil
 }

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// verdictLasts keeps a route that needs no token from loading the database or Proxmox.
-	verdictLasts = 2 * time.Second
+	// resultLasts keeps a route that needs no token from loading the database or Proxmox.
+	resultLasts  = 2 * time.Second
 	probeTimeout = 5 * time.Second
 )
 
@@ -24,8 +24,8 @@ type health struct {
 	drain <-chan struct{}
 
 	mu      sync.Mutex
-	verdict error
-	judged  time.Time
+	result  error
+	checked time.Time
 }
 
 func (h *health) check(ctx context.Context) error {
@@ -36,11 +36,11 @@ func (h *health) check(ctx context.Context) error {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if time.Since(h.judged) > verdictLasts {
-		h.verdict = h.probe(context.WithoutCancel(ctx))
-		h.judged = time.Now()
+	if time.Since(h.checked) > resultLasts {
+		h.result = h.probe(context.WithoutCancel(ctx))
+		h.checked = time.Now()
 	}
-	return h.verdict
+	return h.result
 }
 
 func (h *health) probe(ctx context.Context) error {

@@ -82,13 +82,16 @@ func resumeRelease(t *testing.T, store databasetest.Store) {
 		must(t, os.Remove(filepath.Join(c.Watch, "blog.status.json")))
 	})
 	s.Ends(jobs.Job{ID: queuedJob}, jobs.Succeeded)
-	if job := s.Do("PUT /v1/stacks/shop", runningBody, "Idempotency-Key", "build-17").Job(); job.ID != runningJob || job.Attempts != 2 {
+	job := s.Do("PUT /v1/stacks/shop", runningBody, "Idempotency-Key", "build-17").Job()
+	if job.ID != runningJob || job.Attempts != 2 {
 		t.Errorf("its idempotency key gave %+v", job)
 	}
-	if status := servicetest.AwaitStatus(t, s.Config.Watch, "blog", watch.Status.Ended); status.ID != endedJob || status.Report.VMs[0].VMID != 484989 {
+	status := servicetest.AwaitStatus(t, s.Config.Watch, "blog", watch.Status.Ended)
+	if status.ID != endedJob || status.Report.VMs[0].VMID != 484989 {
 		t.Errorf("the drop-in's status: %+v", status)
 	}
-	if events := string(s.Do("GET /v1/jobs/"+endedJob+"/events", "").Body); !strings.Contains(events, `"stage":"clone"`) {
+	events := string(s.Do("GET /v1/jobs/"+endedJob+"/events", "").Body)
+	if !strings.Contains(events, `"stage":"clone"`) {
 		t.Errorf("events: %s", events)
 	}
 	if s.Holds("shop/web"); s.Count(pvesim.VMDestroyed) != 1 {
@@ -111,7 +114,9 @@ func TestAReplicaOfTheFirstReleaseKeepsItsJobAndGetsNoOther(t *testing.T) {
 
 func TestTheFirstReleasesStatusFileStillCounts(t *testing.T) {
 	t.Parallel()
-	s := servicetest.Start(t, func(c *service.Config) { must(t, os.CopyFS(c.Watch, os.DirFS(filepath.Join(release, "watched")))) })
+	s := servicetest.Start(t, func(c *service.Config) {
+		must(t, os.CopyFS(c.Watch, os.DirFS(filepath.Join(release, "watched"))))
+	})
 	drop(t, s, "later", servicetest.Manifest("name: web"), watch.Status{})
 	var page wire.JobPage
 	if s.Do("GET /v1/jobs", "").Into(http.StatusOK, &page); len(page.Jobs) != 1 {

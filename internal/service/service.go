@@ -98,14 +98,19 @@ func (s *Service) openQueue(ctx context.Context, config Config, counts *metrics.
 		return config.Engine.Do(ctx, req, engine.Controls{})
 	}
 	s.schedule = expiry.Schedule{DB: s.db, List: list, Log: config.Log}
-	work := runner.Runner{Engine: config.Engine, Applied: s.schedule.Applied, Timeout: config.Timeout, Since: time.Now().Truncate(time.Millisecond)}
+	work := runner.Runner{
+		Engine: config.Engine, Applied: s.schedule.Applied, Timeout: config.Timeout,
+		Since: time.Now().Truncate(time.Millisecond),
+	}
 	s.queue = jobs.New(jobs.Config{
 		DB: s.db, Run: work.Run, Log: config.Log, Observer: counts,
 		Workers: config.Workers, Limit: config.QueueLimit, Keep: config.Keep,
 	})
 	counts.Watch(s.queue)
 	if config.Watch != "" {
-		s.watcher, err = watch.New(ctx, watch.Config{Dir: config.Watch, DB: s.db, Queue: s.queue, Log: config.Log, Settle: config.Settle})
+		s.watcher, err = watch.New(ctx, watch.Config{
+			Dir: config.Watch, DB: s.db, Queue: s.queue, Log: config.Log, Settle: config.Settle,
+		})
 	}
 	return err
 }

@@ -40,7 +40,8 @@ func must(t *testing.T, err error) {
 func drop(t *testing.T, s *servicetest.Service, name, content string, before watch.Status) watch.Status {
 	t.Helper()
 	must(t, os.WriteFile(filepath.Join(s.Config.Watch, name+".yaml"), []byte(content), 0o644))
-	return servicetest.AwaitStatus(t, s.Config.Watch, name, func(now watch.Status) bool { return now.Ended() && now.Digest != before.Digest })
+	return servicetest.AwaitStatus(t, s.Config.Watch, name,
+		func(now watch.Status) bool { return now.Ended() && now.Digest != before.Digest })
 }
 
 func TestAnExpiredVMGoesAndDoesNotComeBack(t *testing.T) {
@@ -101,7 +102,8 @@ func TestJobsThatNobodyWouldRepeatOutlastAClusterThatIsDown(t *testing.T) {
 	release, err := s.HoldLock(pvesim.Lock{Storage: "ceph"})
 	must(t, err)
 	web := servicetest.Manifest("name: web")
-	first, second := s.Do("PUT /v1/stacks/shop", web).Job(), s.Do("PUT /v1/stacks/shop", servicetest.Manifest("name: db")).Job()
+	first, second := s.Do("PUT /v1/stacks/shop", web).Job(),
+		s.Do("PUT /v1/stacks/shop", servicetest.Manifest("name: db")).Job()
 	unwanted := s.Do("PUT /v1/stacks/unwanted", servicetest.Manifest("name: stuck, wait: agent")).Job()
 	s.Stop()
 	release()
@@ -110,7 +112,8 @@ func TestJobsThatNobodyWouldRepeatOutlastAClusterThatIsDown(t *testing.T) {
 
 	must(t, os.WriteFile(filepath.Join(s.Config.Watch, "dropped.yaml"), []byte(web), 0o644))
 	s = s.Serve(func(c *service.Config) { c.DataDir, c.Watch = s.Config.DataDir, s.Config.Watch })
-	if fresh := s.Ends(s.Do("PUT /v1/stacks/fresh", web).Job(), jobs.Failed); fresh.Report.Error.Code != report.ClusterUnreachable {
+	fresh := s.Ends(s.Do("PUT /v1/stacks/fresh", web).Job(), jobs.Failed)
+	if fresh.Report.Error.Code != report.ClusterUnreachable {
 		t.Errorf("a job whose caller is there: %+v", fresh.Report.Error)
 	}
 	for _, stack := range []string{"shop", "unwanted", "dropped"} {
@@ -137,7 +140,8 @@ func TestHTTPSIsVerifiedByTheClient(t *testing.T) {
 	must(t, err)
 	key, err := x509.MarshalPKCS8PrivateKey(private)
 	must(t, err)
-	ca, file := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), filepath.Join(t.TempDir(), "both.pem")
+	ca, file := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
+		filepath.Join(t.TempDir(), "both.pem")
 	must(t, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), ca...), 0o600))
 	s := servicetest.Start(t, func(c *service.Config) { c.TLSCert, c.TLSKey = file, file })
 
@@ -145,7 +149,8 @@ func TestHTTPSIsVerifiedByTheClient(t *testing.T) {
 		client, err := remote.New(s.URL, servicetest.Admin, ca)
 		must(t, err)
 		defer client.Close()
-		return client.Do(t.Context(), engine.Request{Command: engine.List, Scope: engine.EveryStack()}, engine.Controls{})
+		return client.Do(t.Context(), engine.Request{Command: engine.List, Scope: engine.EveryStack()},
+			engine.Controls{})
 	}
 	if got := list(ca); !got.OK() {
 		t.Error(got.Error)
@@ -162,8 +167,11 @@ func TestTheManualsCurlExampleRuns(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/api.md")
 	must(t, err)
 	s := servicetest.Start(t)
-	script := exec.Command(testenv.Program(t, "bash"), "-euo", "pipefail", "-c", string(regexp.MustCompile("(?s)```sh\n(.*?)```").FindSubmatch(manual)[1]))
-	script.Dir, script.Env = t.TempDir(), []string{"PATH=" + os.Getenv("PATH"), "SEEDD_SERVER=" + s.URL, "SEEDD_API_TOKEN=" + servicetest.Admin}
+	script := exec.Command(testenv.Program(t, "bash"), "-euo", "pipefail", "-c",
+		string(regexp.MustCompile("(?s)```sh\n(.*?)```").FindSubmatch(manual)[1]))
+	script.Dir, script.Env = t.TempDir(), []string{
+		"PATH=" + os.Getenv("PATH"), "SEEDD_SERVER=" + s.URL, "SEEDD_API_TOKEN=" + servicetest.Admin,
+	}
 	if output, err := script.CombinedOutput(); err != nil || !strings.Contains(string(output), "event: end") {
 		t.Fatalf("%v: %s", err, output)
 	}

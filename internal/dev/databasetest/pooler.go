@@ -2,6 +2,7 @@ package databasetest
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -11,7 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"cmp"
 
 	"seedd/internal/dev/testenv"
 )

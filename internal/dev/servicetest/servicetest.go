@@ -90,7 +90,8 @@ func (c Cluster) Holds(want ...string) {
 		stack, _, _ = strings.Cut(stack, " ")
 		got = append(got, stack+"/"+vm.Name)
 		if !vm.Running || len(vm.Media) != 1 || vm.Media[0].SHA256 == "" ||
-			!strings.HasSuffix(vm.Media[0].Volume, fmt.Sprintf("seedd_%s_%s_%.16s.iso", stack, vm.Name, vm.Media[0].SHA256)) {
+			!strings.HasSuffix(vm.Media[0].Volume,
+				fmt.Sprintf("seedd_%s_%s_%.16s.iso", stack, vm.Name, vm.Media[0].SHA256)) {
 			c.tb.Errorf("VM %d is not finished: %+v", vm.ID, vm)
 		}
 	}
@@ -107,7 +108,9 @@ func (c Cluster) Count(kind pvesim.EffectKind) int {
 
 // Engine returns a new engine for the cluster.
 func (c Cluster) Engine() *engine.Engine {
-	client, err := pve.New(pve.Config{Endpoints: []string{c.Endpoint()}, Token: c.Token(), Fingerprints: []string{c.Fingerprint()}})
+	client, err := pve.New(pve.Config{
+		Endpoints: []string{c.Endpoint()}, Token: c.Token(), Fingerprints: []string{c.Fingerprint()},
+	})
 	must(c.tb, err)
 	c.tb.Cleanup(client.Close)
 	return engine.New(client, 0)
@@ -147,7 +150,9 @@ func (c Cluster) Serve(changes ...func(*service.Config)) *Service {
 	}
 	opened, err := service.Open(tb.Context(), s.Config)
 	must(tb, err)
-	s.Client = Client{TB: tb, URL: opened.URL, Token: Admin, HTTP: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 20}}}
+	s.Client = Client{
+		TB: tb, URL: opened.URL, Token: Admin, HTTP: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 20}},
+	}
 
 	ctx, interrupt := context.WithCancel(context.Background())
 	drain, stopped := make(chan struct{}), make(chan error)

@@ -25,7 +25,8 @@ func TestAFailedChangeLeavesNothingAndSparesItsNeighbours(t *testing.T) {
 			writers.Go(func() {
 				want := []error{nil, refusal}[i%2]
 				got := db.Write(t.Context(), func(ctx context.Context, tx *sql.Tx) error {
-					_, err := tx.ExecContext(ctx, `INSERT INTO seedd_dropins VALUES ($1, $2)`, fmt.Sprint(i), fmt.Sprint(want))
+					_, err := tx.ExecContext(ctx, `INSERT INTO seedd_dropins VALUES ($1, $2)`, fmt.Sprint(i),
+						fmt.Sprint(want))
 					return errors.Join(err, want)
 				})
 				if !errors.Is(got, want) {
@@ -48,7 +49,8 @@ func TestASchemaFromANewerReleaseIsRefused(t *testing.T) {
 			t.Fatal(err)
 		}
 		db.Close()
-		if _, err := database.Open(t.Context(), store.Dir, store.URL); err == nil || !strings.Contains(err.Error(), "upgrade seedd") {
+		if _, err := database.Open(t.Context(), store.Dir, store.URL); err == nil ||
+			!strings.Contains(err.Error(), "upgrade seedd") {
 			t.Errorf("got %v", err)
 		}
 	})

@@ -90,7 +90,8 @@ func (s Schedule) look(ctx context.Context, queue *jobs.Queue, e entry, now time
 	}
 	expired, next := survey(listing, now)
 	if expired {
-		if _, err := (runner.Order{}).Submit(ctx, queue, jobs.Request{Kind: jobs.Expire, Stack: e.stack, Origin: jobs.FromTTL}); err != nil {
+		request := jobs.Request{Kind: jobs.Expire, Stack: e.stack, Origin: jobs.FromTTL}
+		if _, err := (runner.Order{}).Submit(ctx, queue, request); err != nil {
 			return fmt.Errorf("stack %s: %w", e.stack, err)
 		}
 	}

@@ -19,22 +19,26 @@ func TestTheClusterIsAskedOnlyWhenSomethingMayHaveExpired(t *testing.T) {
 		var listing report.Report
 		var looks int
 		var during func()
-		s := Schedule{DB: store.Open(t), Log: slog.New(slog.DiscardHandler), List: func(context.Context, string) report.Report {
-			if looks++; during != nil {
-				during()
-			}
-			return listing
-		}}
+		s := Schedule{DB: store.Open(t), Log: slog.New(slog.DiscardHandler),
+			List: func(context.Context, string) report.Report {
+				if looks++; during != nil {
+					during()
+				}
+				return listing
+			}}
 		queue := jobs.New(jobs.Config{DB: s.DB, Log: s.Log})
 		apply := func(ttl time.Duration) func() {
 			return func() {
-				if err := s.Applied(t.Context(), &manifest.Stack{Name: "shop", VMs: []manifest.VM{{TTL: ttl}}}); err != nil {
+				if err := s.Applied(t.Context(),
+					&manifest.Stack{Name: "shop", VMs: []manifest.VM{{TTL: ttl}}}); err != nil {
 					t.Fatal(err)
 				}
 			}
 		}
 		start := time.Now()
-		expiring := report.Report{VMs: []report.VM{{Name: "forever"}, {Name: "brief", Expires: start.Add(30 * time.Minute)}}}
+		expiring := report.Report{
+			VMs: []report.VM{{Name: "forever"}, {Name: "brief", Expires: start.Add(30 * time.Minute)}},
+		}
 		down := report.Report{Error: report.Errorf(report.ClusterUnreachable, "down")}
 		for _, step := range []struct {
 			what           string
@@ -70,7 +74,9 @@ func TestTheClusterIsAskedOnlyWhenSomethingMayHaveExpired(t *testing.T) {
 
 func TestAPausedLookDoesNotForgetAStackThatCameBack(t *testing.T) {
 	databasetest.Each(t, func(t *testing.T, store databasetest.Store) {
-		other := Schedule{DB: store.Open(t), List: func(context.Context, string) report.Report { return report.Report{} }}
+		other := Schedule{
+			DB: store.Open(t), List: func(context.Context, string) report.Report { return report.Report{} },
+		}
 		queue, later := jobs.New(jobs.Config{DB: other.DB}), time.Now().Add(time.Minute)
 		apply := func() error {
 			return other.Applied(t.Context(), &manifest.Stack{Name: "shop", VMs: []manifest.VM{{TTL: time.Second}}})

@@ -27,7 +27,8 @@ func (q *Queue) Cancel(ctx context.Context, id string) (Job, error) {
 
 // askToStop reaches a worker of this process at once, and any other when it next renews its lease.
 func (q *Queue) askToStop(ctx context.Context, id string) error {
-	if _, err := q.db.Exec(ctx, `UPDATE seedd_jobs SET cancelling = TRUE WHERE id = $1 AND finished = 0`, id); err != nil {
+	_, err := q.db.Exec(ctx, `UPDATE seedd_jobs SET cancelling = TRUE WHERE id = $1 AND finished = 0`, id)
+	if err != nil {
 		return err
 	}
 	for _, a := range q.attempts() {

@@ -58,7 +58,8 @@ func (q *Queue) Events(ctx context.Context, id string, after int) ([]Numbered, e
 			return err
 		}
 		return json.Unmarshal(text, &e.Event)
-	}, `SELECT number, event FROM seedd_events WHERE job = $1 AND number > $2 ORDER BY number LIMIT $3`, id, after, eventsAtOnce)
+	}, `SELECT number, event FROM seedd_events WHERE job = $1 AND number > $2 ORDER BY number LIMIT $3`, id, after,
+		eventsAtOnce)
 }
 
 // signals wakes the followers of a job in this process.

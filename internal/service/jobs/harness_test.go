@@ -36,7 +36,8 @@ var interrupted = report.Report{Error: report.Errorf(report.Interrupted, "interr
 func start(t *testing.T, store databasetest.Store, config Config) *replica {
 	t.Helper()
 	r := &replica{t: t, begun: make(chan held, 100), stopped: make(chan struct{})}
-	config.DB, config.Log = store.Open(t), slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	config.DB, config.Log = store.Open(t), slog.New(slog.NewTextHandler(t.Output(),
+		&slog.HandlerOptions{Level: slog.LevelWarn}))
 	if config.Run == nil {
 		config.Run = r.hold
 	}

@@ -25,7 +25,8 @@ const (
 	Succeeded, Failed, Cancelled = wire.Succeeded, wire.Failed, wire.Cancelled
 )
 
-const jobColumns = `id, kind, stack, state, origin, request_id, created, started, finished, attempts, cancelling, report`
+const jobColumns = `id, kind, stack, state, origin, request_id, created, started, finished,
+	attempts, cancelling, report`
 
 func scanJob(rows *sql.Rows, job *Job) error { return scanJobAnd(rows, job) }
 

@@ -28,7 +28,8 @@ func TestAStackRunsInOrderBesideOtherStacks(t *testing.T) {
 		r.endsAs(other, Succeeded)
 
 		running.end <- report.Report{VMs: []report.VM{{Name: "web", Error: report.Errorf(report.Timeout, "slow")}}}
-		if job := r.endsAs(first, Failed); job.Report.VMs[0].Error.Code != report.Timeout || job.Finished.Before(job.Started) {
+		job := r.endsAs(first, Failed)
+		if job.Report.VMs[0].Error.Code != report.Timeout || job.Finished.Before(job.Started) {
 			t.Errorf("got %+v", job)
 		}
 		if got := r.next(second); string(got.Payload) != "2" {

@@ -57,7 +57,8 @@ func (q *Queue) List(ctx context.Context, filter Filter) (page []Job, next int64
 	if filter.After != 0 {
 		where += " AND seq < " + bind(filter.After)
 	}
-	query := `SELECT ` + jobColumns + `, seq FROM seedd_jobs WHERE ` + where + ` ORDER BY seq DESC LIMIT ` + bind(filter.Limit+1)
+	query := `SELECT ` + jobColumns + `, seq FROM seedd_jobs WHERE ` + where + ` ORDER BY seq DESC LIMIT ` +
+		bind(filter.Limit+1)
 	var places []int64
 	page, err = database.Select(ctx, q.db, func(rows *sql.Rows, job *Job) error {
 		places = append(places, 0)
@@ -72,7 +73,8 @@ func (q *Queue) List(ctx context.Context, filter Filter) (page []Job, next int64
 // Count returns how many jobs are queued and how many are running, on all replicas.
 func (q *Queue) Count(ctx context.Context) (queued, running int, err error) {
 	_, err = database.Select(ctx, q.db, func(rows *sql.Rows, _ *struct{}) error { return rows.Scan(&queued, &running) },
-		`SELECT count(*) FILTER (WHERE state = $1), count(*) FILTER (WHERE state = $2) FROM seedd_jobs WHERE finished = 0`,
+		`SELECT count(*) FILTER (WHERE state = $1), count(*) FILTER (WHERE state = $2)
+		FROM seedd_jobs WHERE finished = 0`,
 		Queued, Running)
 	return queued, running, err
 }

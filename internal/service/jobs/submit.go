@@ -38,7 +38,8 @@ func (q *Queue) Submit(ctx context.Context, request Request) (Job, error) {
 	}
 	var key, fingerprint sql.NullString
 	if request.Key != "" {
-		key, fingerprint = digest(request.Origin, request.Key), digest(string(request.Kind), request.Stack, string(request.Payload))
+		key = digest(request.Origin, request.Key)
+		fingerprint = digest(string(request.Kind), request.Stack, string(request.Payload))
 	}
 	job := Job{
 		ID: id.String(), Kind: request.Kind, Stack: request.Stack, State: Queued,
@@ -74,7 +75,9 @@ func repeated(ctx context.Context, tx *sql.Tx, key, fingerprint sql.NullString) 
 		`SELECT `+jobColumns+` FROM seedd_jobs WHERE repeat_key = $1 AND fingerprint = $2`, key, fingerprint)
 }
 
-func (q *Queue) insert(ctx context.Context, tx *sql.Tx, job Job, key, fingerprint sql.NullString, payload []byte) error {
+func (q *Queue) insert(
+	ctx context.Context, tx *sql.Tx, job Job, key, fingerprint sql.NullString, payload []byte,
+) error {
 	inserted, err := database.Touch(ctx, tx, `
 		INSERT INTO seedd_jobs (id, kind, stack, state, origin, request_id, created, repeat_key, fingerprint)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (repeat_key) DO NOTHING`,
@@ -92,7 +95,8 @@ func (q *Queue) insert(ctx context.Context, tx *sql.Tx, job Job, key, fingerprin
 	if open > q.config.Limit {
 		return ErrFull
 	}
-	_, err = tx.ExecContext(ctx, `INSERT INTO seedd_payloads (job, payload) VALUES ($1, $2)`, job.ID, append([]byte{}, payload...))
+	_, err = tx.ExecContext(ctx, `INSERT INTO seedd_payloads (job, payload) VALUES ($1, $2)`, job.ID,
+		append([]byte{}, payload...))
 	return err
 }
 

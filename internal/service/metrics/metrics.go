@@ -29,25 +29,28 @@ type Metrics struct {
 // New starts every count at zero.
 func New() *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	histogram := func(name, help, label string, buckets []float64) *prometheus.HistogramVec {
-		return promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{label})
+		opts := prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}
+		return promauto.With(registry).NewHistogramVec(opts, []string{label})
 	}
 	long := []float64{.1, .25, .5, 1, 2.5, 5, 10, 30, 60, 180, 600, 1800}
 	return &Metrics{
-		Handler:     promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}),
-		registry:    registry,
-		requests:    counter("seedd_http_requests_total", "API requests.", "route", "status"),
-		jobs:        counter("seedd_jobs_total", "Jobs that ended on this replica.", "kind", "state"),
-		vms:         counter("seedd_vms_total", "VMs and seeds that jobs worked on.", "result"),
-		retries:     counter("seedd_retries_total", "Steps that failed and were tried again."),
-		requestTime: histogram("seedd_http_request_seconds", "Time to answer an API request.", "route", prometheus.DefBuckets),
-		waitTime:    histogram("seedd_job_wait_seconds", "Time from a job's acceptance to its start.", "kind", long),
-		runTime:     histogram("seedd_job_run_seconds", "Time from a job's start to its end.", "kind", long),
-		stage:       histogram("seedd_stage_seconds", "Time that a VM spent in a stage.", "stage", long),
+		Handler:  promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}),
+		registry: registry,
+		requests: counter("seedd_http_requests_total", "API requests.", "route", "status"),
+		jobs:     counter("seedd_jobs_total", "Jobs that ended on this replica.", "kind", "state"),
+		vms:      counter("seedd_vms_total", "VMs and seeds that jobs worked on.", "result"),
+		retries:  counter("seedd_retries_total", "Steps that failed and were tried again."),
+		requestTime: histogram("seedd_http_request_seconds", "Time to answer an API request.", "route",
+			prometheus.DefBuckets),
+		waitTime: histogram("seedd_job_wait_seconds", "Time from a job's acceptance to its start.", "kind", long),
+		runTime:  histogram("seedd_job_run_seconds", "Time from a job's start to its end.", "kind", long),
+		stage:    histogram("seedd_stage_seconds", "Time that a VM spent in a stage.", "stage", long),
 	}
 }
 
@@ -90,7 +93,8 @@ func (m *Metrics) Ended(job jobs.Job) {
 
 // Watch adds the length of the queue, which is read at each scrape.
 func (m *Metrics) Watch(queue *jobs.Queue) {
-	m.registry.MustRegister(queueLength{queue, prometheus.NewDesc("seedd_open_jobs", "Jobs that have not ended, on all replicas.", []string{"state"}, nil)})
+	m.registry.MustRegister(queueLength{queue,
+		prometheus.NewDesc("seedd_open_jobs", "Jobs that have not ended, on all replicas.", []string{"state"}, nil)})
 }
 
 type queueLength struct {

@@ -24,9 +24,11 @@ type browser struct {
 func openBrowser(t *testing.T) browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1360, 900),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
+		chromedp.Flag("no-proxy-server", true),
 		// The page must need nothing from outside, and the browser is to reach nothing there.
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(time.Minute))
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		chromedp.WSURLReadTimeout(time.Minute))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
@@ -55,7 +57,9 @@ func (b browser) until(condition string) {
 
 func (b browser) shows(selector, text string) {
 	b.t.Helper()
-	b.until(fmt.Sprintf("[...document.querySelectorAll(%q)].some((e) => e.checkVisibility() && e.innerText.includes(%q))", selector, text))
+	b.until(fmt.Sprintf(
+		"[...document.querySelectorAll(%q)].some((e) => e.checkVisibility() && e.innerText.includes(%q))",
+		selector, text))
 }
 
 func (b browser) signIn(token string) {
@@ -89,8 +93,11 @@ func TestThePageShowsStacksJobsAndALiveTimeline(t *testing.T) {
 	if err := s.AddFault(pvesim.Fault{Kind: pvesim.FailTask, Path: "/clone$", Nth: 2, Message: markup}); err != nil {
 		t.Fatal(err)
 	}
-	failed := s.Ends(s.Do("PUT /v1/stacks/shop", servicetest.Manifest("name: web-with-a-name-too-long-for-a-phone, count: 4, disk: 8G, ttl: 2d")).Job(), jobs.Failed)
-	running := s.As(servicetest.CI).Do("PUT /v1/stacks/ci-17", servicetest.Manifest("name: db", "name: stuck, wait: agent")).Job()
+	failed := s.Ends(s.Do("PUT /v1/stacks/shop",
+		servicetest.Manifest("name: web-with-a-name-too-long-for-a-phone, count: 4, disk: 8G, ttl: 2d")).Job(),
+		jobs.Failed)
+	running := s.As(servicetest.CI).Do("PUT /v1/stacks/ci-17",
+		servicetest.Manifest("name: db", "name: stuck, wait: agent")).Job()
 	b.shows("#job h2", "up ci-17 running")
 	b.shows(".lane", "Waiting: the guest agent")
 	b.shows("#stacks", "web-")
@@ -105,7 +112,8 @@ func TestThePageShowsStacksJobsAndALiveTimeline(t *testing.T) {
 	b.until(`document.querySelectorAll(".lane").length == 4 && !document.querySelector("#injected")`)
 	b.photograph("failed")
 	b.do(chromedp.EmulateViewport(390, 844))
-	b.until(`document.documentElement.scrollWidth <= 390 && document.querySelector("#stacks table").getBoundingClientRect().right <= 390`)
+	b.until(`document.documentElement.scrollWidth <= 390 &&
+		document.querySelector("#stacks table").getBoundingClientRect().right <= 390`)
 	b.photograph("phone")
 
 	b.do(chromedp.Click(chromedp.CSS("#sign-out")))

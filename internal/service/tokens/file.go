@@ -31,7 +31,8 @@ func (s *Set) AddFile(name string, content []byte) error {
 	}
 	if root == nil || root.Kind != yaml.MappingNode || len(root.Content) != 2 || root.Content[0].Value != "tokens" ||
 		root.Content[1].Kind != yaml.SequenceNode || len(root.Content[1].Content) == 0 {
-		return diag.List{{Position: diag.Position{File: name}, Severity: diag.Error, Message: "there is no list of tokens", Hint: fileShape}}
+		return diag.List{{Position: diag.Position{File: name}, Severity: diag.Error,
+			Message: "there is no list of tokens", Hint: fileShape}}
 	}
 	for _, node := range root.Content[1].Content {
 		added, err := parseEntry(node)
@@ -39,7 +40,9 @@ func (s *Set) AddFile(name string, content []byte) error {
 			err = s.add(added)
 		}
 		if err != nil {
-			faults = append(faults, diag.Finding{Position: yamldoc.At(name, node), Severity: diag.Error, Message: err.Error()})
+			faults = append(faults, diag.Finding{
+				Position: yamldoc.At(name, node), Severity: diag.Error, Message: err.Error(),
+			})
 		}
 	}
 	return faults.Err()
@@ -56,7 +59,8 @@ func parseEntry(node *yaml.Node) (entry, error) {
 	}
 	// Neither the decoder's message nor an unknown key is shown: either may be a misplaced token.
 	if node.Decode(&written) != nil || len(written.Unknown) > 0 {
-		return entry{}, errors.New("an entry takes only name, token or sha256, stacks (a list) and read_only (true or false)")
+		return entry{}, errors.New(
+			"an entry takes only name, token or sha256, stacks (a list) and read_only (true or false)")
 	}
 	switch {
 	case !consistsOf(written.Name, labelCharacters) || written.Name == adminName:

@@ -107,7 +107,8 @@ func (d *directory) describeFolder(in *dropIn) ([]byte, error) {
 		}
 	}
 	if !manifest.ValidStack(in.name) {
-		return nil, errors.New("the folder's name becomes a stack's, which takes 1 to 40 lower-case letters, digits and inner hyphens")
+		return nil, errors.New("the folder's name becomes a stack's, " +
+			"which takes 1 to 40 lower-case letters, digits and inner hyphens")
 	}
 	return text, nil
 }

@@ -44,9 +44,12 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) start() *rig {
-	db, log := r.store.Open(r.t), slog.New(slog.NewTextHandler(r.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	db, log := r.store.Open(r.t), slog.New(slog.NewTextHandler(r.t.Output(),
+		&slog.HandlerOptions{Level: slog.LevelWarn}))
 	queue := jobs.New(jobs.Config{DB: db, Log: log, Run: r.run})
-	watcher, err := New(r.t.Context(), Config{Dir: r.dir, DB: db, Queue: queue, Log: log, Settle: 100 * time.Millisecond, rescan: r.rescan})
+	watcher, err := New(r.t.Context(), Config{
+		Dir: r.dir, DB: db, Queue: queue, Log: log, Settle: 100 * time.Millisecond, rescan: r.rescan,
+	})
 	r.must(err)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

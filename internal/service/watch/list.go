@@ -68,5 +68,6 @@ func (d *directory) inFolder(folder string) (sources []source) {
 // longer, the real one.
 func temporary(name string) bool {
 	return name == "" || strings.ContainsAny(name[:1], ".#~") || strings.HasSuffix(name, "~") ||
-		slices.Contains([]string{".tmp", ".temp", ".part", ".partial", ".bak", ".old", ".new", ".orig"}, filepath.Ext(name))
+		slices.Contains([]string{".tmp", ".temp", ".part", ".partial", ".bak", ".old", ".new", ".orig"},
+			filepath.Ext(name))
 }

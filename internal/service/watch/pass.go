@@ -96,14 +96,16 @@ func (w *Watcher) claims(sources []source) map[string]claim {
 	claims := map[string]claim{}
 	for _, in := range active {
 		if first, taken := claims[in.name]; taken {
-			first.nameTaken = append(first.nameTaken, first.fault(in.path+" has the same name", "remove or rename one of them"))
+			first.nameTaken = append(first.nameTaken,
+				first.fault(in.path+" has the same name", "remove or rename one of them"))
 			claims[in.name] = first
 			continue
 		}
 		c := claim{dropIn: in}
 		for _, rival := range byStack[in.stack] {
 			if in.kind == jobs.Up && rival.name != in.name {
-				c.stackTaken = append(c.stackTaken, in.fault(rival.path+" also claims stack "+in.stack, "remove one of them, or give it another stack"))
+				c.stackTaken = append(c.stackTaken,
+					in.fault(rival.path+" also claims stack "+in.stack, "remove one of them, or give it another stack"))
 			}
 		}
 		claims[in.name] = c

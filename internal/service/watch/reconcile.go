@@ -96,7 +96,8 @@ func (s *slot) refuse(in *dropIn, faults diag.List, log *slog.Logger) {
 	before := s.refusal
 	s.refusal = nil
 	if len(faults) > 0 {
-		refusal := in.status(failed(jobs.Job{Kind: in.kind, Stack: in.stack, Origin: in.origin()}, report.Invalid(faults)))
+		refusal := in.status(failed(jobs.Job{Kind: in.kind, Stack: in.stack, Origin: in.origin()},
+			report.Invalid(faults)))
 		s.refusal = &refusal
 	}
 	if !reflect.DeepEqual(before, s.refusal) {
@@ -134,7 +135,8 @@ func (w *Watcher) follow(ctx context.Context, s *slot, followed jobs.Job) {
 	for !last.Ended() && ctx.Err() == nil {
 		for job, err := range w.Queue.Follow(ctx, followed.ID) {
 			if errors.Is(err, jobs.ErrNotFound) {
-				cause := report.Errorf(report.Interrupted, "the job's outcome is no longer known").Fix("delete the status file to run it again")
+				cause := report.Errorf(report.Interrupted, "the job's outcome is no longer known").
+					Fix("delete the status file to run it again")
 				job, err = failed(followed, cause), nil
 			}
 			news, wait := w.updates, (<-chan time.Time)(nil)

@@ -79,7 +79,8 @@ func (w *Watcher) save(ctx context.Context, s *slot) error {
 	if err != nil {
 		return err
 	}
-	_, err = w.DB.Exec(ctx, `INSERT INTO seedd_dropins (name, record) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET record = $2`,
+	_, err = w.DB.Exec(ctx,
+		`INSERT INTO seedd_dropins (name, record) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET record = $2`,
 		url.PathEscape(s.name), string(text))
 	return err
 }
@@ -100,7 +101,8 @@ func (w *Watcher) forgetIfOld(ctx context.Context, s *slot) error {
 func (w *Watcher) adopt(s *slot, digest string) {
 	var found Status
 	text, err := w.dir.read(s.file())
-	if err == nil && json.Unmarshal(text, &found) == nil && uuid.Validate(found.ID) == nil && found.Ended() && found.Digest == digest {
+	if err == nil && json.Unmarshal(text, &found) == nil && uuid.Validate(found.ID) == nil && found.Ended() &&
+		found.Digest == digest {
 		s.Status = found
 	}
 }

@@ -55,7 +55,9 @@ func New(ctx context.Context, config Config) (*Watcher, error) {
 		return nil, err
 	}
 	slots, err := loadSlots(ctx, config.DB)
-	return &Watcher{Config: config, dir: dir, slots: slots, dropIns: map[string]*dropIn{}, updates: make(chan update)}, err
+	return &Watcher{
+		Config: config, dir: dir, slots: slots, dropIns: map[string]*dropIn{}, updates: make(chan update),
+	}, err
 }
 
 // Run watches until ctx ends.
@@ -76,7 +78,7 @@ func (w *Watcher) Run(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
-			w.lastWords(context.WithoutCancel(ctx))
+			w.publishLast(context.WithoutCancel(ctx))
 			return
 		case notice := <-w.notifier.events:
 			if w.notifier.note(notice) {
@@ -95,8 +97,8 @@ func (w *Watcher) Run(ctx context.Context) {
 	}
 }
 
-// lastWords gives the jobs that ended while the service was stopping their final status.
-func (w *Watcher) lastWords(ctx context.Context) {
+// publishLast gives the jobs that ended while the service was stopping their final status.
+func (w *Watcher) publishLast(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, defaultRescan)
 	defer cancel()
 	for _, s := range w.slots {

@@ -29,7 +29,8 @@ func TestEveryKindOfDropInIsApplied(t *testing.T) {
 func TestWhatIsNoManifestIsLeftAlone(t *testing.T) {
 	r := newRig(t)
 	for _, name := range []string{
-		".web.yaml.Xy12ab", ".web.yaml", "#web.yaml#", ".#web.yaml", "web.yaml~", "web.yaml.swp", "web.tmp.yaml", "4913",
+		".web.yaml.Xy12ab", ".web.yaml", "#web.yaml#", ".#web.yaml", "web.yaml~", "web.yaml.swp",
+		"web.tmp.yaml", "4913",
 		"web.tmp/seedd.yaml", ".git/seedd.yaml", "deep/er/seedd.yaml", "notes.txt",
 	} {
 		r.put(name, inline("no"))
@@ -46,7 +47,9 @@ func TestWhatIsNoManifestIsLeftAlone(t *testing.T) {
 }
 
 func TestUnchangedContentIsAppliedOnce(t *testing.T) {
-	for kind, store := range map[string]func(testing.TB) databasetest.Store{"sqlite": databasetest.SQLite, "postgres": databasetest.Postgres} {
+	for kind, store := range map[string]func(testing.TB) databasetest.Store{
+		"sqlite": databasetest.SQLite, "postgres": databasetest.Postgres,
+	} {
 		t.Run(kind, func(t *testing.T) {
 			r := newRig(t)
 			r.store = store(t)
