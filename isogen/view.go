@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kdomanski/iso9660"
+	"golang.org/x/text/encoding/unicode"
 )
 
 // flavour is one of the two ways in which an image lists its files.
@@ -52,11 +53,9 @@ func (f flavour) compare(a, b *node) int {
 }
 
 func ucs2(ascii string) string {
-	wide := make([]byte, 0, 2*len(ascii))
-	for i := range len(ascii) {
-		wide = append(wide, 0, ascii[i])
-	}
-	return string(wide)
+	// ASCII always encodes.
+	wide, _ := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(ascii)
+	return wide
 }
 
 // view is the tree in one flavour: its directories and path tables. The views share the files' content.

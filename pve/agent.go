@@ -1,6 +1,7 @@
 package pve
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -18,12 +19,18 @@ type GuestAddress struct {
 	Addr netip.Addr
 }
 
+type agentReply struct {
+	Result json.RawMessage `json:"result"`
+}
+
+func (r agentReply) complete() bool {
+	return bytes.HasPrefix(r.Result, []byte("[")) || bytes.HasPrefix(r.Result, []byte("{"))
+}
+
 // GuestAddresses asks the agent for the addresses of every interface.
 func (c *Client) GuestAddresses(ctx context.Context, vm VMRef) ([]GuestAddress, error) {
 	path := vm.path("agent", "network-get-interfaces")
-	reply, err := get[struct {
-		Result json.RawMessage `json:"result"`
-	}](ctx, c, path, nil)
+	reply, err := get[agentReply](ctx, c, path, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +42,8 @@ func (c *Client) GuestAddresses(ctx context.Context, vm VMRef) ([]GuestAddress, 
 	}
 	// For this call, the agent's refusal comes in place of the list, with status 200.
 	if json.Unmarshal(reply.Result, &nics) != nil {
-		return nil, &Error{Call: "GET " + path, Kind: AgentRefused, Message: "the guest agent refused: " + oneLine(string(reply.Result))}
+		message := "the guest agent refused: " + oneLine(string(reply.Result))
+		return nil, &Error{Call: "GET " + path, Kind: AgentRefused, Message: message}
 	}
 	var addresses []GuestAddress
 	for _, nic := range nics {
@@ -54,12 +62,17 @@ func (c *Client) Exec(ctx context.Context, vm VMRef, version Version, command ..
 	if !version.AtLeast(8, 0) {
 		command = []string{strings.Join(command, " ")}
 	}
-	var reply struct {
-		PID number `json:"pid"`
-	}
-	err := c.call(ctx, request{method: http.MethodPost, path: vm.path("agent", "exec"), params: url.Values{"command": command}}, &reply)
+	var reply execReply
+	req := request{method: http.MethodPost, path: vm.path("agent", "exec"), params: url.Values{"command": command}}
+	err := c.call(ctx, req, into(&reply))
 	return int(reply.PID), err
 }
+
+type execReply struct {
+	PID number `json:"pid"`
+}
+
+func (r execReply) complete() bool { return r.PID > 0 }
 
 // Process is the state of a program in the guest.
 type Process struct {
@@ -71,11 +84,21 @@ type Process struct {
 
 // ExecStatus reads a program's state. The agent forgets the program once it has reported its end.
 func (c *Client) ExecStatus(ctx context.Context, vm VMRef, pid int) (Process, error) {
-	reply, err := get[struct {
-		Exited   number `json:"exited"`
-		ExitCode number `json:"exitcode"`
-		Signal   number `json:"signal"`
-		Output   text   `json:"out-data"`
-	}](ctx, c, vm.path("agent", "exec-status"), url.Values{"pid": {strconv.Itoa(pid)}})
-	return Process{Exited: reply.Exited != 0, Signalled: reply.Signal != 0, ExitCode: int(reply.ExitCode), Output: string(reply.Output)}, err
+	reply, err := get[processReply](ctx, c, vm.path("agent", "exec-status"), url.Values{"pid": {strconv.Itoa(pid)}})
+	if err != nil {
+		return Process{}, err
+	}
+	return Process{
+		Exited: *reply.Exited != 0, Signalled: reply.Signal != 0,
+		ExitCode: int(reply.ExitCode), Output: string(reply.Output),
+	}, nil
 }
+
+type processReply struct {
+	Exited   *number `json:"exited"`
+	ExitCode number  `json:"exitcode"`
+	Signal   number  `json:"signal"`
+	Output   text    `json:"out-data"`
+}
+
+func (r processReply) complete() bool { return r.Exited != nil }

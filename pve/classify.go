@@ -29,19 +29,21 @@ func kindOfText(text string) Kind {
 		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 	}
 	switch {
-	case has("no quorum"):
+	case has("no quorum"), has("unable to open file '/etc/pve/") && has("Permission denied"):
+		// Without quorum, the cluster's file system is read-only.
 		return NoQuorum
 	case has("VM is locked", "can't lock file '/var/lock/qemu-server/"):
 		return Locked
 	case has("got lock request timeout", "can't lock file '/var/lock/pve-manager/"):
 		return Busy
-	case has("No space left", "Disk quota exceeded", "out of space", "insufficient free space", "Insufficient free space"):
+	case has("No space left", "Disk quota exceeded", "out of space", "nsufficient free space"):
 		return Full
 	case has("file change by other user"):
 		return Stale
 	case has("checksum mismatch"):
 		return Mismatch
-	case has("config file already exists"), has("atomic file") && has("File exists"), has("vmid: VM ") && has("already exists"):
+	case has("config file already exists"), has("atomic file") && has("File exists"),
+		has("vmid: VM ") && has("already exists"):
 		return VMExists
 	case has("unable to find configuration file for VM"), has("Configuration file") && has("does not exist"):
 		return NoVM
@@ -63,6 +65,8 @@ func kindOfText(text string) Kind {
 		return NoVolume
 	case has("locked command timed out", "failed: got timeout", "timeout waiting on systemd", "no zvol device link"):
 		return Overloaded
+	case has("can't activate storage", "mkdir failed") && has("/ssh ") && has("exit code 255"):
+		return InnerSSH
 	case has("got no worker upid", ".active.lock", "import failed", "temporary file", "upload failed", "interrupt",
 		"is not online", "unable to activate storage", "can't activate storage", "mkdir failed"):
 		return Flaky
@@ -95,6 +99,9 @@ func replyError(req request, resp *http.Response, body []byte) *Error {
 		e.Kind = NotProxmox
 	case status >= hopNotConnected && status <= hopLast:
 		e.Kind, e.inDoubt = hopFailure(status, e.Message)
+		if node := req.node(); node != "" && e.Kind == NodeDown {
+			e.Message += " (node " + node + " does not answer)"
+		}
 	case status == http.StatusNotImplemented:
 		e.Kind = kindOfText(e.Message)
 	case status > http.StatusNotImplemented:
@@ -155,10 +162,24 @@ func oneLine(text string) string {
 	return text
 }
 
-// transportError reads a failure that brought no reply.
-func transportError(req request, to *endpoint, err error) error {
+// strangeReply is the failure for a 200 that Proxmox never gives. Where Proxmox has answered before, it is a proxy's
+// fault and may pass.
+func (c *Client) strangeReply(req request) *Error {
+	e := &Error{Call: req.String(), Status: http.StatusOK, Kind: NotProxmox, inDoubt: !req.repeatable()}
+	e.Message = "the reply is not Proxmox's JSON for this call: is a proxy answering in its place?"
+	if c.endpoints.answered.Load() {
+		e.Kind = Dropped
+	}
+	return e
+}
+
+// transportError reads a failure that brought no reply. unsent says that there never was a connection.
+func transportError(req request, to *endpoint, err error, unsent bool) error {
 	if source, ok := errors.AsType[sourceError](err); ok {
 		return source
+	}
+	if errors.Is(err, errTooLarge) {
+		return &Error{Call: req.String(), Kind: NotProxmox, Message: err.Error(), inDoubt: !req.repeatable()}
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
@@ -166,6 +187,8 @@ func transportError(req request, to *endpoint, err error) error {
 	e := &Error{Call: req.String(), Kind: Dropped, Message: fmt.Sprintf("no reply from %s: %v", to.url.Host, err)}
 	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
 		e.Kind, e.Message = Unreachable, fmt.Sprintf("cannot connect to %s: %v", to.url.Host, op.Err)
+	} else if unsent {
+		e.Kind, e.Message = Unreachable, fmt.Sprintf("cannot connect to %s: %v", to.url.Host, err)
 	}
 	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		e.Kind, e.Message = Untrusted, fmt.Sprintf("the certificate of %s is not trusted: %v", to.url.Host, bad.Err)
@@ -180,12 +203,12 @@ func transportError(req request, to *endpoint, err error) error {
 
 // died reports whether an exit status means that the worker left no verdict.
 func died(status string) bool {
-	for _, prefix := range []string{"unexpected status", "unable to read tail", "unable to open file", "unable to extract last line", "unable to get last line"} {
-		if strings.HasPrefix(status, prefix) {
-			return true
-		}
-	}
-	return false
+	begins := func(prefix string) bool { return strings.HasPrefix(status, prefix) }
+	// The file that cannot be opened is the task's log, unless it is a config.
+	return !begins("unable to open file '/etc/pve/") && slices.ContainsFunc([]string{
+		"unexpected status", "unable to read tail", "unable to open file", "unable to extract last line",
+		"unable to get last line",
+	}, begins)
 }
 
 func taskError(upid UPID, status string, log []string) *Error {

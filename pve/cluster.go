@@ -3,6 +3,7 @@ package pve
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -14,21 +15,28 @@ type Version struct{ Major, Minor int }
 
 // AtLeast reports whether v is the given release or a later one.
 func (v Version) AtLeast(major, minor int) bool {
-	return v.Major > major || v.Major == major && v.Minor >= minor
+	return v.Major > major || (v.Major == major && v.Minor >= minor)
 }
 
 func (v Version) String() string { return strconv.Itoa(v.Major) + "." + strconv.Itoa(v.Minor) }
 
 // Version returns the release of the contacted node.
 func (c *Client) Version(ctx context.Context) (Version, error) {
-	reply, err := get[struct {
-		Release string `json:"release"`
-	}](ctx, c, "/version", nil)
-	major, minor, _ := strings.Cut(reply.Release, ".")
-	var v Version
+	reply, err := get[versionReply](ctx, c, "/version", nil)
+	return reply.version(), err
+}
+
+type versionReply struct {
+	Release string `json:"release"`
+}
+
+func (r versionReply) complete() bool { return r.version().Major > 0 }
+
+func (r versionReply) version() (v Version) {
+	major, minor, _ := strings.Cut(r.Release, ".")
 	v.Major, _ = strconv.Atoi(major)
 	v.Minor, _ = strconv.Atoi(minor)
-	return v, err
+	return v
 }
 
 // Node is a member of the cluster.
@@ -47,6 +55,7 @@ type Guest struct {
 	Running   bool
 	Lock      string
 	Tags      []string // in lower case
+	PID       int      // as in VMStatus; only [Client.VMs] tells it
 }
 
 // Resources is the cluster-wide index, as far as the caller may see it. Where each guest is, its lock
@@ -64,6 +73,7 @@ type resourceRow struct {
 	Node     string `json:"node"`
 	VMID     number `json:"vmid"`
 	Name     text   `json:"name"`
+	PID      number `json:"pid"`
 	Status   string `json:"status"`
 	Template number `json:"template"`
 	Lock     string `json:"lock"`
@@ -73,11 +83,29 @@ type resourceRow struct {
 	MaxMem   number `json:"maxmem"`
 }
 
+// complete judges a row of a node's VMs, which has neither type nor node.
+func (r resourceRow) complete() bool { return r.VMID > 0 && r.Status != "" }
+
+// index is the cluster's resources. Every caller sees at least the nodes.
+type index []resourceRow
+
+func (rows index) complete() bool {
+	hasNode := false
+	for _, row := range rows {
+		isNode, isGuest := row.Type == "node", row.Type == "qemu" || row.Type == "lxc"
+		if row.Type == "" || ((isNode || isGuest) && (row.Node == "" || row.Status == "")) || (isGuest && row.VMID <= 0) {
+			return false
+		}
+		hasNode = hasNode || isNode
+	}
+	return hasNode
+}
+
 func (r resourceRow) guest(node string) Guest {
 	return Guest{
 		VMRef: VMRef{Node: node, VMID: int(r.VMID)},
 		Name:  string(r.Name), Container: r.Type == "lxc", Template: r.Template != 0, Running: r.Status == "running",
-		Lock: r.Lock, Tags: splitTags(strings.ToLower(string(r.Tags))),
+		Lock: r.Lock, PID: int(r.PID), Tags: splitTags(strings.ToLower(string(r.Tags))),
 	}
 }
 
@@ -85,13 +113,14 @@ func (r resourceRow) guest(node string) Guest {
 func (c *Client) Resources(ctx context.Context) (Resources, error) { return c.seekQuorum(ctx, nil) }
 
 func (c *Client) resources(ctx context.Context, params url.Values) (Resources, error) {
-	rows, err := getShared[[]resourceRow](ctx, c, "/cluster/resources", params)
+	rows, err := getShared[index](ctx, c, "/cluster/resources", params)
 	var all Resources
 	for _, row := range rows {
 		switch row.Type {
 		case "node":
 			// A node that has not reported yet is "unknown", and may well answer.
-			all.Nodes = append(all.Nodes, Node{Name: row.Node, Online: row.Status != "offline", FreeMemory: int64(row.MaxMem - row.Mem)})
+			online := row.Status != "offline"
+			all.Nodes = append(all.Nodes, Node{Name: row.Node, Online: online, FreeMemory: int64(row.MaxMem - row.Mem)})
 		case "qemu", "lxc":
 			all.Guests = append(all.Guests, row.guest(row.Node))
 		case "pool":
@@ -105,7 +134,7 @@ func (c *Client) resources(ctx context.Context, params url.Values) (Resources, e
 // VMs lists a node's VMs as they are now.
 func (c *Client) VMs(ctx context.Context, node string) ([]Guest, error) {
 	for attempt := 1; ; attempt++ {
-		rows, err := getShared[[]resourceRow](ctx, c, apiPath("nodes", node, "qemu"), nil)
+		rows, err := getShared[list[resourceRow]](ctx, c, apiPath("nodes", node, "qemu"), nil)
 		// The whole list fails when a VM vanishes during the scan.
 		if KindOf(err) == NoVM && attempt < readAttempts {
 			continue
@@ -120,18 +149,26 @@ func (c *Client) VMs(ctx context.Context, node string) ([]Guest, error) {
 
 // VMIDFree reports whether no guest has the id, even one that the caller may not see.
 func (c *Client) VMIDFree(ctx context.Context, vmid int) (bool, error) {
-	_, err := get[number](ctx, c, "/cluster/nextid", url.Values{"vmid": {strconv.Itoa(vmid)}})
+	params := url.Values{"vmid": {strconv.Itoa(vmid)}}
+	err := c.read(ctx, request{method: http.MethodGet, path: "/cluster/nextid", params: params}, func(body []byte) bool {
+		var free number
+		return into(&free)(body) && int(free) == vmid
+	})
 	if KindOf(err) == VMExists {
 		return false, nil
 	}
 	return err == nil, err
 }
 
+type bridgeRow struct {
+	Name string `json:"iface"`
+}
+
+func (r bridgeRow) complete() bool { return r.Name != "" }
+
 // Bridges lists the bridges and virtual networks on a node that the caller may use.
 func (c *Client) Bridges(ctx context.Context, node string) ([]string, error) {
-	rows, err := get[[]struct {
-		Name string `json:"iface"`
-	}](ctx, c, apiPath("nodes", node, "network"), url.Values{"type": {"any_bridge"}})
+	rows, err := get[list[bridgeRow]](ctx, c, apiPath("nodes", node, "network"), url.Values{"type": {"any_bridge"}})
 	bridges := make([]string, len(rows))
 	for i, row := range rows {
 		bridges[i] = row.Name
@@ -143,13 +180,24 @@ func (c *Client) Bridges(ctx context.Context, node string) ([]string, error) {
 // Privileges maps each granted privilege to whether it also holds below the path.
 type Privileges map[string]bool
 
+type permissionsReply map[string]map[string]number
+
+func (r permissionsReply) complete() bool {
+	for path := range r {
+		if !strings.HasPrefix(path, "/") {
+			return false
+		}
+	}
+	return true
+}
+
 // Permissions returns the caller's privileges on a path. With "" it returns those on every path that has a rule.
 func (c *Client) Permissions(ctx context.Context, path string) (map[string]Privileges, error) {
 	params := url.Values{}
 	if path != "" {
 		params.Set("path", path)
 	}
-	reply, err := get[map[string]map[string]number](ctx, c, "/access/permissions", params)
+	reply, err := get[permissionsReply](ctx, c, "/access/permissions", params)
 	byPath := map[string]Privileges{}
 	for path, granted := range reply {
 		byPath[path] = Privileges{}

@@ -36,11 +36,13 @@ func ConfigFromEnv(getenv func(string) string) (Config, error) {
 		cfg.Password = getenv("PROXMOX_VE_PASSWORD")
 		return cfg, err
 	case env("PROXMOX_VE_API_TOKEN")+env("PROXMOX_VE_API_TOKEN_FILE")+env("PROXMOX_VE_USERNAME") != "":
-		return Config{}, errors.New("PROXMOX_VE_ENDPOINT is not set: set it to the cluster's address, such as https://pve1.example.org:8006 (PM_API_URL is never used with PROXMOX_VE_* credentials)")
+		return Config{}, errors.New("PROXMOX_VE_ENDPOINT is not set: set it to the cluster's address, such as " +
+			"https://pve1.example.org:8006 (PM_API_URL is never used with PROXMOX_VE_* credentials)")
 	case env("PM_API_URL") != "":
 		return pmConfig(env)
 	}
-	return Config{}, errors.New("no cluster is configured: set PROXMOX_VE_ENDPOINT (such as https://pve1.example.org:8006) and PROXMOX_VE_API_TOKEN (user@realm!name=secret)")
+	return Config{}, errors.New("no cluster is configured: set PROXMOX_VE_ENDPOINT " +
+		"(such as https://pve1.example.org:8006) and PROXMOX_VE_API_TOKEN (user@realm!name=secret)")
 }
 
 func proxmoxVEConfig(env func(string) string) (Config, error) {
@@ -59,7 +61,8 @@ func proxmoxVEConfig(env func(string) string) (Config, error) {
 		cfg.Token = strings.TrimSpace(strings.TrimPrefix(string(token), "\ufeff"))
 	}
 	if cfg.Token == "" && (cfg.Username == "" || env("PROXMOX_VE_PASSWORD") == "") {
-		return cfg, errors.New("no credentials: set PROXMOX_VE_API_TOKEN (user@realm!name=secret), or PROXMOX_VE_USERNAME and PROXMOX_VE_PASSWORD")
+		return cfg, errors.New("no credentials: set PROXMOX_VE_API_TOKEN (user@realm!name=secret), " +
+			"or PROXMOX_VE_USERNAME and PROXMOX_VE_PASSWORD")
 	}
 	var headersErr, insecureErr error
 	cfg.Headers, headersErr = parseHeaders(env("PROXMOX_VE_HEADERS"))
@@ -70,7 +73,8 @@ func proxmoxVEConfig(env func(string) string) (Config, error) {
 func pmConfig(env func(string) string) (Config, error) {
 	id, secret := env("PM_API_TOKEN_ID"), env("PM_API_TOKEN_SECRET")
 	if id == "" || secret == "" {
-		return Config{}, errors.New("no credentials: with PM_API_URL, set PM_API_TOKEN_ID (user@realm!name) and PM_API_TOKEN_SECRET")
+		return Config{}, errors.New("no credentials: with PM_API_URL, " +
+			"set PM_API_TOKEN_ID (user@realm!name) and PM_API_TOKEN_SECRET")
 	}
 	insecure, err := envBool(env, "PM_TLS_INSECURE")
 	return Config{Endpoints: splitList(env("PM_API_URL"), ","), Token: id + "=" + secret, Insecure: insecure}, err

@@ -26,7 +26,8 @@ func Bus(key string) string {
 
 // ParseDrive reads an option, and reports whether it is a drive.
 func ParseDrive(key, value string) (Drive, bool) {
-	if value == "" || !slices.Contains([]string{"ide", "sata", "scsi", "virtio", "efidisk", "tpmstate", "unused"}, Bus(key)) {
+	buses := []string{"ide", "sata", "scsi", "virtio", "efidisk", "tpmstate", "unused"}
+	if value == "" || !slices.Contains(buses, Bus(key)) {
 		return Drive{}, false
 	}
 	p := ParseProperties(value)
@@ -42,7 +43,7 @@ func ParseDrive(key, value string) (Drive, bool) {
 func (d Drive) CloudInit() bool {
 	name, _, _ := strings.Cut(d.Volume[strings.LastIndexAny(d.Volume, ":/")+1:], ".")
 	return StorageOf(d.Volume) != "" && ISOName(d.Volume) == "" &&
-		(name == "cloudinit" || strings.HasPrefix(name, "vm-") && strings.HasSuffix(name, "-cloudinit"))
+		(name == "cloudinit" || (strings.HasPrefix(name, "vm-") && strings.HasSuffix(name, "-cloudinit")))
 }
 
 // Owned reports whether the volume belongs to the VM, so that a clone copies it and a destroy frees it.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 const apiRoot = "/api2/json"
@@ -18,17 +19,19 @@ type endpoint struct {
 
 // endpoints orders the ways into the cluster: one that fails goes to the back.
 type endpoints struct {
+	count    int
+	answered atomic.Bool // Proxmox has, at any of them
+
 	mu       sync.Mutex
 	list     []*endpoint
 	failures map[*endpoint]bool
-	reached  bool
 }
 
 func parseEndpoints(addresses []string) (*endpoints, error) {
 	if len(addresses) == 0 {
 		return nil, errors.New("no endpoint is configured")
 	}
-	e := &endpoints{failures: map[*endpoint]bool{}}
+	e := &endpoints{count: len(addresses), failures: map[*endpoint]bool{}}
 	for i, address := range addresses {
 		u, err := parseEndpoint(address)
 		if err != nil {
@@ -65,23 +68,24 @@ func parseEndpoint(address string) (*url.URL, error) {
 func (e *endpoints) order(req request) []*endpoint {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	list := slices.Clone(e.list)
+	ordered := slices.Clone(e.list)
 	if req.upload == nil {
-		return list
+		return ordered
 	}
+	ordered = slices.DeleteFunc(ordered, func(to *endpoint) bool { return slices.Contains(req.upload.avoid, to) })
 	rank := func(to *endpoint) int {
 		switch {
 		case e.failures[to]:
 			return 3
-		case to.node == req.upload.node:
+		case to.node == req.node():
 			return 0
 		case to.node == "":
 			return 1
 		}
 		return 2
 	}
-	slices.SortStableFunc(list, func(a, b *endpoint) int { return rank(a) - rank(b) })
-	return list
+	slices.SortStableFunc(ordered, func(a, b *endpoint) int { return rank(a) - rank(b) })
+	return ordered
 }
 
 func (e *endpoints) current() *endpoint {
@@ -95,18 +99,6 @@ func (e *endpoints) failed(to *endpoint) {
 	defer e.mu.Unlock()
 	e.failures[to] = true
 	e.list = append(slices.DeleteFunc(e.list, func(other *endpoint) bool { return other == to }), to)
-}
-
-func (e *endpoints) answered() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.reached = true
-}
-
-func (e *endpoints) everAnswered() bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.reached
 }
 
 // identify records who answers at an endpoint, or with nil at the current one.

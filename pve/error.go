@@ -1,6 +1,7 @@
 package pve
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -67,10 +68,51 @@ const (
 	AgentDown // the agent does not answer
 	AgentRefused
 	GuestStayedOn // it did not shut down in the time that it was given
+	InnerSSH      // the contacted node cannot reach an upload's node over SSH
+
+	numKinds
 )
 
 // Passes reports whether the same call may well succeed a little later.
-func (k Kind) Passes() bool { return k >= Unreachable && k <= NoQuorum }
+func (k Kind) Passes() bool { return passes[k] }
+
+// passes has an entry for every kind.
+var passes = map[Kind]bool{
+	Unreachable: true,
+	Dropped:     true,
+	NodeDown:    true,
+	Flaky:       true,
+	Overloaded:  true,
+	Busy:        true,
+	Unexplained: true,
+	NoQuorum:    true,
+
+	// These need a person.
+	Other:        false,
+	Untrusted:    false,
+	InnerTLS:     false,
+	InnerSSH:     false,
+	NotProxmox:   false,
+	Unauthorized: false,
+	Forbidden:    false,
+	Invalid:      false,
+	Full:         false,
+	NoAgent:      false,
+
+	// These tell a state, which the caller must look at before it decides.
+	Locked:        false,
+	Stale:         false,
+	NoVM:          false,
+	VMExists:      false,
+	VMRunning:     false,
+	VMStopped:     false,
+	VMProtected:   false,
+	NoVolume:      false,
+	Mismatch:      false,
+	AgentDown:     false,
+	AgentRefused:  false,
+	GuestStayedOn: false,
+}
 
 // KindOf returns the kind of the Error in err's chain, or Other.
 func KindOf(err error) Kind {
@@ -85,6 +127,12 @@ func KindOf(err error) Kind {
 func MayHaveRun(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.inDoubt
+}
+
+// endedAfter is the error of a context that has ended, with the failure that was being waited out.
+// That is only quoted, so that nobody acts on its kind.
+func endedAfter(ctx context.Context, failure error) error {
+	return fmt.Errorf("%w, after: %s", ctx.Err(), failure.Error())
 }
 
 // Concerns reports whether Proxmox's message names the volume.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // ticketRenewal is half of a ticket's life.
@@ -18,7 +20,7 @@ type login struct {
 	user     string
 	password string
 	current  atomic.Pointer[credentials]
-	turn     chan struct{} // one login at a time
+	turn     *semaphore.Weighted // one login at a time
 }
 
 type credentials struct {
@@ -26,17 +28,27 @@ type credentials struct {
 	renewAt time.Time // zero for a token
 }
 
+type ticketReply struct {
+	Ticket  string `json:"ticket"`
+	CSRF    string `json:"CSRFPreventionToken"`
+	NeedTFA number `json:"NeedTFA"`
+}
+
+func (r ticketReply) complete() bool { return r.Ticket != "" }
+
 func newLogin(cfg Config) (*login, error) {
 	if cfg.Token == "" {
 		if !strings.Contains(cfg.Username, "@") {
 			return nil, errors.New("the user name needs its realm, as in root@pam or ci@pve")
 		}
-		return &login{user: cfg.Username, password: cfg.Password, turn: make(chan struct{}, 1)}, nil
+		return &login{user: cfg.Username, password: cfg.Password, turn: semaphore.NewWeighted(1)}, nil
 	}
 	token := strings.TrimPrefix(cfg.Token, "PVEAPIToken=")
 	id, secret, _ := strings.Cut(token, "=")
-	if secret == "" || !strings.Contains(id, "@") || !strings.Contains(id, "!") || strings.ContainsAny(token, " \t\r\n") {
-		return nil, errors.New("the API token is malformed: write it as user@realm!name=secret, and in a shell put it in single quotes")
+	isTokenID := strings.Contains(id, "@") && strings.Contains(id, "!")
+	if secret == "" || !isTokenID || strings.ContainsAny(token, " \t\r\n") {
+		return nil, errors.New("the API token is malformed: " +
+			"write it as user@realm!name=secret, and in a shell put it in single quotes")
 	}
 	l := &login{user: id}
 	l.current.Store(&credentials{header: http.Header{"Authorization": {"PVEAPIToken=" + token}}})
@@ -57,29 +69,24 @@ func (l *login) credentials(ctx context.Context, client *Client) (*credentials, 
 	if c := l.valid(); c != nil {
 		return c, nil
 	}
-	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := l.turn.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer l.turn.Release(1)
 	if c := l.valid(); c != nil {
 		return c, nil
 	}
-	var reply struct {
-		Ticket  string `json:"ticket"`
-		CSRF    string `json:"CSRFPreventionToken"`
-		NeedTFA number `json:"NeedTFA"`
-	}
+	var reply ticketReply
 	req := request{
 		method: http.MethodPost, path: "/access/ticket", anonymous: true,
 		params: url.Values{"username": {l.user}, "password": {l.password}},
 	}
-	if err := client.read(ctx, req, &reply); err != nil {
+	if err := client.read(ctx, req, into(&reply)); err != nil {
 		return nil, err
 	}
 	if reply.NeedTFA != 0 {
-		return nil, &Error{Call: req.String(), Kind: Unauthorized, Message: l.user + " needs a second factor, so only an API token will do"}
+		message := l.user + " needs a second factor, so only an API token will do"
+		return nil, &Error{Call: req.String(), Kind: Unauthorized, Message: message}
 	}
 	c := &credentials{header: http.Header{}, renewAt: time.Now().Add(ticketRenewal)}
 	c.header.Set("Cookie", "PVEAuthCookie="+url.QueryEscape(reply.Ticket))

@@ -12,7 +12,7 @@ import (
 // Otherwise Proxmox's own verdict needs Sys.Audit on /. Without that, more than half of the nodes must be online,
 // which misjudges a cluster with a QDevice or with unequal votes.
 func (c *Client) HasQuorum(ctx context.Context, node string) (bool, error) {
-	cluster, err := c.seekQuorum(ctx, url.Values{"type": {"node"}})
+	cluster, err := c.seekQuorum(ctx, onlyNodes())
 	return err == nil && cluster.HasQuorum(node), err
 }
 
@@ -31,9 +31,20 @@ func (r Resources) online() []string {
 	return names
 }
 
+func onlyNodes() url.Values { return url.Values{"type": {"node"}} }
+
+// leftForQuorum reports whether another endpoint has taken the place of one that could not serve a request.
+func (c *Client) leftForQuorum(ctx context.Context, from *endpoint) bool {
+	if c.endpoints.count == 1 {
+		return false
+	}
+	cluster, err := c.seekQuorum(ctx, onlyNodes())
+	return err == nil && !cluster.NoQuorum && c.endpoints.current() != from
+}
+
 // seekQuorum reads the index, and moves on from each endpoint whose node has no quorum.
 func (c *Client) seekQuorum(ctx context.Context, params url.Values) (cluster Resources, err error) {
-	for range c.endpoints.order(request{}) {
+	for range c.endpoints.count {
 		asked := c.endpoints.current()
 		if cluster, err = c.resources(ctx, params); err != nil {
 			return Resources{}, err
@@ -61,7 +72,7 @@ func (c *Client) judgeQuorum(ctx context.Context, cluster Resources) (bool, erro
 		// It may have been read through another endpoint, and so speak of the other side of a split.
 		sameSide := slices.ContainsFunc(status.online, func(node string) bool { return slices.Contains(online, node) })
 		return status.quorate && sameSide, nil
-	case KindOf(err) == Forbidden:
+	case KindOf(err) == Forbidden, KindOf(err) == NodeDown:
 		return 2*len(online) > len(cluster.Nodes), nil
 	}
 	return false, err
@@ -70,7 +81,7 @@ func (c *Client) judgeQuorum(ctx context.Context, cluster Resources) (bool, erro
 // Quorate reports whether the cluster can be written to, through any endpoint. It needs Sys.Audit on /.
 // Its reply also tells which node is the contacted one.
 func (c *Client) Quorate(ctx context.Context) (bool, error) {
-	for range c.endpoints.order(request{}) {
+	for range c.endpoints.count {
 		asked := c.endpoints.current()
 		if status, err := c.clusterStatus(ctx); err != nil || status.quorate {
 			return status.quorate, err
@@ -85,15 +96,25 @@ type clusterStatus struct {
 	online  []string
 }
 
+type memberRow struct {
+	Type    string `json:"type"`
+	Name    string `json:"name"`
+	Local   number `json:"local"`
+	Online  number `json:"online"`
+	Quorate number `json:"quorate"`
+}
+
+type memberRows []memberRow
+
+// complete demands the cluster's own row, unless the node stands alone.
+func (rows memberRows) complete() bool {
+	return (len(rows) == 1 && rows[0].Type == "node") ||
+		slices.ContainsFunc(rows, func(row memberRow) bool { return row.Type == "cluster" })
+}
+
 func (c *Client) clusterStatus(ctx context.Context) (clusterStatus, error) {
-	rows, err := get[[]struct {
-		Type    string `json:"type"`
-		Name    string `json:"name"`
-		Local   number `json:"local"`
-		Online  number `json:"online"`
-		Quorate number `json:"quorate"`
-	}](ctx, c, "/cluster/status", nil)
-	status := clusterStatus{quorate: true} // a node on its own has no cluster row
+	rows, err := get[memberRows](ctx, c, "/cluster/status", nil)
+	status := clusterStatus{quorate: len(rows) == 1}
 	for _, row := range rows {
 		if row.Type == "cluster" {
 			status.quorate = row.Quorate != 0

@@ -39,10 +39,9 @@ func TestQuorumIsJudgedForTheNodeThroughAnyEndpoint(t *testing.T) {
 			sim := must(pvesim.New(scenario))
 			defer sim.Close()
 			check(sim.Split(test.split...))
-			cfg := pve.Config{Endpoints: sim.Endpoints()[:test.endpoints], Token: sim.Token(), Transport: sim.Transport()}
 			for node, want := range map[string]bool{"pve1": test.pve1, "pve2": test.pve2} {
-				asked := must(must(pve.New(cfg)).HasQuorum(t.Context(), node))
-				listed := must(must(pve.New(cfg)).Resources(t.Context())).HasQuorum(node)
+				asked := must(through(sim, test.endpoints).HasQuorum(t.Context(), node))
+				listed := must(through(sim, test.endpoints).Resources(t.Context())).HasQuorum(node)
 				if asked != want || listed != want {
 					t.Errorf("%s: %s has quorum: %t when asked, %t in the index", name, node, asked, listed)
 				}
@@ -52,6 +51,38 @@ func TestQuorumIsJudgedForTheNodeThroughAnyEndpoint(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnEndpointThatLosesQuorumMidwayIsLeft(t *testing.T) {
+	inMemory(t, withWeb(), pve.Config{}, func(t *testing.T, sim *pvesim.Cluster, _ *pve.Client) {
+		client := through(sim, 3)
+		must(client.Resources(t.Context()))
+		check(sim.Split("pve1"))
+		must(client.Wait(t.Context(), must(client.Stop(t.Context(), web, false))))
+		if vm, _ := sim.State().VM(web.VMID); vm.Running {
+			t.Error("the VM still runs")
+		}
+	})
+}
+
+func TestAConfigThatCannotBeWrittenMeansNoQuorum(t *testing.T) {
+	inMemory(t, withWeb(), pve.Config{}, func(t *testing.T, sim *pvesim.Cluster, client *pve.Client) {
+		must(client.Wait(t.Context(), must(client.Stop(t.Context(), web, false))))
+		check(sim.Split("pve2"))
+		alone := must(pve.New(pve.Config{Endpoints: sim.Endpoints()[1:2], Token: sim.Token(), Transport: sim.Transport()}))
+		written := alone.Configure(t.Context(), web, "", pve.Change{Set: pve.Options{"cores": "2"}})
+		_, destroyed := alone.Wait(t.Context(), must(alone.Destroy(t.Context(), web)))
+		for _, err := range []error{written, destroyed} {
+			if pve.KindOf(err) != pve.NoQuorum {
+				t.Errorf("%#v", err)
+			}
+		}
+	})
+}
+
+// through returns a new client with the cluster's first endpoints.
+func through(sim *pvesim.Cluster, endpoints int) *pve.Client {
+	return must(pve.New(pve.Config{Endpoints: sim.Endpoints()[:endpoints], Token: sim.Token(), Transport: sim.Transport()}))
 }
 
 func check(err error) { must(0, err) }

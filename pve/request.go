@@ -22,6 +22,16 @@ func (r request) String() string { return r.method + " " + r.path }
 
 func (r request) repeatable() bool { return r.method == http.MethodGet || r.anonymous }
 
+// node returns the node that the request is for, or "" if any will do.
+func (r request) node() string {
+	rest, ok := strings.CutPrefix(r.path, "/nodes/")
+	if !ok {
+		return ""
+	}
+	node, _, _ := strings.Cut(rest, "/")
+	return node
+}
+
 // apiPath joins segments, each escaped so that it stays one segment.
 func apiPath(segments ...any) string {
 	var b strings.Builder

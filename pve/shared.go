@@ -2,9 +2,13 @@ package pve
 
 import (
 	"context"
+	"fmt"
+	"net/http"
 	"net/url"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // sharedReads lets concurrent callers of one listing share a request. Each gets a reply that was
@@ -14,7 +18,7 @@ type sharedReads struct {
 }
 
 type sharedRead struct {
-	turn    chan struct{}
+	turn    *semaphore.Weighted
 	started atomic.Uint64
 
 	// The last result and which request gave it, guarded by turn.
@@ -24,24 +28,25 @@ type sharedRead struct {
 }
 
 // getShared is get for listings. Callers must not change what it returns.
-func getShared[T any](ctx context.Context, c *Client, path string, params url.Values) (T, error) {
-	entry, _ := c.shared.byURL.LoadOrStore(path+"?"+params.Encode(), &sharedRead{turn: make(chan struct{}, 1)})
-	read := entry.(*sharedRead)
+func getShared[T payload](ctx context.Context, c *Client, path string, params url.Values) (data T, err error) {
+	entry, _ := c.shared.byURL.LoadOrStore(path+"?"+params.Encode(), &sharedRead{turn: semaphore.NewWeighted(1)})
+	read, req := entry.(*sharedRead), request{method: http.MethodGet, path: path, params: params}
 	before := read.started.Load()
-	select {
-	case read.turn <- struct{}{}:
-		defer func() { <-read.turn }()
-	case <-ctx.Done():
-		var none T
-		return none, ctx.Err()
-	}
-	if read.serial > before {
-		return read.data.(T), read.err
-	}
-	serial := read.started.Add(1)
-	data, err := get[T](ctx, c, path, params)
-	if ctx.Err() == nil {
-		read.serial, read.data, read.err = serial, data, err
-	}
+	err = c.limitFirstContact(ctx, req, func(ctx context.Context) error {
+		if err := read.turn.Acquire(ctx, 1); err != nil {
+			return fmt.Errorf("%s: %w", req, err)
+		}
+		defer read.turn.Release(1)
+		if read.serial > before {
+			data = read.data.(T)
+			return read.err
+		}
+		serial := read.started.Add(1)
+		err := c.read(ctx, req, into(&data))
+		if ctx.Err() == nil {
+			read.serial, read.data, read.err = serial, data, err
+		}
+		return err
+	})
 	return data, err
 }

@@ -29,16 +29,20 @@ func (s Storage) SurelyShared() bool {
 	return s.Shared && !slices.Contains([]string{"dir", "btrfs", "lvm"}, s.Type)
 }
 
+type storageRow struct {
+	Name    string `json:"storage"`
+	Type    string `json:"type"`
+	Content string `json:"content"`
+	Shared  number `json:"shared"`
+	Enabled number `json:"enabled"`
+	Active  number `json:"active"`
+}
+
+func (r storageRow) complete() bool { return r.Name != "" && r.Type != "" }
+
 // Storages lists the storages of a node that the caller may see, by name.
 func (c *Client) Storages(ctx context.Context, node string) ([]Storage, error) {
-	rows, err := getShared[[]struct {
-		Name    string `json:"storage"`
-		Type    string `json:"type"`
-		Content string `json:"content"`
-		Shared  number `json:"shared"`
-		Enabled number `json:"enabled"`
-		Active  number `json:"active"`
-	}](ctx, c, apiPath("nodes", node, "storage"), nil)
+	rows, err := getShared[list[storageRow]](ctx, c, apiPath("nodes", node, "storage"), nil)
 	storages := make([]Storage, len(rows))
 	for i, row := range rows {
 		storages[i] = Storage{
@@ -81,51 +85,77 @@ type volumeRow struct {
 	CTime number `json:"ctime"`
 }
 
+func (r volumeRow) complete() bool { return r.ID != "" }
+
+func contentPath(node, storage string, volid ...any) string {
+	return apiPath("nodes", node, "storage", storage, "content") + apiPath(volid...)
+}
+
 func volumes(rows []volumeRow) []Volume {
-	list := make([]Volume, len(rows))
+	all := make([]Volume, len(rows))
 	for i, row := range rows {
-		list[i] = Volume{ID: row.ID, Size: int64(row.Size), Changed: time.Unix(int64(row.CTime), 0)}
+		all[i] = Volume{ID: row.ID, Size: int64(row.Size), Changed: time.Unix(int64(row.CTime), 0)}
 	}
-	return list
+	return all
 }
 
 // ISOs lists a storage's ISOs with their exact sizes. The list may lack a file that is there, and shows
 // one from the first byte of its copy: confirm an absence with VolumeSize.
 func (c *Client) ISOs(ctx context.Context, node, storage string) ([]Volume, error) {
-	rows, err := getShared[[]volumeRow](ctx, c, apiPath("nodes", node, "storage", storage, "content"), url.Values{"content": {"iso"}})
+	rows, err := getShared[list[volumeRow]](ctx, c, contentPath(node, storage), url.Values{"content": {"iso"}})
 	return volumes(rows), err
 }
 
 // Disks lists the disks on a storage that carry a VMID.
 func (c *Client) Disks(ctx context.Context, node, storage string, vmid int) ([]Volume, error) {
-	rows, err := get[[]volumeRow](ctx, c, apiPath("nodes", node, "storage", storage, "content"),
+	rows, err := get[list[volumeRow]](ctx, c, contentPath(node, storage),
 		url.Values{"content": {"images"}, "vmid": {strconv.Itoa(vmid)}})
 	return volumes(rows), err
 }
 
-func volumePath(node, volid string) string {
-	return apiPath("nodes", node, "storage", StorageOf(volid), "content", volid)
+type volumeInfo struct {
+	Size *number `json:"size"`
 }
+
+func (v volumeInfo) complete() bool { return v.Size != nil }
 
 // VolumeSize returns a volume's size, rounded up to 512 bytes, or zero if it is missing or empty.
 func (c *Client) VolumeSize(ctx context.Context, node, volid string) (int64, error) {
-	info, err := get[volumeRow](ctx, c, volumePath(node, volid), nil)
-	if kind := KindOf(err); kind == NoVolume || kind == Unexplained {
+	info, err := get[volumeInfo](ctx, c, contentPath(node, StorageOf(volid), volid), nil)
+	switch {
+	case err == nil:
+		return int64(*info.Size), nil
+	case KindOf(err) == NoVolume:
 		return 0, nil
+	case KindOf(err) != Unexplained:
+		return 0, err
 	}
-	return int64(info.Size), err
+	// A 500 without its text may mean "missing" or anything else, so the storage's listing must agree.
+	params := url.Values{"content": {"images"}}
+	if ISOName(volid) != "" {
+		params.Set("content", "iso")
+	}
+	rows, listErr := getShared[list[volumeRow]](ctx, c, contentPath(node, StorageOf(volid)), params)
+	// A linked clone's disk is listed with its base before its own name.
+	name := volid[strings.LastIndexAny(volid, ":/")+1:]
+	listed := func(row volumeRow) bool { return row.Size > 0 && strings.HasSuffix(row.ID, name) }
+	if listErr != nil || slices.ContainsFunc(rows, listed) {
+		return 0, cmp.Or(listErr, err)
+	}
+	return 0, nil
 }
 
 // DeleteVolume starts removing a volume. A missing ISO is no error, and nothing checks whether a VM uses it.
 func (c *Client) DeleteVolume(ctx context.Context, node, volid string) (UPID, error) {
-	return c.startTask(ctx, http.MethodDelete, volumePath(node, volid), nil)
+	return c.startTask(ctx, http.MethodDelete, contentPath(node, StorageOf(volid), volid), nil)
 }
 
 // CheckHash has the node hash a stored ISO, and fails with Mismatch, NoVolume or, without the
 // privilege, Forbidden. It changes nothing: download-url compares an existing file with the
 // checksum before it fetches anything, and a URL without a host can fetch nothing.
 func (c *Client) CheckHash(ctx context.Context, node, volid, sha256 string) error {
-	upid, err := c.startTask(ctx, http.MethodPost, apiPath("nodes", node, "storage", StorageOf(volid), "download-url"), url.Values{
+	path := apiPath("nodes", node, "storage", StorageOf(volid), "download-url")
+	upid, err := c.startTask(ctx, http.MethodPost, path, url.Values{
 		"url": {"http://"}, "content": {"iso"}, "filename": {ISOName(volid)},
 		"checksum-algorithm": {"sha256"}, "checksum": {sha256},
 	})

@@ -2,6 +2,7 @@ package pve
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -15,14 +16,31 @@ type TaskLog []string
 // Log reads a task's whole log.
 func (c *Client) Log(ctx context.Context, upid UPID) (TaskLog, error) { return c.logFrom(ctx, upid, 0) }
 
+type logRow struct {
+	Text *text `json:"t"`
+}
+
+func (r logRow) complete() bool { return r.Text != nil }
+
 func (c *Client) logFrom(ctx context.Context, upid UPID, start int) (TaskLog, error) {
-	rows, err := get[[]struct {
-		Text string `json:"t"`
-	}](ctx, c, apiPath("nodes", upid.Node(), "tasks", upid, "log"), url.Values{"start": {strconv.Itoa(start)}, "limit": {"0"}})
+	params := url.Values{"start": {strconv.Itoa(start)}, "limit": {"0"}}
+	req := request{method: http.MethodGet, path: apiPath("nodes", upid.Node(), "tasks", upid, "log"), params: params}
+	var rows list[logRow]
+	err := c.read(ctx, req, func(body []byte) bool {
+		if into(&rows)(body) {
+			return true
+		}
+		// In 8.4, the line that says that the log is missing comes without a list.
+		var only logRow
+		if into(&only)(body) {
+			rows = append(rows, only)
+		}
+		return rows != nil
+	})
 	var log TaskLog
 	for _, row := range rows {
-		if row.Text != "no content" {
-			log = append(log, row.Text)
+		if *row.Text != "no content" {
+			log = append(log, string(*row.Text))
 		}
 	}
 	return log, err

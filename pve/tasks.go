@@ -14,7 +14,10 @@ type Task struct {
 	Began time.Time
 	OK    bool
 	Died  bool // it ended without a verdict, so it cleaned nothing up
-	// Wrecked says that a clone failed to join its pool. If it had moved to another node by then, its config stays, without disks.
+	// MissedPool says that a clone failed to join its pool. If it had moved to another node by then, its config
+	// stays, without disks.
+	MissedPool bool
+	// Wrecked is the earlier name of MissedPool.
 	Wrecked bool
 }
 
@@ -24,9 +27,12 @@ type taskRow struct {
 	Began  number `json:"starttime"`
 }
 
+func (r taskRow) complete() bool { return r.UPID.complete() }
+
 // RunningTasks lists the node's running tasks: the caller's own, and with Sys.Audit everybody's.
 func (c *Client) RunningTasks(ctx context.Context, node string) ([]UPID, error) {
-	rows, err := getShared[[]taskRow](ctx, c, apiPath("nodes", node, "tasks"), url.Values{"source": {"active"}, "limit": {"1000"}})
+	params := url.Values{"source": {"active"}, "limit": {"1000"}}
+	rows, err := getShared[list[taskRow]](ctx, c, apiPath("nodes", node, "tasks"), params)
 	var running []UPID
 	for _, row := range rows {
 		if row.Status == "" || strings.EqualFold(row.Status, "running") {
@@ -45,12 +51,14 @@ func (c *Client) RecentTasks(ctx context.Context, node string, of TaskType, vmid
 	if vmid != 0 {
 		params.Set("vmid", strconv.Itoa(vmid))
 	}
-	rows, err := get[[]taskRow](ctx, c, apiPath("nodes", node, "tasks"), params)
+	rows, err := get[list[taskRow]](ctx, c, apiPath("nodes", node, "tasks"), params)
 	tasks := make([]Task, len(rows))
 	for i, row := range rows {
+		missedPool := strings.Contains(row.Status, "add VM to pool failed")
 		tasks[i] = Task{
-			UPID: row.UPID, Began: time.Unix(int64(row.Began), 0), OK: row.Status == "OK" || strings.HasPrefix(row.Status, "WARNINGS: "),
-			Died: died(row.Status), Wrecked: strings.Contains(row.Status, "add VM to pool failed"),
+			UPID: row.UPID, Began: time.Unix(int64(row.Began), 0),
+			OK:   row.Status == "OK" || strings.HasPrefix(row.Status, "WARNINGS: "),
+			Died: died(row.Status), MissedPool: missedPool, Wrecked: missedPool,
 		}
 	}
 	return tasks, err

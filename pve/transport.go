@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// idleTimeout drops a connection before Proxmox does, at 5 s: a write that met that close would be of unknown outcome.
+	// idleTimeout drops a connection before Proxmox does, at 5 s: a write that met that close would be in doubt.
 	idleTimeout    = 4 * time.Second
 	connectTimeout = 10 * time.Second
 	maxConnections = 24
@@ -39,13 +39,14 @@ func newTransport(cfg Config) (http.RoundTripper, error) {
 		trust.RootCAs, err = loadCA(cfg.CAFile)
 	}
 	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSClientConfig:     trust,
-		TLSHandshakeTimeout: connectTimeout,
-		IdleConnTimeout:     idleTimeout,
-		MaxConnsPerHost:     maxConnections,
-		MaxIdleConnsPerHost: maxConnections,
+		Proxy:                  http.ProxyFromEnvironment,
+		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:        trust,
+		TLSHandshakeTimeout:    connectTimeout,
+		IdleConnTimeout:        idleTimeout,
+		MaxConnsPerHost:        maxConnections,
+		MaxIdleConnsPerHost:    maxConnections,
+		MaxResponseHeaderBytes: largeReply,
 	}, err
 }
 
@@ -66,7 +67,8 @@ func pinTo(fingerprints []string) (func(tls.ConnectionState) error, error) {
 	for _, text := range fingerprints {
 		sum, err := hex.DecodeString(strings.ReplaceAll(text, ":", ""))
 		if err != nil || len(sum) != sha256.Size {
-			return nil, fmt.Errorf("%q is not a SHA-256 fingerprint: give 32 bytes in hex, with or without colons", text)
+			return nil, fmt.Errorf("%q is not a SHA-256 fingerprint: give 32 bytes in hex, with or without colons",
+				text)
 		}
 		pins = append(pins, [sha256.Size]byte(sum))
 	}

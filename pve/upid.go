@@ -46,6 +46,8 @@ func (u UPID) ID() string { return u.field(6) }
 // User returns who started the task, with the token's name if it was a token.
 func (u UPID) User() string { return u.field(7) }
 
+func (u UPID) complete() bool { return u != "" }
+
 func (u UPID) describe() string { return fmt.Sprintf("task %s on %s", u.Type(), u.Node()) }
 
 // UnmarshalJSON refuses text that could not be polled.

@@ -2,6 +2,7 @@ package pve
 
 import (
 	"context"
+	"math"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -39,12 +40,23 @@ func (c *Client) Clone(ctx context.Context, template VMRef, opts CloneOptions) (
 
 // Migrate starts moving a stopped VM, and its local disks to storage if that is given.
 func (c *Client) Migrate(ctx context.Context, vm VMRef, node, storage string) (UPID, error) {
-	return c.startTask(ctx, http.MethodPost, vm.path("migrate"), nonEmpty(map[string]string{"target": node, "targetstorage": storage}))
+	params := nonEmpty(map[string]string{"target": node, "targetstorage": storage})
+	return c.startTask(ctx, http.MethodPost, vm.path("migrate"), params)
 }
 
 // Resize starts growing a disk to an absolute size, so it is safe to repeat. Before 8.0 it needs no task.
 func (c *Client) Resize(ctx context.Context, vm VMRef, slot string, bytes int64, digest string) (UPID, error) {
-	return c.startTask(ctx, http.MethodPut, vm.path("resize"), nonEmpty(map[string]string{"disk": slot, "size": FormatSize(bytes), "digest": digest}))
+	var upid UPID
+	params := nonEmpty(map[string]string{"disk": slot, "size": FormatSize(bytes), "digest": digest})
+	req := request{method: http.MethodPut, path: vm.path("resize"), params: params}
+	err := c.call(ctx, req, func(body []byte) bool { return into(&upid)(body) || isNull(body) })
+	if err != nil || upid != "" {
+		return upid, err
+	}
+	if version, err := c.Version(ctx); err != nil || version.AtLeast(8, 0) {
+		return "", c.strangeReply(req)
+	}
+	return "", nil
 }
 
 // Start starts a VM. For one that HA manages, the task only files the request.
@@ -66,8 +78,8 @@ func (c *Client) Stop(ctx context.Context, vm VMRef, overruleShutdown bool) (UPI
 // counts in whole seconds, the task fails with GuestStayedOn and the VM runs on. A stopped VM is no error.
 // For one that HA manages, the task only files the request.
 func (c *Client) Shutdown(ctx context.Context, vm VMRef, timeout time.Duration) (UPID, error) {
-	seconds := max(1, int((timeout+time.Second-1)/time.Second))
-	return c.startTask(ctx, http.MethodPost, vm.path("status", "shutdown"), url.Values{"timeout": {strconv.Itoa(seconds)}})
+	seconds := strconv.Itoa(max(1, int(math.Ceil(timeout.Seconds()))))
+	return c.startTask(ctx, http.MethodPost, vm.path("status", "shutdown"), url.Values{"timeout": {seconds}})
 }
 
 // Destroy starts removing a stopped VM with the disks that its config names, and its HA, backup and
@@ -87,17 +99,21 @@ type VMStatus struct {
 	QMPStatus string
 }
 
+type statusReply struct {
+	Status    string `json:"status"`
+	PID       number `json:"pid"`
+	QMPStatus string `json:"qmpstatus"`
+	HA        struct {
+		Managed number `json:"managed"`
+		State   string `json:"state"`
+	} `json:"ha"`
+}
+
+func (r statusReply) complete() bool { return r.Status == "running" || r.Status == "stopped" }
+
 // Status asks the VM's node for its state.
 func (c *Client) Status(ctx context.Context, vm VMRef) (VMStatus, error) {
-	reply, err := get[struct {
-		Status    string `json:"status"`
-		PID       number `json:"pid"`
-		QMPStatus string `json:"qmpstatus"`
-		HA        struct {
-			Managed number `json:"managed"`
-			State   string `json:"state"`
-		} `json:"ha"`
-	}](ctx, c, vm.path("status", "current"), nil)
+	reply, err := get[statusReply](ctx, c, vm.path("status", "current"), nil)
 	return VMStatus{
 		Running: reply.Status == "running", HAManaged: reply.HA.Managed != 0, HAFailed: reply.HA.State == "error",
 		PID: int(reply.PID), QMPStatus: reply.QMPStatus,

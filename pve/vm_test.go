@@ -25,6 +25,9 @@ func TestAGuestThatShutsDownComesBackAsANewProcess(t *testing.T) {
 		off := must(client.Status(ctx, web))
 		must(client.Wait(ctx, must(client.Start(ctx, web))))
 		after := must(client.Status(ctx, web))
+		if listed := must(client.VMs(ctx, web.Node))[0]; listed.PID == 0 || listed.PID != after.PID {
+			t.Errorf("listed as %+v", listed)
+		}
 		if off != (pve.VMStatus{QMPStatus: "stopped"}) || after.QMPStatus != "running" || after.PID == before.PID {
 			t.Errorf("%+v, then %+v, then %+v", before, off, after)
 		}

@@ -50,19 +50,31 @@ type VMConfig struct {
 // HasPending reports whether any change waits for a restart, or was left behind by a failed write.
 func (c VMConfig) HasPending() bool { return !maps.Equal(c.Current, c.Next) }
 
+type optionRow struct {
+	Key     string `json:"key"`
+	Value   *text  `json:"value"`
+	Pending *text  `json:"pending"`
+	Delete  number `json:"delete"`
+}
+
+func (r optionRow) complete() bool { return r.Key != "" }
+
+func (r optionRow) isDigest() bool { return r.Key == "digest" && r.Value != nil && *r.Value != "" }
+
+type optionRows list[optionRow]
+
+func (rows optionRows) complete() bool {
+	return list[optionRow](rows).complete() && slices.ContainsFunc(rows, optionRow.isDigest)
+}
+
 // Config reads a VM's config, also while it is locked. The plain config call shows either the current
 // or the pending values, so this uses the one that shows both.
 func (c *Client) Config(ctx context.Context, vm VMRef) (VMConfig, error) {
-	rows, err := get[[]struct {
-		Key     string `json:"key"`
-		Value   *text  `json:"value"`
-		Pending *text  `json:"pending"`
-		Delete  number `json:"delete"`
-	}](ctx, c, vm.path("pending"), nil)
+	rows, err := get[optionRows](ctx, c, vm.path("pending"), nil)
 	config := VMConfig{Current: Options{}, Next: Options{}}
 	for _, row := range rows {
 		switch {
-		case row.Key == "digest" && row.Value != nil:
+		case row.isDigest():
 			config.Digest = string(*row.Value)
 			continue
 		case row.Value != nil:
@@ -90,7 +102,7 @@ func (c Change) Empty() bool { return len(c.Set) == 0 && len(c.Delete) == 0 }
 // Configure writes a change unless the config's digest has moved on, which gives Stale. It occupies one
 // of the node's three workers until it is done. It is not atomic: a failure can leave some keys pending.
 func (c *Client) Configure(ctx context.Context, vm VMRef, digest string, change Change) error {
-	return c.call(ctx, request{method: http.MethodPut, path: vm.path("config"), params: change.params(digest)}, nil)
+	return c.call(ctx, request{method: http.MethodPut, path: vm.path("config"), params: change.params(digest)}, isNull)
 }
 
 // StartConfigure is Configure as a task, for a change that allocates disks and so may outlast a request.
@@ -106,11 +118,24 @@ func (c Change) params(digest string) url.Values {
 	return params
 }
 
+type snapshotRow struct {
+	Name string `json:"name"`
+}
+
+// snapshotRows always hold the present state, under the name "current".
+type snapshotRows []snapshotRow
+
+func (rows snapshotRows) complete() bool {
+	return slices.Contains(rows, snapshotRow{"current"}) && !slices.Contains(rows, snapshotRow{})
+}
+
+type snapshotConfig map[string]text
+
+func (s snapshotConfig) complete() bool { return s["digest"] != "" || s["snaptime"] != "" }
+
 // SnapshotNames lists the VM's snapshots, by name.
 func (c *Client) SnapshotNames(ctx context.Context, vm VMRef) ([]string, error) {
-	rows, err := get[[]struct {
-		Name string `json:"name"`
-	}](ctx, c, vm.path("snapshot"), nil)
+	rows, err := get[snapshotRows](ctx, c, vm.path("snapshot"), nil)
 	var names []string
 	for _, row := range rows {
 		if row.Name != "current" {
@@ -129,7 +154,7 @@ func (c *Client) Snapshots(ctx context.Context, vm VMRef) ([]Options, error) {
 	}
 	var snapshots []Options
 	for _, name := range names {
-		values, err := get[map[string]text](ctx, c, vm.path("config"), url.Values{"snapshot": {name}})
+		values, err := get[snapshotConfig](ctx, c, vm.path("config"), url.Values{"snapshot": {name}})
 		if err != nil {
 			return nil, err
 		}

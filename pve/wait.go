@@ -20,10 +20,14 @@ func (c *Client) Follow(ctx context.Context, upid UPID, progress func(percent in
 	}
 	poller := &poller{client: c, upid: upid, progress: progress}
 	schedule := c.pace.begin(upid, progress != nil)
+	var unread error // why the latest poll failed
 	for {
 		select {
 		case <-time.After(schedule.next()):
 		case <-ctx.Done():
+			if unread != nil {
+				return nil, fmt.Errorf("%s may still be running: %w", upid.describe(), endedAfter(ctx, unread))
+			}
 			return nil, fmt.Errorf("%s is still running: %w", upid.describe(), ctx.Err())
 		}
 		status, err := poller.poll(ctx)
@@ -31,8 +35,12 @@ func (c *Client) Follow(ctx context.Context, upid UPID, progress func(percent in
 		case status != "":
 			schedule.end()
 			return c.verdict(ctx, upid, status)
-		case err != nil && ctx.Err() == nil && !KindOf(err).Passes():
-			return nil, &Error{Call: upid.describe(), Message: "its status cannot be read: " + err.Error(), Kind: Flaky, inDoubt: true}
+		case ctx.Err() != nil:
+		case err != nil && !KindOf(err).Passes():
+			message := "its status cannot be read: " + err.Error()
+			return nil, &Error{Call: upid.describe(), Message: message, Kind: Flaky, inDoubt: true}
+		default:
+			unread = err
 		}
 	}
 }
@@ -48,6 +56,13 @@ type poller struct {
 	polls    int
 	lines    int
 }
+
+type taskStatus struct {
+	Status     string `json:"status"`
+	ExitStatus string `json:"exitstatus"`
+}
+
+func (s taskStatus) complete() bool { return s.Status == "running" || s.Status == "stopped" }
 
 // poll returns the exit status, or "" while the task runs.
 func (p *poller) poll(ctx context.Context) (string, error) {
@@ -66,10 +81,7 @@ func (p *poller) poll(ctx context.Context) (string, error) {
 			return "", nil
 		}
 	}
-	task, err := get[struct {
-		Status     string `json:"status"`
-		ExitStatus string `json:"exitstatus"`
-	}](ctx, p.client, apiPath("nodes", p.upid.Node(), "tasks", p.upid, "status"), nil)
+	task, err := get[taskStatus](ctx, p.client, apiPath("nodes", p.upid.Node(), "tasks", p.upid, "status"), nil)
 	if task.Status == "stopped" && task.ExitStatus == "" {
 		return "unexpected status", nil
 	}

@@ -1,6 +1,7 @@
 package upload_test
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"seedd/internal/pvesim"
+	"seedd/isogen"
 	"seedd/pve"
 	"seedd/upload"
 )
@@ -31,6 +33,33 @@ func connect(scenario pvesim.Scenario) (*pvesim.Cluster, *pve.Client) {
 		log.Panic(err)
 	}
 	return cluster, client
+}
+
+// A whole program: build a seed, put it on a storage, and have the node prove that it is intact.
+// For a real cluster, make the client from pve.ConfigFromEnv(os.Getenv).
+func Example_seed() {
+	cluster, client := connect(pvesim.Default())
+	defer cluster.Close()
+
+	image, err := isogen.Build(isogen.NoCloudLabel, map[string][]byte{
+		"user-data": []byte("#cloud-config\nhostname: web\n"),
+		"meta-data": []byte("instance-id: web-1\n"),
+	})
+	if err != nil {
+		log.Panic(err)
+	}
+	sum := fmt.Sprintf("%x", sha256.Sum256(image))
+	seed := pve.File{
+		Name: "web_" + sum[:16] + ".iso", Size: int64(len(image)), SHA256: sum,
+		Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(image)), nil },
+	}
+
+	placed, err := upload.New(client).Place(context.Background(), seed, upload.Target{Node: "pve2", Storage: "local"})
+	if err != nil {
+		log.Panic(err)
+	}
+	fmt.Println(placed.VolID, "verified by", placed.Verified)
+	// Output: local:iso/web_f472c995975b8aba.iso verified by hash
 }
 
 func Example() {

@@ -25,7 +25,10 @@ func (j *placement) readBack(ctx context.Context) (fileState, error) {
 	if _, forbidden := j.noHash.Load(where); forbidden {
 		return j.readSize(ctx)
 	}
-	err := j.client.CheckHash(ctx, j.to.Node, j.VolID, j.file.SHA256)
+	if err := j.stopped(); err != nil {
+		return absent, err
+	}
+	err := j.client.CheckHash(j.beyondStop, j.to.Node, j.VolID, j.file.SHA256)
 	switch kind := pve.KindOf(err); {
 	case err == nil:
 		j.Verified = ByHash

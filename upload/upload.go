@@ -39,6 +39,9 @@ type Target struct {
 	Retrying func(error)
 	// Progress, if set, hears how much of a large file has been sent. It is called from another goroutine.
 	Progress func(percent int)
+	// Stop, once closed, lets nothing new begin. A transfer or task that is running is awaited, for as long as the
+	// context lasts. Place then fails with context.Canceled, unless the file was verified.
+	Stop <-chan struct{}
 }
 
 // Verification is how a stored file was read back.
@@ -58,30 +61,55 @@ type Result struct {
 	Existed  bool // a file of that name was there at first
 	// NotShared says that the storage claims to be shared, but the node did not see another node's copy.
 	NotShared bool
+	// Warning names the copies that refused uploads left on other nodes, before one got through.
+	Warning string
 }
 
 // ErrUnverified means that the file never read back right, however often it was uploaded.
 var ErrUnverified = errors.New("the stored file does not match what was uploaded")
+
+// contactedNode is Proxmox's name for whichever node takes the request.
+const contactedNode = "localhost"
 
 // badCopies is how many uploads may end well and yet read back wrong, before the storage is blamed.
 const badCopies = 6
 
 // Place makes sure that the target's node can read the file, uploading it only if need be.
 func (p *Placer) Place(ctx context.Context, file pve.File, to Target) (Result, error) {
-	job := &placement{Placer: p, file: file, to: to, trusted: to.InUse}
+	untilStop, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if to.Stop != nil {
+		go func() {
+			select {
+			case <-to.Stop:
+				cancel()
+			case <-untilStop.Done():
+			}
+		}()
+	}
+	job := &placement{Placer: p, file: file, to: to, trusted: to.InUse, beyondStop: ctx}
 	job.VolID = pve.ISOVolume(to.Storage, file.Name)
 	writer := gate.Only(job.VolID + " on " + to.Node)
 	if to.Shared {
 		writer = gate.Only(job.VolID)
 	}
-	err := retry.Do(ctx, to.Retrying, func() error {
-		pass, err := p.gates.Enter(ctx, gate.Request{Keys: []gate.Key{writer, gate.Transfers(to.Node)}})
+	err := retry.Do(untilStop, to.Retrying, func() error {
+		pass, err := p.gates.Enter(untilStop, gate.Request{Keys: []gate.Key{writer, gate.Transfers(to.Node)}})
 		if err != nil {
 			return err
 		}
 		defer pass.Leave(false)
-		return job.attempt(ctx)
+		return job.attempt(untilStop)
 	})
+	if stopped := job.stopped(); err != nil && stopped != nil {
+		if job.inDoubt {
+			// A request whose reply was lost may have started a task.
+			_ = job.awaitWriters(ctx)
+		}
+		if !errors.Is(err, stopped) {
+			err = fmt.Errorf("%w, after: %w", stopped, err)
+		}
+	}
 	if err != nil {
 		return Result{}, fmt.Errorf("placing %s on %s: %w", job.VolID, to.Node, err)
 	}
@@ -94,12 +122,24 @@ type placement struct {
 	Result
 	file pve.File
 	to   Target
+	// beyondStop is the context for what has begun. The methods' own context also ends with Target.Stop.
+	beyondStop context.Context
 
 	attempts int
 	bad      int
 	sent     bool
+	inDoubt  bool // an upload may have started a task that nobody has awaited
 	trusted  bool // an upload of these bytes, guarded by their checksum, is known to have ended well
 	direct   bool // upload to the target's own node, because it did not see another node's copy
+}
+
+func (j *placement) stopped() error {
+	select {
+	case <-j.to.Stop:
+		return context.Canceled
+	default:
+		return nil
+	}
 }
 
 func (j *placement) attempt(ctx context.Context) error {
@@ -108,12 +148,13 @@ func (j *placement) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	j.Existed = j.Existed || size > 0 && !j.sent
+	j.Existed = j.Existed || (size > 0 && !j.sent)
 	if size > 0 || j.attempts > 1 {
 		// A copy or a delete that is still running would undo whatever is read now.
 		if err := j.awaitWriters(ctx); err != nil {
 			return err
 		}
+		j.inDoubt = false
 		if state, err := j.readBack(ctx); err != nil || state == intact {
 			return err
 		}
@@ -143,27 +184,43 @@ func (j *placement) uploadNode() string {
 	if !j.to.Shared || j.direct {
 		return j.to.Node
 	}
-	return cmp.Or(j.client.ContactedNode(), j.to.Node)
+	return cmp.Or(j.client.ContactedNode(), contactedNode)
 }
 
 func (j *placement) send(ctx context.Context, node string) error {
-	j.trusted, j.sent = false, true
-	upid, err := j.client.Upload(ctx, node, j.to.Storage, withProgress(j.file, j.to.Progress))
-	if err == nil {
-		_, err = j.client.Wait(ctx, upid)
+	if err := j.stopped(); err != nil {
+		return err
 	}
+	j.trusted, j.sent = false, true
+	upid, err := j.client.Upload(j.beyondStop, node, j.to.Storage, withProgress(j.file, j.to.Progress))
+	if err == nil {
+		_, err = j.client.Wait(j.beyondStop, upid)
+	}
+	j.inDoubt = pve.MayHaveRun(err)
 	switch kind := pve.KindOf(err); {
 	case err == nil:
 		j.trusted, j.Uploaded = true, true
 	case kind == pve.Mismatch:
 		// It was damaged on the way, and the target was not touched.
 		return retry.Again(err)
-	case kind == pve.Other && node != j.to.Node:
-		// The storage may be restricted to other nodes than the contacted one.
+	case kind == pve.InnerSSH:
+		if refusal, _ := errors.AsType[*pve.Error](err); refusal.Status != 0 {
+			// Another endpoint may have a way to the node. If none is left, the next upload fails without sending.
+			j.Warning = refusal.Message
+			return retry.Again(err)
+		}
+	case node != j.to.Node && (kind == pve.Other || (kind == pve.Flaky && !j.hasStorage(ctx, node))):
+		// The storage may be restricted to other nodes than the contacted one, or be offline there.
 		j.direct = true
 		return retry.Again(err)
 	}
 	return err
+}
+
+func (j *placement) hasStorage(ctx context.Context, node string) bool {
+	storages, err := j.client.Storages(ctx, node)
+	active := func(s pve.Storage) bool { return s.Name == j.to.Storage && s.Active }
+	return err != nil || slices.ContainsFunc(storages, active)
 }
 
 // awaitWriters waits for the uploads, and the deletes on this storage, that are running now.
@@ -178,7 +235,8 @@ func (j *placement) awaitWriters(ctx context.Context) error {
 			continue
 		}
 		running, err := j.client.RunningTasks(ctx, node.Name)
-		if err != nil && node.Name == j.to.Node {
+		away := pve.KindOf(err) == pve.NodeDown || pve.KindOf(err) == pve.InnerTLS
+		if err != nil && (node.Name == j.to.Node || !away) {
 			return err
 		}
 		for _, upid := range slices.DeleteFunc(running, j.harmless) {

@@ -67,6 +67,18 @@ func sabotages() map[string]func(*http.Request) *http.Response {
 	}
 }
 
+// pretendDone is the reply that Proxmox would give if the write, and then its task, had gone well.
+func pretendDone(req *http.Request) io.ReadCloser {
+	data := `"UPID:pve1:1:1:1:pretended::seedd@pve:"`
+	switch req.Method {
+	case http.MethodPut:
+		data = "null"
+	case http.MethodGet:
+		data = `{"status":"stopped","exitstatus":"OK"}`
+	}
+	return io.NopCloser(strings.NewReader(`{"data":` + data + "}"))
+}
+
 func TestTheSoakNoticesABrokenSeedd(t *testing.T) {
 	for want, sabotage := range sabotages() { //nolint:bodyclose // these are functions, not responses
 		t.Run(want, func(t *testing.T) {
@@ -76,7 +88,9 @@ func TestTheSoakNoticesABrokenSeedd(t *testing.T) {
 				soakOnce(t, seed, &total, func(next http.RoundTripper) http.RoundTripper {
 					return roundTripFunc(func(req *http.Request) (*http.Response, error) {
 						if canned := sabotage(req); canned != nil {
-							return &http.Response{StatusCode: canned.StatusCode, Body: io.NopCloser(strings.NewReader(`{"data":null}`))}, nil
+							return &http.Response{StatusCode: canned.StatusCode, Body: pretendDone(req)}, nil
+						} else if strings.Contains(req.URL.Path, ":pretended:") {
+							return &http.Response{StatusCode: http.StatusOK, Body: pretendDone(req)}, nil
 						}
 						return next.RoundTrip(req)
 					})

@@ -3,6 +3,7 @@ package gate
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -59,6 +60,7 @@ type Request struct {
 }
 
 // Enter waits until every gate has room, and takes them all at once. So it holds none while it waits.
+// Defer the pass's Abandon at once, so that a panic cannot keep the place.
 func (s *Set) Enter(ctx context.Context, req Request) (*Pass, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -67,15 +69,22 @@ func (s *Set) Enter(ctx context.Context, req Request) (*Pass, error) {
 	if full == nil {
 		return pass, nil
 	}
+	// The place is given up on every other way out, a panic in Queued included.
+	entered := false
+	defer func() {
+		if !entered {
+			pass.Abandon()
+		}
+	}()
 	if req.Queued != nil {
 		req.Queued(full.key)
 	}
 	select {
 	case <-pass.admitted:
+		entered = true
 		return pass, nil
 	case <-ctx.Done():
-		pass.Abandon()
-		return nil, ctx.Err()
+		return nil, fmt.Errorf("waiting for %s: %w", full.key, ctx.Err())
 	}
 }
 

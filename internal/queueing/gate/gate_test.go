@@ -130,3 +130,17 @@ func TestSlowWorkWaitsTogetherOnlyAtALockThatTakesTurns(t *testing.T) {
 		})
 	}
 }
+
+func TestAPanicInQueuedKeepsNoPlace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var set gate.Set
+		only := []gate.Key{gate.Only("a file")}
+		first, _ := set.Enter(t.Context(), gate.Request{Keys: only})
+		func() {
+			defer func() { _ = recover() }()
+			_, _ = set.Enter(t.Context(), gate.Request{Keys: only, Queued: func(gate.Key) { panic("a bug") }})
+		}()
+		first.Leave(false)
+		_, _ = set.Enter(t.Context(), gate.Request{Keys: only, Queued: func(gate.Key) { t.Fatal("the gate is taken") }})
+	})
+}

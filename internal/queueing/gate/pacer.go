@@ -36,7 +36,8 @@ type pacer struct {
 
 // headStart returns how long the next must wait, or false if it must wait for the end.
 func (p *pacer) headStart() (time.Duration, bool) {
-	return max(time.Duration(p.share*float64(p.usual)), p.usual-longestTail), p.usual > 0 && p.usual < tooLongToOverlap
+	wait := max(time.Duration(p.share*float64(p.usual)), p.usual-longestTail)
+	return wait, p.usual > 0 && p.usual < tooLongToOverlap
 }
 
 // crowd returns how many should wait at the lock together, or zero if they should follow one by one.
@@ -50,7 +51,7 @@ func (p *pacer) crowd(turns int) int {
 
 func (p *pacer) learn(took time.Duration, alone bool) {
 	switch collided := took > p.usual+retryDelay/2; {
-	case p.usual == 0 || alone && collided:
+	case p.usual == 0 || (alone && collided):
 		p.usual = (cmp.Or(p.usual, took) + took) / 2
 	case took < p.usual-retryDelay/2:
 		// The earlier ones had all waited.

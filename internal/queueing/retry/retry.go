@@ -38,14 +38,12 @@ func Crowded(err error) bool {
 // Do calls attempt until it succeeds or fails for good. Waiting for a lock goes on for as long as ctx lasts.
 // Each attempt must look at the state before it repeats a write. notify, if set, hears of each retry.
 func Do(ctx context.Context, notify func(error), attempt func() error) error {
-	delays := newBackOff(15 * time.Second)
-	for failures := 0; ; {
+	var failures int
+	var previous error
+	err := backoff.RetryNotify(func() error {
 		err := attempt()
 		if final, ok := errors.AsType[stop](err); ok {
-			return final.error
-		}
-		if err == nil || ctx.Err() != nil {
-			return err
+			return backoff.Permanent(final.error)
 		}
 		forced, marked := errors.AsType[again](err)
 		if marked {
@@ -53,46 +51,40 @@ func Do(ctx context.Context, notify func(error), attempt func() error) error {
 			err = forced.error
 		}
 		switch kind := pve.KindOf(err); {
+		case ctx.Err() != nil:
+			return backoff.Permanent(err)
 		case !marked && (kind == pve.Busy || kind == pve.Locked):
+			return err
 		case marked || kind.Passes():
-			if failures++; failures == attempts {
+			if failures++; failures < attempts {
 				return err
 			}
-		default:
-			return err
 		}
-		if notify != nil {
+		return backoff.Permanent(err)
+	}, delays(ctx, 15*time.Second), func(err error, _ time.Duration) {
+		if previous = err; notify != nil {
 			notify(err)
 		}
-		if ended := pause(ctx, delays); ended != nil {
-			return fmt.Errorf("%w, after: %s", ended, err.Error())
-		}
+	})
+	if previous != nil && ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return fmt.Errorf("%w, after: %s", err, previous.Error())
 	}
+	return err
 }
+
+var errNotYet = errors.New("not yet")
 
 // Until calls check, at growing intervals of up to 3 s, until it reports true or fails.
 func Until(ctx context.Context, check func() (bool, error)) error {
-	delays := newBackOff(3 * time.Second)
-	for {
+	return backoff.Retry(func() error {
 		if done, err := check(); done || err != nil {
-			return err
+			return backoff.Permanent(err)
 		}
-		if err := pause(ctx, delays); err != nil {
-			return err
-		}
-	}
+		return errNotYet
+	}, delays(ctx, 3*time.Second))
 }
 
-func newBackOff(longest time.Duration) backoff.BackOff {
-	return backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMultiplier(2),
-		backoff.WithMaxInterval(longest), backoff.WithMaxElapsedTime(0))
-}
-
-func pause(ctx context.Context, delays backoff.BackOff) error {
-	select {
-	case <-time.After(delays.NextBackOff()):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+func delays(ctx context.Context, longest time.Duration) backoff.BackOff {
+	return backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond),
+		backoff.WithMultiplier(2), backoff.WithMaxInterval(longest), backoff.WithMaxElapsedTime(0)), ctx)
 }
