@@ -26,11 +26,14 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func inMemory(t *testing.T, scenario pvesim.Scenario, cfg pve.Config, test func(*testing.T, *pvesim.Cluster, *pve.Client)) {
+func inMemory(t *testing.T, scenario pvesim.Scenario, cfg pve.Config,
+	test func(*testing.T, *pvesim.Cluster, *pve.Client),
+) {
 	synctest.Test(t, func(t *testing.T) {
 		sim := must(pvesim.New(scenario))
 		defer sim.Close()
-		if cfg.Endpoints, cfg.Transport = []string{sim.Endpoint()}, sim.Transport(); cfg.Username == "" && cfg.Token == "" {
+		cfg.Endpoints, cfg.Transport = []string{sim.Endpoint()}, sim.Transport()
+		if cfg.Username == "" && cfg.Token == "" {
 			cfg.Token = sim.Token()
 		}
 		test(t, sim, must(pve.New(cfg)))
@@ -77,7 +80,8 @@ func TestTheCertificateIsCheckedUnlessThatIsSwitchedOff(t *testing.T) {
 		_, err := client.Version(t.Context())
 		client.Close()
 		refusal, _ := errors.AsType[*pve.Error](err)
-		if test.trusted && err != nil || !test.trusted && (pve.KindOf(err) != pve.Untrusted || refusal.Fingerprint != sim.Fingerprint()) {
+		if (test.trusted && err != nil) ||
+			(!test.trusted && (pve.KindOf(err) != pve.Untrusted || refusal.Fingerprint != sim.Fingerprint())) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -90,14 +94,16 @@ func TestUploadsOfEverySizeArriveIntactAndStartOneTask(t *testing.T) {
 	defer client.Close()
 	var upids []pve.UPID
 	for size := 3400; size < 4100; size += 17 {
-		upids = append(upids, must(client.Upload(t.Context(), "pve2", "local", file(fmt.Sprint(size, ".iso"), bytes.Repeat([]byte("\r\n--"), size)[:size]))))
+		upids = append(upids, must(client.Upload(t.Context(), "pve2", "local",
+			file(fmt.Sprint(size, ".iso"), bytes.Repeat([]byte("\r\n--"), size)[:size]))))
 	}
 	for _, upid := range upids {
 		if _, err := client.Wait(t.Context(), upid); err != nil || upid.Node() != "pve1" {
 			t.Fatalf("%s: %v", upid, err)
 		}
 	}
-	if tasks := must(client.RecentTasks(t.Context(), "pve1", pve.TaskUpload, 0)); len(tasks) != len(upids) || len(sim.State().ISOs) != len(upids) {
+	tasks := must(client.RecentTasks(t.Context(), "pve1", pve.TaskUpload, 0))
+	if len(tasks) != len(upids) || len(sim.State().ISOs) != len(upids) {
 		t.Errorf("%d uploads made %d tasks and %d files", len(upids), len(tasks), len(sim.State().ISOs))
 	}
 }
@@ -117,7 +123,8 @@ func TestAFileThatCannotBeSentIsNoNetworkFault(t *testing.T) {
 
 func TestATicketIsRenewedBeforeItExpires(t *testing.T) {
 	user := pvesim.Default().Users[0]
-	inMemory(t, pvesim.Default(), pve.Config{Username: user.ID, Password: user.Password}, func(t *testing.T, sim *pvesim.Cluster, client *pve.Client) {
+	cfg := pve.Config{Username: user.ID, Password: user.Password}
+	inMemory(t, pvesim.Default(), cfg, func(t *testing.T, sim *pvesim.Cluster, client *pve.Client) {
 		for range 8 {
 			must(client.DeleteVolume(t.Context(), "pve1", "local:iso/none.iso"))
 			<-time.After(40 * time.Minute)
@@ -138,8 +145,9 @@ func TestATicketIsRenewedBeforeItExpires(t *testing.T) {
 
 func TestAFailedWriteIsSentOnceAndSaysWhetherItRan(t *testing.T) {
 	for kind, mayHaveRun := range map[pvesim.FaultKind]bool{
-		pvesim.LoseRequest: true, pvesim.LoseReply: true, pvesim.HopTimeout: true, pvesim.HopLate: true, pvesim.TaskListLock: true,
-		pvesim.HopRefused: false, pvesim.NoWorker: false,
+		pvesim.LoseRequest: true, pvesim.LoseReply: true, pvesim.HopTimeout: true, pvesim.HopLate: true,
+		pvesim.TaskListLock: true,
+		pvesim.HopRefused:   false, pvesim.NoWorker: false,
 	} {
 		scenario := pvesim.Default()
 		scenario.Faults = []pvesim.Fault{{Kind: kind, Nth: 1}}
@@ -157,7 +165,8 @@ func TestAWaitOutlastsANodeThatIsAwayAndAFailureBringsItsLog(t *testing.T) {
 	scenario.Templates[0].Node = "pve2"
 	scenario.Faults = []pvesim.Fault{{Kind: pvesim.DiskFull}, {Kind: pvesim.HopRefused, Path: "/status$", Times: 60}}
 	inMemory(t, scenario, pve.Config{}, func(t *testing.T, _ *pvesim.Cluster, client *pve.Client) {
-		_, err := client.Wait(t.Context(), must(client.Clone(t.Context(), pve.VMRef{Node: "pve2", VMID: 9000}, pve.CloneOptions{VMID: 100})))
+		_, err := client.Wait(t.Context(),
+			must(client.Clone(t.Context(), pve.VMRef{Node: "pve2", VMID: 9000}, pve.CloneOptions{VMID: 100})))
 		if pve.KindOf(err) != pve.Full || pve.MayHaveRun(err) || !strings.Contains(err.Error(), "clone of drive") {
 			t.Error(err)
 		}
@@ -171,12 +180,14 @@ func TestSecretsStayOutOfLogsAndErrors(t *testing.T) {
 		cfg.Logger, cfg.Headers = logger, http.Header{"X-Key": {"hunter2"}}
 		inMemory(t, pvesim.Default(), cfg, func(t *testing.T, _ *pvesim.Cluster, client *pve.Client) {
 			_, err := client.Version(t.Context())
-			if pve.KindOf(err) != pve.Unauthorized || log.Len() == 0 || strings.Contains(err.Error()+log.String(), "hunter2") {
+			if pve.KindOf(err) != pve.Unauthorized || log.Len() == 0 ||
+				strings.Contains(err.Error()+log.String(), "hunter2") {
 				t.Errorf("%v\n%s", err, &log)
 			}
 		})
 	}
-	for _, cfg := range []pve.Config{{Endpoints: []string{"pve1"}, Token: "hunter2"}, {Endpoints: []string{"https://root:hunter2@pve1"}}} {
+	for _, cfg := range []pve.Config{{Endpoints: []string{"pve1"}, Token: "hunter2"},
+		{Endpoints: []string{"https://root:hunter2@pve1"}}} {
 		if _, err := pve.New(cfg); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Error(err)
 		}

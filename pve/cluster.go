@@ -93,7 +93,8 @@ func (rows index) complete() bool {
 	hasNode := false
 	for _, row := range rows {
 		isNode, isGuest := row.Type == "node", row.Type == "qemu" || row.Type == "lxc"
-		if row.Type == "" || ((isNode || isGuest) && (row.Node == "" || row.Status == "")) || (isGuest && row.VMID <= 0) {
+		placed := row.Node != "" && row.Status != ""
+		if row.Type == "" || ((isNode || isGuest) && !placed) || (isGuest && row.VMID <= 0) {
 			return false
 		}
 		hasNode = hasNode || isNode
@@ -149,8 +150,8 @@ func (c *Client) VMs(ctx context.Context, node string) ([]Guest, error) {
 
 // VMIDFree reports whether no guest has the id, even one that the caller may not see.
 func (c *Client) VMIDFree(ctx context.Context, vmid int) (bool, error) {
-	params := url.Values{"vmid": {strconv.Itoa(vmid)}}
-	err := c.read(ctx, request{method: http.MethodGet, path: "/cluster/nextid", params: params}, func(body []byte) bool {
+	req := request{method: http.MethodGet, path: "/cluster/nextid", params: url.Values{"vmid": {strconv.Itoa(vmid)}}}
+	err := c.read(ctx, req, func(body []byte) bool {
 		var free number
 		return into(&free)(body) && int(free) == vmid
 	})

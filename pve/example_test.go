@@ -17,7 +17,9 @@ func Example() {
 	defer cluster.Close()
 
 	// For a real cluster, take the configuration from pve.ConfigFromEnv(os.Getenv).
-	client, err := pve.New(pve.Config{Endpoints: cluster.Endpoints(), Token: cluster.Token(), Transport: cluster.Transport()})
+	client, err := pve.New(pve.Config{
+		Endpoints: cluster.Endpoints(), Token: cluster.Token(), Transport: cluster.Transport(),
+	})
 	if err != nil {
 		log.Panic(err)
 	}

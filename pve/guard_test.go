@@ -56,7 +56,9 @@ func TestAGuardIsAskedAfterTheWaitForAConnection(t *testing.T) {
 				}
 				return sim.DialContext(ctx, network, address)
 			}
-			client := must(pve.New(pve.Config{Endpoints: sim.Endpoints()[:1], Token: sim.Token(), Transport: transport}))
+			client := must(pve.New(pve.Config{
+				Endpoints: sim.Endpoints()[:1], Token: sim.Token(), Transport: transport,
+			}))
 			defer client.Close()
 			if busy {
 				// The write then gets the connection that this read has used.

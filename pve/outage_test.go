@@ -109,7 +109,8 @@ func TestAnErrorAtTheTimeLimitNamesTheNode(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 			err := call(ctx)
 			cancel()
-			if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "node pve2 does not answer") {
+			if !errors.Is(err, context.DeadlineExceeded) ||
+				!strings.Contains(err.Error(), "node pve2 does not answer") {
 				t.Error(err)
 			}
 			_, _ = client.VMs(t.Context(), "pve2")

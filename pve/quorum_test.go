@@ -69,7 +69,9 @@ func TestAConfigThatCannotBeWrittenMeansNoQuorum(t *testing.T) {
 	inMemory(t, withWeb(), pve.Config{}, func(t *testing.T, sim *pvesim.Cluster, client *pve.Client) {
 		must(client.Wait(t.Context(), must(client.Stop(t.Context(), web, false))))
 		check(sim.Split("pve2"))
-		alone := must(pve.New(pve.Config{Endpoints: sim.Endpoints()[1:2], Token: sim.Token(), Transport: sim.Transport()}))
+		alone := must(pve.New(pve.Config{
+			Endpoints: sim.Endpoints()[1:2], Token: sim.Token(), Transport: sim.Transport(),
+		}))
 		written := alone.Configure(t.Context(), web, "", pve.Change{Set: pve.Options{"cores": "2"}})
 		_, destroyed := alone.Wait(t.Context(), must(alone.Destroy(t.Context(), web)))
 		for _, err := range []error{written, destroyed} {
@@ -82,7 +84,9 @@ func TestAConfigThatCannotBeWrittenMeansNoQuorum(t *testing.T) {
 
 // through returns a new client with the cluster's first endpoints.
 func through(sim *pvesim.Cluster, endpoints int) *pve.Client {
-	return must(pve.New(pve.Config{Endpoints: sim.Endpoints()[:endpoints], Token: sim.Token(), Transport: sim.Transport()}))
+	return must(pve.New(pve.Config{
+		Endpoints: sim.Endpoints()[:endpoints], Token: sim.Token(), Transport: sim.Transport(),
+	}))
 }
 
 func check(err error) { must(0, err) }

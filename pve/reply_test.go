@@ -104,7 +104,8 @@ func callsAnswered(t *testing.T, body string, wanted func(apiCall) bool, judge f
 func TestAStrangeReplyIsAFailureOfEveryCall(t *testing.T) {
 	for _, body := range []string{
 		"", "null", "{}", "[]", `{"success":1}`, "<html>Please sign in</html>", `{"data":[{"key":"digest","val`,
-		`{"data":null}`, `{"data":{}}`, `{"data":[]}`, `{"data":[{}]}`, `{"data":[null]}`, `{"data":""}`, `{"data":"ok"}`,
+		`{"data":null}`, `{"data":{}}`, `{"data":[]}`, `{"data":[{}]}`, `{"data":[null]}`, `{"data":""}`,
+		`{"data":"ok"}`,
 		`{"data":0}`, `{"data":1}`, `{"data":true}`, `{"data":{"error":"denied"}}`, `{"data":{"result":null}}`,
 	} {
 		strange := func(call apiCall) bool { return !slices.Contains(call.genuine, body) }
@@ -178,7 +179,9 @@ func TestAStrangeReplyPassesWhereProxmoxHasAnswered(t *testing.T) {
 func TestAFailureWithoutItsTextDoesNotMakeAFileAbsent(t *testing.T) {
 	scenario := pvesim.Default()
 	scenario.Files = []pvesim.File{{Storage: "local", Name: "there.iso", Data: "x"}}
-	scenario.Faults = []pvesim.Fault{{Kind: pvesim.Refuse, Path: "/content/", Status: 500, Message: "Internal Server Error"}}
+	scenario.Faults = []pvesim.Fault{
+		{Kind: pvesim.Refuse, Path: "/content/", Status: 500, Message: "Internal Server Error"},
+	}
 	inMemory(t, scenario, pve.Config{}, func(t *testing.T, _ *pvesim.Cluster, client *pve.Client) {
 		if size, err := client.VolumeSize(t.Context(), "pve1", "local:iso/there.iso"); err == nil {
 			t.Errorf("a file that is there has size %d", size)

@@ -28,7 +28,9 @@ func connect(scenario pvesim.Scenario) (*pvesim.Cluster, *pve.Client) {
 	if err != nil {
 		log.Panic(err)
 	}
-	client, err := pve.New(pve.Config{Endpoints: cluster.Endpoints()[:1], Token: cluster.Token(), Transport: cluster.Transport()})
+	client, err := pve.New(pve.Config{
+		Endpoints: cluster.Endpoints()[:1], Token: cluster.Token(), Transport: cluster.Transport(),
+	})
 	if err != nil {
 		log.Panic(err)
 	}
@@ -68,7 +70,9 @@ func Example() {
 
 	placer := upload.New(client)
 	for _, node := range []string{"pve1", "pve2"} {
-		placed, err := placer.Place(context.Background(), describe("an image"), upload.Target{Node: node, Storage: "cephfs", Shared: true})
+		placed, err := placer.Place(context.Background(), describe("an image"), upload.Target{
+			Node: node, Storage: "cephfs", Shared: true,
+		})
 		if err != nil {
 			log.Panic(err)
 		}

@@ -59,7 +59,9 @@ func TestBrokenSSHStopsUploadsEarlyAndNamesTheCopy(t *testing.T) {
 
 func TestSharedStorageNeedsNoSSH(t *testing.T) {
 	simulate(t, withoutSSH(), func(t *testing.T, cluster *pvesim.Cluster, placer *upload.Placer) {
-		_, err := placer.Place(t.Context(), describe(content), upload.Target{Node: "pve3", Storage: "cephfs", Shared: true})
+		_, err := placer.Place(t.Context(), describe(content), upload.Target{
+			Node: "pve3", Storage: "cephfs", Shared: true,
+		})
 		if state := cluster.State(); err != nil || len(state.ISOs) != 1 || len(state.Spools) > 0 {
 			t.Errorf("%v: stored %v, left %v", err, state.ISOs, state.Spools)
 		}
@@ -68,7 +70,9 @@ func TestSharedStorageNeedsNoSSH(t *testing.T) {
 
 func TestTheNodesOwnEndpointNeedsNoSSH(t *testing.T) {
 	simulate(t, withoutSSH(), func(t *testing.T, cluster *pvesim.Cluster, _ *upload.Placer) {
-		client, err := pve.New(pve.Config{Endpoints: cluster.Endpoints(), Token: cluster.Token(), Transport: cluster.Transport()})
+		client, err := pve.New(pve.Config{
+			Endpoints: cluster.Endpoints(), Token: cluster.Token(), Transport: cluster.Transport(),
+		})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -121,9 +125,10 @@ func (panicking) Close() error             { panic("a bug in Close") }
 
 func TestAPanicKillsNothingAndKeepsNoGate(t *testing.T) {
 	simulate(t, pvesim.Default(), func(t *testing.T, cluster *pvesim.Cluster, _ *upload.Placer) {
-		client, err := pve.New(pve.Config{Endpoints: cluster.Endpoints(), Token: cluster.Token(), Transport: &http.Transport{
-			DialContext: cluster.DialContext, TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
-		}})
+		client, err := pve.New(pve.Config{Endpoints: cluster.Endpoints(), Token: cluster.Token(),
+			Transport: &http.Transport{
+				DialContext: cluster.DialContext, TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
+			}})
 		if err != nil {
 			t.Fatal(err)
 		}

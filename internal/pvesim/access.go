@@ -97,7 +97,10 @@ type accessList struct {
 }
 
 func newAccessList() accessList {
-	return accessList{users: map[string]User{}, tokens: map[string]Token{}, grants: map[string]map[string]rights{}, tickets: map[string]ticket{}}
+	return accessList{
+		users: map[string]User{}, tokens: map[string]Token{}, grants: map[string]map[string]rights{},
+		tickets: map[string]ticket{},
+	}
 }
 
 func userOf(who string) string {

@@ -29,8 +29,11 @@ func TestAPoolsGrantReachesACloneOnlyOnceItIsDone(t *testing.T) {
 		c.fail(c.get(vmPath("pve1", 100)+"/config"), "403")
 		c.succeed(clone)
 		listed := data[[]resource](c.get("/cluster/resources"))
-		wantEqual(t, "the first entry, whose pool needs Pool.Audit", listed[0], resource{VMID: 100, Type: "qemu", Node: "pve1", Status: "unknown"})
-		wantText(t, "the permissions", c.get("/access/permissions").String(), `"/vms/100":{"Datastore.AllocateSpace":0,`)
+		wantEqual(t, "the first entry, whose pool needs Pool.Audit", listed[0], resource{
+			VMID: 100, Type: "qemu", Node: "pve1", Status: "unknown",
+		})
+		wantText(t, "the permissions", c.get("/access/permissions").String(),
+			`"/vms/100":{"Datastore.AllocateSpace":0,`)
 		c.succeed(c.delete(vmPath("pve1", 100)))
 		c.fail(c.get(vmPath("pve1", 100)+"/config"), "403")
 	})
@@ -45,14 +48,16 @@ func TestATokenHasOnlyWhatItsUserHasToo(t *testing.T) {
 }
 
 func TestADeeperGrantReplacesAnInheritedOne(t *testing.T) {
-	simulate(t, withLimitedToken(grant("/", "VM.Audit"), grant("/vms/9000", "VM.Clone")), func(_ *testing.T, _ *pvesim.Cluster, c *client) {
+	s := withLimitedToken(grant("/", "VM.Audit"), grant("/vms/9000", "VM.Clone"))
+	simulate(t, s, func(_ *testing.T, _ *pvesim.Cluster, c *client) {
 		c.succeed(c.get(vmPath("pve1", 9001) + "/config"))
 		c.fail(c.get(vmPath("pve1", 9000)+"/config"), "(/vms/9000, VM.Audit)")
 	})
 }
 
 func TestEachReleaseKnowsItsOwnPrivileges(t *testing.T) {
-	for version, unknown := range map[pvesim.Version]string{pvesim.V7: "SDN.Use", pvesim.V8: "VM.GuestAgent.Audit", pvesim.V9: "VM.Monitor"} {
+	for version, unknown := range map[pvesim.Version]string{pvesim.V7: "SDN.Use", pvesim.V8: "VM.GuestAgent.Audit",
+		pvesim.V9: "VM.Monitor"} {
 		s := withLimitedToken(grant("/", unknown))
 		s.Version = version
 		_, err := pvesim.New(s)
@@ -85,7 +90,8 @@ func TestATicketRenewsUntilItExpires(t *testing.T) {
 }
 
 func TestADisksRealSizeTakesDatastoreAudit(t *testing.T) {
-	simulate(t, withLimitedToken(grant("/", "Datastore.AllocateSpace", "VM.Config.Disk")), func(t *testing.T, sim *pvesim.Cluster, c *client) {
+	s := withLimitedToken(grant("/", "Datastore.AllocateSpace", "VM.Config.Disk"))
+	simulate(t, s, func(t *testing.T, sim *pvesim.Cluster, c *client) {
 		disk := storagePath("pve1", "ceph") + "/content/ceph:base-9000-disk-0"
 		c.fail(c.get(disk), "(/storage/ceph, Datastore.Audit)")
 		check(t, sim.Grant(limited, grant("/", "Datastore.Audit")[0]))

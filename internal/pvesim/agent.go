@@ -75,7 +75,8 @@ func (r *call) agentExec(v *vm) (any, error) {
 		c.args = splitList(c.args[0])
 	}
 	if path.Base(c.args[0]) != "cloud-init" || !slices.Contains(c.args, "status") || v.boot.CloudInit.Missing {
-		return nil, die("Agent error: Guest agent command failed, error was 'Failed to execute child process “%s” (No such file or directory)'", c.args[0])
+		return nil, die("Agent error: Guest agent command failed, error was "+
+			"'Failed to execute child process “%s” (No such file or directory)'", c.args[0])
 	}
 	if ends := v.boot.cloudInitEnds(); slices.Contains(c.args, "--wait") && ends.After(c.ends) {
 		c.ends = ends
@@ -113,7 +114,8 @@ func (r *call) agentExecStatus(v *vm) (any, error) {
 func (r *call) agentFileRead(v *vm) (any, error) {
 	content, ok := v.boot.readFile(r.params.get("file"))
 	if !ok {
-		return nil, die("Agent error: failed to open file '%s' (mode: 'r'): No such file or directory", r.params.get("file"))
+		return nil, die("Agent error: failed to open file '%s' (mode: 'r'): No such file or directory",
+			r.params.get("file"))
 	}
 	return struct {
 		Content string `json:"content"`

@@ -14,7 +14,9 @@ const agent = "/nodes/pve1/qemu/100/agent/"
 func withGuest(g pvesim.Guest) pvesim.Scenario {
 	s := pvesim.Default()
 	s.Guests = []pvesim.Guest{{Name: "other-*", NoAgent: true}, g}
-	s.VMs = []pvesim.VM{{ID: 100, Name: "web", Running: true, Config: map[string]string{"agent": "1", "net0": "virtio,bridge=vmbr0"}}}
+	s.VMs = []pvesim.VM{
+		{ID: 100, Name: "web", Running: true, Config: map[string]string{"agent": "1", "net0": "virtio,bridge=vmbr0"}},
+	}
 	return s
 }
 
@@ -24,7 +26,8 @@ func TestAGuestAnswersAfterItsBootAndGetsItsAddressLater(t *testing.T) {
 		c.fail(c.post(agent+"ping"), "QEMU guest agent is not running")
 		time.Sleep(time.Minute)
 		c.succeed(c.post(agent + "ping"))
-		wantEqual(t, "an early address", strings.Contains(c.get(agent+"network-get-interfaces").String(), "192.0.2.21"), false)
+		wantEqual(t, "an early address", strings.Contains(c.get(agent+"network-get-interfaces").String(), "192.0.2.21"),
+			false)
 		time.Sleep(time.Minute)
 		wantText(t, "the interfaces", c.get(agent+"network-get-interfaces").String(), `"ip-address":"192.0.2.21"`)
 	})
@@ -47,7 +50,8 @@ func TestCloudInitStatusWaitsAndExitsByItsResult(t *testing.T) {
 		tc.cloudInit.Takes = time.Minute
 		simulate(t, withGuest(pvesim.Guest{CloudInit: tc.cloudInit}), func(t *testing.T, _ *pvesim.Cluster, c *client) {
 			c.fail(c.post(agent+"exec", "command=cloud-init status"), "No such file or directory")
-			started := c.post(agent+"exec", "command=cloud-init", "command=status", "command=--wait", "command=--format=json")
+			started := c.post(agent+"exec", "command=cloud-init", "command=status", "command=--wait",
+				"command=--format=json")
 			pid := fmt.Sprint("pid=", data[struct{ PID int }](started).PID)
 			wantEqual(t, "the early result", data[result](c.get(agent+"exec-status", pid)), result{})
 			c.fail(c.get(agent+"file-read", "file=/run/cloud-init/result.json"), "No such file or directory")

@@ -13,7 +13,9 @@ func BenchmarkLifeCycle(b *testing.B) {
 	for _, others := range []int{1, 3000} {
 		b.Run(fmt.Sprint("others=", others), func(b *testing.B) {
 			s := pvesim.Default()
-			s.Latency, s.VMs = pvesim.Instant(), []pvesim.VM{{ID: 10000, Count: others, Config: map[string]string{"scsi0": "ceph:4"}}}
+			s.Latency, s.VMs = pvesim.Instant(), []pvesim.VM{
+				{ID: 10000, Count: others, Config: map[string]string{"scsi0": "ceph:4"}},
+			}
 			sim := start(b, s)
 			c, vm := newClient(b, sim.Transport(), sim.Endpoint(), sim.Token()), vmPath("pve1", 100)
 			c.poll = 0

@@ -21,7 +21,8 @@ func (r *call) readParams(req *http.Request) (reply, bool) {
 	switch {
 	case req.ContentLength == 0:
 	case r.method == get || r.method == remove:
-		return plainReply(r.version, http.StatusNotImplemented, fmt.Sprintf("Unexpected content for method '%s'", r.method)), true
+		return plainReply(r.version, http.StatusNotImplemented,
+			fmt.Sprintf("Unexpected content for method '%s'", r.method)), true
 	case r.route.endsIn("upload"):
 		if refusal, refused := r.readUpload(req, given); refused {
 			return refusal, true
@@ -29,7 +30,8 @@ func (r *call) readParams(req *http.Request) (reply, bool) {
 	case req.ContentLength > limit:
 		return plainReply(r.version, http.StatusNotImplemented, "for data too large"), true
 	case mediaType != "" && mediaType != "application/x-www-form-urlencoded" && mediaType != "application/json":
-		return plainReply(r.version, http.StatusVariantAlsoNegotiates, "upload 'Content-Type '"+mediaType+"' not implemented"), true
+		return plainReply(r.version, http.StatusVariantAlsoNegotiates,
+			"upload 'Content-Type '"+mediaType+"' not implemented"), true
 	default:
 		body := make([]byte, req.ContentLength)
 		if _, err := io.ReadFull(req.Body, body); err != nil {

@@ -20,11 +20,11 @@ type identity struct {
 
 // CA returns, as PEM, the certificate that signed the nodes' certificates. They are valid for each node's name,
 // for loopback, and for the host of a [Cluster.Listen] that came first.
-func (c *Cluster) CA() []byte { return c.doors.identity().ca }
+func (c *Cluster) CA() []byte { return c.sockets.identity().ca }
 
 // Fingerprint returns the SHA-256 of the first node's certificate, as Proxmox shows it.
 func (c *Cluster) Fingerprint() string {
-	return fingerprint(c.doors.identity().configs[c.w.nodes[0]].Certificates[0].Certificate[0])
+	return fingerprint(c.sockets.identity().configs[c.w.nodes[0]].Certificates[0].Certificate[0])
 }
 
 func (c *Cluster) makeIdentity() identity {
@@ -35,18 +35,21 @@ func (c *Cluster) makeIdentity() identity {
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
 	caKey := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	authority = must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, authority, authority, caKey.Public(), caKey))))
-	id := identity{ca: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authority.Raw}), configs: map[*node]*tls.Config{}}
+	authority = must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, authority, authority,
+		caKey.Public(), caKey))))
+	id := identity{
+		ca: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authority.Raw}), configs: map[*node]*tls.Config{},
+	}
 	for _, n := range c.w.nodes {
 		leaf := &x509.Certificate{
 			Subject: pkix.Name{CommonName: n.Name}, NotBefore: from, NotAfter: until,
 			DNSNames: []string{n.Name, "localhost"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
 			KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 		}
-		if ip := net.ParseIP(c.doors.host); ip != nil {
+		if ip := net.ParseIP(c.sockets.host); ip != nil {
 			leaf.IPAddresses = append(leaf.IPAddresses, ip)
-		} else if c.doors.host != "" {
-			leaf.DNSNames = append(leaf.DNSNames, c.doors.host)
+		} else if c.sockets.host != "" {
+			leaf.DNSNames = append(leaf.DNSNames, c.sockets.host)
 		}
 		key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 		der := must(x509.CreateCertificate(rand.Reader, leaf, authority, key.Public(), caKey))

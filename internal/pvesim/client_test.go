@@ -37,7 +37,10 @@ type answer struct {
 
 func newClient(t testing.TB, transport http.RoundTripper, endpoint, token string) *client {
 	header := http.Header{"Authorization": {"PVEAPIToken=" + token}}
-	return &client{t: t, http: &http.Client{Transport: transport}, endpoint: endpoint, header: header, poll: 100 * time.Millisecond}
+	return &client{
+		t: t, http: &http.Client{Transport: transport}, endpoint: endpoint, header: header,
+		poll: 100 * time.Millisecond,
+	}
 }
 
 func start(t testing.TB, s pvesim.Scenario) *pvesim.Cluster {

@@ -24,7 +24,8 @@ func (r *call) mayClone() error {
 	if err := onVM("VM.Clone")(r); err != nil {
 		return err
 	}
-	if r.may("/vms/"+r.params.get("newid"), "VM.Allocate") || (r.params.has("pool") && r.may("/pool/"+r.params.get("pool"), "VM.Allocate")) {
+	if r.may("/vms/"+r.params.get("newid"), "VM.Allocate") ||
+		(r.params.has("pool") && r.may("/pool/"+r.params.get("pool"), "VM.Allocate")) {
 		return nil
 	}
 	return forbidden("")
@@ -121,7 +122,8 @@ func (c *cloning) checkAccess(p *proc) error {
 			return err
 		}
 		shared = shared && s.Shared
-		if err := p.need("/storage/"+cmp.Or(c.params.get("storage"), s.Name), "Datastore.AllocateSpace"); err != nil && d.isDisk() {
+		target := cmp.Or(c.params.get("storage"), s.Name)
+		if err := p.need("/storage/"+target, "Datastore.AllocateSpace"); err != nil && d.isDisk() {
 			return err
 		}
 	}
@@ -160,7 +162,8 @@ func (c *cloning) run(p *proc, unlocked time.Duration) error {
 		p.logf("creating a clone of VM %d with ID %d", c.source.id, c.newID)
 	}
 	if p.vms[c.newID] != nil {
-		return die("close (rename) atomic file '/etc/pve/nodes/%s/qemu-server/%d.conf' failed: File exists", p.node.Name, c.newID)
+		return die("close (rename) atomic file '/etc/pve/nodes/%s/qemu-server/%d.conf' failed: File exists",
+			p.node.Name, c.newID)
 	}
 	v := newVM(c.newID, p.node, config{"lock": "clone", "description": " qmclone temporary file"})
 	p.vms[v.id] = v
@@ -219,7 +222,8 @@ func (c *cloning) newConfig(p *proc) config {
 	next := config{"lock": "clone"}
 	for _, key := range slices.Sorted(maps.Keys(c.config)) {
 		switch value := c.config[key]; {
-		case family(key) == "unused" || slices.Contains(c.slots, key) || slices.Contains([]string{"template", "parent", "snaptime"}, key):
+		case family(key) == "unused" || slices.Contains(c.slots, key) ||
+			slices.Contains([]string{"template", "parent", "snaptime"}, key):
 		case family(key) == "net":
 			nic := parseNIC(value)
 			delete(nic, "macaddr")

@@ -32,7 +32,8 @@ func (c *cloning) cloneDrive(p *proc, slot string, locked time.Duration) (drive,
 	if p.suffers(DiskFull) || sv.used >= sv.storage.Capacity {
 		return d, die("unable to create image: No space left on device")
 	}
-	if leaf := fmt.Sprintf("vm-%d-cloudinit", c.newID); d.isCloudInit() && cmp.Or(sv.disks[leaf], sv.disks[leaf+".qcow2"]) != nil {
+	if leaf := fmt.Sprintf("vm-%d-cloudinit", c.newID); d.isCloudInit() &&
+		cmp.Or(sv.disks[leaf], sv.disks[leaf+".qcow2"]) != nil {
 		return d, die("disk image '%s' already exists", leaf)
 	}
 	to := sv.newDisk("vm", c.newID, d.isCloudInit(), size)
@@ -83,16 +84,19 @@ func (c *cloning) copyDisk(p *proc, from, to *volume) error {
 	took := time.Duration(float64(p.vary(p.latency.FullClone)) * float64(from.size) / float64(max(total, from.size, 1)))
 	limit := ""
 	if kibs := c.params.number("bwlimit", 0); kibs > 0 {
-		took, limit = max(took, time.Duration(from.used()/1024)*time.Second/time.Duration(kibs)), fmt.Sprintf("-r %dK ", kibs)
+		took = max(took, time.Duration(from.used()/1024)*time.Second/time.Duration(kibs))
+		limit = fmt.Sprintf("-r %dK ", kibs)
 	}
 	const steps = 16
 	report := func(step int) {
-		p.logf("transferred %s of %s (%.2f%%)", (from.size * Size(step) / steps).rounded(), from.size.rounded(), 100*float64(step)/steps)
+		p.logf("transferred %s of %s (%.2f%%)", (from.size * Size(step) / steps).rounded(), from.size.rounded(),
+			100*float64(step)/steps)
 	}
 	report(0)
 	for step := 1; step <= steps; step++ {
 		if errors.Is(p.sleep(took/steps), errInterrupted) {
-			return die("copy failed: command '/usr/bin/qemu-img convert -p -n %s-f %s -O %s %s zeroinit:%s' failed: interrupted by signal",
+			return die("copy failed: command '/usr/bin/qemu-img convert -p -n %s-f %s -O %s %s zeroinit:%s' "+
+				"failed: interrupted by signal",
 				limit, from.format(), to.format(), from.path(), to.path())
 		}
 		report(step)

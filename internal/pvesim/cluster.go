@@ -15,8 +15,8 @@ import (
 
 // Cluster is a running simulated cluster. Its methods are safe for concurrent use.
 type Cluster struct {
-	w     *world
-	doors doors
+	w       *world
+	sockets sockets
 }
 
 // world is all simulated state. One mutex guards it, and whatever runs in the cluster holds that mutex except
@@ -62,11 +62,12 @@ func New(s Scenario) (*Cluster, error) {
 		scenario: s, version: s.Version, latency: s.Latency, born: time.Now(),
 		vms: map[int]*vm{}, pools: map[string]Pool{}, locks: map[lockKey]*lock{}, tasks: map[string]*task{},
 		access: newAccessList(), procs: map[*proc]struct{}{}, closed: make(chan struct{}), lastPID: 1000,
-		jitter: rand.New(rand.NewPCG(s.Seed, 1)), ids: rand.New(rand.NewPCG(s.Seed, 2)), order: rand.New(rand.NewPCG(s.Seed, 3)),
+		jitter: rand.New(rand.NewPCG(s.Seed, 1)), ids: rand.New(rand.NewPCG(s.Seed, 2)),
+		order: rand.New(rand.NewPCG(s.Seed, 3)),
 	}
 	w.idle = sync.NewCond(&w.mu)
 	c := &Cluster{w: w}
-	c.doors = doors{
+	c.sockets = sockets{
 		addresses: map[*node]string{}, listeners: map[*node]net.Listener{}, conns: map[net.Conn]*node{},
 		identity: sync.OnceValue(c.makeIdentity),
 	}
@@ -124,7 +125,7 @@ func (c *Cluster) Close() {
 		}
 	}
 	w.mu.Unlock()
-	c.doors.close()
+	c.sockets.close()
 	w.running.Wait()
 }
 

@@ -137,7 +137,8 @@ func (p *proc) mayHandle(id int, key, value string) error {
 		return nil
 	case kind == "net":
 		return p.mayUseBridges(config{key: value})
-	case kind == "serial" && value != "socket", (kind == "usb" || kind == "hostpci") && !strings.Contains(value, "mapping="):
+	case kind == "serial" && value != "socket",
+		(kind == "usb" || kind == "hostpci") && !strings.Contains(value, "mapping="):
 		return die("only root can modify '%s' config for real devices", key)
 	case kind == "serial":
 		return p.need(path, "VM.Config.HWType")
@@ -191,7 +192,9 @@ func (w *world) tagIsFree(tag string) bool {
 	case policy.Allow == "" || policy.Allow == "free" || slices.Contains(policy.List, tag):
 		return true
 	case policy.Allow == "existing":
-		return slices.ContainsFunc(w.sortedVMs(), func(v *vm) bool { return slices.Contains(splitList(v.config["tags"]), tag) })
+		return slices.ContainsFunc(w.sortedVMs(), func(v *vm) bool {
+			return slices.Contains(splitList(v.config["tags"]), tag)
+		})
 	}
 	return false
 }

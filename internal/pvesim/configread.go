@@ -35,7 +35,8 @@ func (r *call) showConfig() (any, error) {
 	switch {
 	case r.params.has("snapshot") && r.params.on("current"):
 		return nil, badParams(map[string]string{
-			"snapshot": "cannot use 'snapshot' parameter with 'current'", "current": "cannot use 'snapshot' parameter with 'current'",
+			"snapshot": "cannot use 'snapshot' parameter with 'current'",
+			"current":  "cannot use 'snapshot' parameter with 'current'",
 		})
 	case r.params.has("snapshot"):
 		s, err := v.findSnapshot(r.params.get("snapshot"))

@@ -34,7 +34,7 @@ func (r *call) postConfig() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.forkAndLinger("qmconfig", r.params.get("vmid"), r.params.number("background_delay", 0), c.run)
+	return r.forkAndWait("qmconfig", r.params.get("vmid"), r.params.number("background_delay", 0), c.run)
 }
 
 // run stages the keys one by one and then applies them. A failure midway leaves the earlier ones pending.
@@ -182,7 +182,8 @@ func (e *edit) stageValue(key string) error {
 func storedDescription(text string) string { return strings.TrimRight(text, " \t\r\n") }
 
 func (e *edit) checkBootDevice(device string) error {
-	if cmp.Or(e.vm.config[device], e.vm.pending[device], e.change.set[device]) == "" || slices.Contains(e.change.deletes, device) {
+	if cmp.Or(e.vm.config[device], e.vm.pending[device], e.change.set[device]) == "" ||
+		slices.Contains(e.change.deletes, device) {
 		return die("invalid bootorder: device '%s' does not exist'", device)
 	}
 	return nil

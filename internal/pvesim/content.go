@@ -23,7 +23,10 @@ type storageRow struct {
 }
 
 func (w *world) storageRow(s *storage, n *node) storageRow {
-	row := storageRow{Type: s.Type, Content: strings.Join(s.Content, ","), Shared: flag(s.Shared), Enabled: flag(!s.Disabled && s.isOn(n))}
+	row := storageRow{
+		Type: s.Type, Content: strings.Join(s.Content, ","), Shared: flag(s.Shared),
+		Enabled: flag(!s.Disabled && s.isOn(n)),
+	}
 	if sv, err := w.activate(s.Name, n); err == nil {
 		row.Active, row.Total, row.Used, row.Avail = 1, s.Capacity, sv.used, s.Capacity-sv.used
 	}
@@ -220,7 +223,7 @@ func (r *call) deleteVolume() (any, error) {
 	if owner, _ := s.owner(name); owner != 0 {
 		id = strconv.Itoa(owner) + "@" + id
 	}
-	return r.forkAndLinger("imgdel", id, r.params.number("delay", 0), func(p *proc) error {
+	return r.forkAndWait("imgdel", id, r.params.number("delay", 0), func(p *proc) error {
 		if err := p.sleep(p.vary(p.latency.Free)); err != nil {
 			return err
 		}

@@ -16,12 +16,17 @@ func TestContract(t *testing.T) {
 	for _, version := range []pvesim.Version{pvesim.V7, pvesim.V8, pvesim.V9} {
 		t.Run(string(version), func(t *testing.T) {
 			sim, _ := listen(t, version)
-			env := map[string]string{"PROXMOX_VE_ENDPOINT": sim.Endpoint(), "SEEDD_LIVE_TEMPLATE": "debian-12", "SEEDD_LIVE_STORAGE": "local"}
+			env := map[string]string{
+				"PROXMOX_VE_ENDPOINT": sim.Endpoint(), "SEEDD_LIVE_TEMPLATE": "debian-12",
+				"SEEDD_LIVE_STORAGE": "local",
+			}
 			// One release logs in the other way, so that both ways of connecting are tried.
 			if user := pvesim.Default().Users[0]; version == pvesim.V8 {
-				env["PROXMOX_VE_USERNAME"], env["PROXMOX_VE_PASSWORD"], env["PROXMOX_VE_FINGERPRINT"] = user.ID, user.Password, sim.Fingerprint()
+				env["PROXMOX_VE_USERNAME"], env["PROXMOX_VE_PASSWORD"] = user.ID, user.Password
+				env["PROXMOX_VE_FINGERPRINT"] = sim.Fingerprint()
 			} else {
-				env["PROXMOX_VE_API_TOKEN"], env["PROXMOX_VE_CA_FILE"] = sim.Token(), filepath.Join(t.TempDir(), "ca.pem")
+				env["PROXMOX_VE_API_TOKEN"] = sim.Token()
+				env["PROXMOX_VE_CA_FILE"] = filepath.Join(t.TempDir(), "ca.pem")
 				check(t, os.WriteFile(env["PROXMOX_VE_CA_FILE"], sim.CA(), 0o600))
 			}
 			before := sim.State()

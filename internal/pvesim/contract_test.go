@@ -28,7 +28,8 @@ type contract struct {
 func runContract(t *testing.T, getenv func(string) string) {
 	k := &contract{
 		client: connect(t, getenv), storage: getenv("SEEDD_LIVE_STORAGE"),
-		name: "seedd-contract-" + strings.ToLower(rand.Text()[:8]), iso: slices.Concat([]byte(rand.Text()), make([]byte, 128<<10)),
+		name: "seedd-contract-" + strings.ToLower(rand.Text()[:8]),
+		iso:  slices.Concat([]byte(rand.Text()), make([]byte, 128<<10)),
 	}
 	k.findTemplate(getenv("SEEDD_LIVE_TEMPLATE"))
 	defer func() {
@@ -40,8 +41,10 @@ func runContract(t *testing.T, getenv func(string) string) {
 		run  func()
 	}{
 		{"errors are in the status line", k.errors}, {"an upload is checked, stored and overwritten", k.uploads},
-		{"stored bytes can be hashed", k.hashes}, {"one clone wins a VMID", k.clones}, {"a config is written under its digest", k.configs},
-		{"a disk only grows", k.resizes}, {"a running VM keeps changes pending", k.runs}, {"removal is strict about VMs only", k.removals},
+		{"stored bytes can be hashed", k.hashes}, {"one clone wins a VMID", k.clones},
+		{"a config is written under its digest", k.configs},
+		{"a disk only grows", k.resizes}, {"a running VM keeps changes pending", k.runs},
+		{"removal is strict about VMs only", k.removals},
 	} {
 		if !t.Run(step.name, func(t *testing.T) { k.t = t; step.run() }) {
 			return
@@ -144,7 +147,8 @@ func (k *contract) errors() {
 	k.fail(k.get("/version", "bogus=1"), "400 Parameter verification failed.")
 	k.fail(k.get("/nodes/"+k.node+"/storage", "enabled=true"), "type check ('boolean') failed")
 	k.fail(k.get(k.volume()), "500 volume_size_info on '"+k.volid()+"' failed")
-	k.fail(k.send(http.MethodDelete, k.volume(), "application/x-www-form-urlencoded", []byte("delay=1")), "501 Unexpected content")
+	k.fail(k.send(http.MethodDelete, k.volume(), "application/x-www-form-urlencoded", []byte("delay=1")),
+		"501 Unexpected content")
 	k.fail(k.get(taskPath("UPID:"+k.node+":00000001:00000001:00000001:imgcopy::root@pam:")+"/status"), "no such task")
 	k.fail(k.get("/cluster/nextid", fmt.Sprint("vmid=", k.template)), "already exists")
 }

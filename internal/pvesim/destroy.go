@@ -46,7 +46,8 @@ func (p *proc) dismantle(v *vm, given params) error {
 	if given.on("destroy-unreferenced-disks") {
 		volumes = p.disksOwnedBy(v.id)
 	}
-	if err := p.sleep(p.vary(p.latency.Destroy - p.latency.PoolUpdate - time.Duration(len(volumes))*p.latency.Free)); err != nil {
+	rest := p.latency.Destroy - p.latency.PoolUpdate - time.Duration(len(volumes))*p.latency.Free
+	if err := p.sleep(p.vary(rest)); err != nil {
 		return err
 	}
 	for _, id := range volumes {

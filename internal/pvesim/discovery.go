@@ -18,7 +18,8 @@ type versionRow struct {
 
 func (v Version) row() versionRow {
 	return map[Version]versionRow{
-		V7: {V7, "7.4-20", "0000000000000000"}, V8: {V8, "8.4.21", "2606ac850d46da29"}, V9: {V9, "9.2.11", "14a22df35955d97d"},
+		V7: {V7, "7.4-20", "0000000000000000"}, V8: {V8, "8.4.21", "2606ac850d46da29"},
+		V9: {V9, "9.2.11", "14a22df35955d97d"},
 	}[v]
 }
 

@@ -151,7 +151,8 @@ func TestAFixedSleepAfterSlowClonesMeetsLockedAndMissingVMs(t *testing.T) {
 func TestParallelResizesTimeOutAndLockOutTheNextCall(t *testing.T) {
 	for _, vms := range []int{7, 50} {
 		t.Run(fmt.Sprint(vms), func(t *testing.T) {
-			simulate(t, scenario(t, "storage-resizes-one-disk-at-a-time"), func(t *testing.T, sim *pvesim.Cluster, c *client) {
+			s := scenario(t, "storage-resizes-one-disk-at-a-time")
+			simulate(t, s, func(t *testing.T, sim *pvesim.Cluster, c *client) {
 				c.poll = time.Second
 				for i := range vms {
 					c.succeed(c.clone(9000, 100+i))

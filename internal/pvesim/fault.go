@@ -102,7 +102,8 @@ func (w *world) addFault(f Fault) error {
 func (w *world) pickFault(r *call) *Fault {
 	var picked *Fault
 	for _, f := range w.faults {
-		if r.route == nil || !f.affects(r.route) || (f.Method != "" && f.Method != r.method) || !f.path.MatchString(r.path) {
+		if r.route == nil || !f.affects(r.route) || (f.Method != "" && f.Method != r.method) ||
+			!f.path.MatchString(r.path) {
 			continue
 		}
 		f.matches++
@@ -130,5 +131,7 @@ func (r *call) strangeReply(genuine reply) reply {
 		body = bodies[r.ids.IntN(len(bodies))]
 	}
 	// The request's body may be unread, so the connection cannot go on.
-	return reply{status: http.StatusOK, reason: "OK", body: []byte(body), isJSON: strings.HasPrefix(body, "{"), close: true}
+	return reply{
+		status: http.StatusOK, reason: "OK", body: []byte(body), isJSON: strings.HasPrefix(body, "{"), close: true,
+	}
 }

@@ -31,7 +31,8 @@ func TestEachFaultGivesItsAnswerAndItsEffect(t *testing.T) {
 		{pvesim.Fault{Kind: pvesim.HopRefused}, "595 Connection refused", false},
 		{pvesim.Fault{Kind: pvesim.HopTimeout}, "596 Connection timed out", true},
 		{pvesim.Fault{Kind: pvesim.HopLate}, "596 Connection timed out", true},
-		{pvesim.Fault{Kind: pvesim.Refuse, Status: 596, Message: "certificate verify failed"}, "596 certificate verify failed", false},
+		{pvesim.Fault{Kind: pvesim.Refuse, Status: 596, Message: "certificate verify failed"},
+			"596 certificate verify failed", false},
 		{pvesim.Fault{Kind: pvesim.NoWorker}, "500 got no worker upid", false},
 		{pvesim.Fault{Kind: pvesim.TaskListLock}, ".active.lock' - got timeout", true},
 		{pvesim.Fault{Kind: pvesim.KillTask, After: time.Millisecond}, "unexpected status", false},
@@ -54,7 +55,8 @@ func TestEachFaultGivesItsAnswerAndItsEffect(t *testing.T) {
 }
 
 func TestALateHopAppliesItsWriteAfterTheClientWasRefused(t *testing.T) {
-	simulate(t, withFault(pvesim.Fault{Kind: pvesim.HopLate, Method: http.MethodPut}), func(t *testing.T, sim *pvesim.Cluster, c *client) {
+	s := withFault(pvesim.Fault{Kind: pvesim.HopLate, Method: http.MethodPut})
+	simulate(t, s, func(t *testing.T, sim *pvesim.Cluster, c *client) {
 		c.fail(c.put(vmPath("pve1", 9000)+"/config", "cores=8"), "596")
 		wantEqual(t, "cores at the refusal", c.config(vmPath("pve1", 9000))["cores"], "1")
 		sim.Wait()
@@ -66,7 +68,8 @@ func TestARequestGoesOnWhenItsClientHasGone(t *testing.T) {
 	simulate(t, pvesim.Default(), func(t *testing.T, sim *pvesim.Cluster, c *client) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
-		req, err := http.NewRequestWithContext(ctx, http.MethodDelete, sim.Endpoint()+"/api2/json"+vmPath("pve1", 9001), nil)
+		req, err := http.NewRequestWithContext(ctx, http.MethodDelete, sim.Endpoint()+"/api2/json"+vmPath("pve1", 9001),
+			nil)
 		check(t, err)
 		req.Header = c.header
 		c.fail(c.do(req), "deadline exceeded")
@@ -121,7 +124,8 @@ func TestAFlippedBitShowsInTheHashAlone(t *testing.T) {
 }
 
 func TestADroppedEntryIsStillThere(t *testing.T) {
-	simulate(t, withFault(pvesim.Fault{Kind: pvesim.DropEntry, Nth: 1}), func(t *testing.T, _ *pvesim.Cluster, c *client) {
+	s := withFault(pvesim.Fault{Kind: pvesim.DropEntry, Nth: 1})
+	simulate(t, s, func(t *testing.T, _ *pvesim.Cluster, c *client) {
 		c.succeed(c.upload("pve1", "cephfs", "a.iso", []byte("a")))
 		wantEqual(t, "the first listing's length", len(c.isos("pve1", "cephfs")), 0)
 		wantEqual(t, "the second listing's length", len(c.isos("pve1", "cephfs")), 1)
@@ -133,7 +137,8 @@ func TestALateFinalNewlineCanEndOKWithNoFile(t *testing.T) {
 		var outcomes []string
 		for i := range 200 {
 			contentType, body := uploadForm(seedName(i), []byte("seed"), sum([]byte("seed")))
-			req, err := http.NewRequest(http.MethodPost, sim.Endpoint()+"/api2/json"+storagePath("pve1", "local")+"/upload", inTwoReads(body, "\r\n"))
+			req, err := http.NewRequest(http.MethodPost,
+				sim.Endpoint()+"/api2/json"+storagePath("pve1", "local")+"/upload", inTwoReads(body, "\r\n"))
 			check(t, err)
 			req.Header, req.ContentLength = c.header.Clone(), int64(len(body)+2)
 			req.Header.Set("Content-Type", contentType)
@@ -142,7 +147,8 @@ func TestALateFinalNewlineCanEndOKWithNoFile(t *testing.T) {
 			_, stored := sim.State().ISO("pve1", "local:iso/"+seedName(i))
 			outcomes = append(outcomes, fmt.Sprintf("ok=%t stored=%t", exit == "OK", stored))
 		}
-		for _, outcome := range []string{"ok=true stored=true", "ok=true stored=false", "ok=false stored=true", "ok=false stored=false"} {
+		for _, outcome := range []string{"ok=true stored=true", "ok=true stored=false", "ok=false stored=true",
+			"ok=false stored=false"} {
 			wantSome(t, outcomes, outcome)
 		}
 	})

@@ -95,7 +95,8 @@ func (b *boot) cloudInitStatus(c command) (string, int) {
 	if len(ci.Warnings) > 0 {
 		recoverable["WARNING"] = ci.Warnings
 	}
-	if line := strings.Join(c.args, " "); strings.Contains(line, "--format json") || strings.Contains(line, "--format=json") {
+	if line := strings.Join(c.args, " "); strings.Contains(line, "--format json") ||
+		strings.Contains(line, "--format=json") {
 		return jsonText(struct {
 			Status      string              `json:"status"`
 			Extended    string              `json:"extended_status"`
@@ -134,7 +135,8 @@ func (b *boot) readFile(name string) (string, bool) {
 	}
 	switch name {
 	case "/run/cloud-init/result.json", "/var/lib/cloud/data/result.json":
-		return jsonText(map[string]result{"v1": {"DataSourceNoCloud [seed=/dev/sr0]", append([]string{}, b.CloudInit.Errors...)}}), true
+		return jsonText(map[string]result{"v1": {"DataSourceNoCloud [seed=/dev/sr0]",
+			append([]string{}, b.CloudInit.Errors...)}}), true
 	case "/var/lib/cloud/instance/boot-finished":
 		return b.cloudInitEnds().UTC().Format(time.RFC1123Z) + "\n", true
 	}

@@ -82,7 +82,10 @@ func (c *Cluster) Journal() []Effect {
 }
 
 func (p *proc) recordVM(kind EffectKind, v *vm) {
-	e := Effect{Time: time.Now(), Kind: kind, Who: p.who, Node: v.node.Name, VMID: v.id, Name: v.config["name"], Description: v.config["description"]}
+	e := Effect{
+		Time: time.Now(), Kind: kind, Who: p.who, Node: v.node.Name, VMID: v.id, Name: v.config["name"],
+		Description: v.config["description"],
+	}
 	if kind == VMStarted {
 		e.Media = p.media(v)
 	}
@@ -105,7 +108,10 @@ func (w *world) media(v *vm) []Medium {
 }
 
 func (p *proc) recordVolume(kind EffectKind, v *volume) {
-	e := Effect{Time: time.Now(), Kind: kind, Who: p.who, Node: v.view.node, VMID: v.owner, Volume: v.id(), SHA256: v.content.sha256()}
+	e := Effect{
+		Time: time.Now(), Kind: kind, Who: p.who, Node: v.view.node, VMID: v.owner, Volume: v.id(),
+		SHA256: v.content.sha256(),
+	}
 	if kind == FileDeleted {
 		for _, user := range p.vms {
 			if slices.Contains(user.summary().volumes, e.Volume) && v.view.storage.views[user.node] == v.view {

@@ -54,7 +54,8 @@ func Slow() Latency {
 	return Latency{
 		Request: 20 * ms, Upload: 500 * ms, HashCheck: 300 * ms, LinkedClone: 2000 * ms, CloneLock: 1500 * ms,
 		ConfigWrite: 200 * ms, Resize: 1000 * ms, Start: 1500 * ms, Stop: 1500 * ms, Destroy: 1000 * ms,
-		FullClone: 20000 * ms, Free: 50 * ms, PoolUpdate: 20 * ms, Migrate: 20000 * ms, Snapshot: 1000 * ms, HA: 10000 * ms,
+		FullClone: 20000 * ms, Free: 50 * ms, PoolUpdate: 20 * ms, Migrate: 20000 * ms, Snapshot: 1000 * ms,
+		HA:  10000 * ms,
 		SSH: 750 * ms, Jitter: 0.2,
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"seedd/internal/pvesim"
 )
 
-func TestALifeCycleLeavesATrueJournalThroughEveryDoor(t *testing.T) {
+func TestALifeCycleLeavesATrueJournalOverEveryTransport(t *testing.T) {
 	for _, version := range []pvesim.Version{pvesim.V7, pvesim.V8, pvesim.V9} {
 		s := pvesim.Default()
 		s.Version = version
@@ -70,12 +70,14 @@ func liveOneLife(t *testing.T, sim *pvesim.Cluster, c *client) {
 	for _, e := range sim.Journal() {
 		kinds = append(kinds, e.Kind)
 		wantEqual(t, "the author", e.Who, "seedd@pve!sim")
-		if want := []pvesim.Medium{{Slot: "scsi1", Volume: volid, SHA256: sum(iso)}}; e.Kind == pvesim.VMStarted && !slices.Equal(e.Media, want) {
+		want := []pvesim.Medium{{Slot: "scsi1", Volume: volid, SHA256: sum(iso)}}
+		if e.Kind == pvesim.VMStarted && !slices.Equal(e.Media, want) {
 			t.Errorf("started with %v, want %v", e.Media, want)
 		}
 	}
 	want := []pvesim.EffectKind{
-		pvesim.FileWritten, pvesim.FileHashed, pvesim.VMReserved, pvesim.VMCreated, pvesim.DiskFreed, pvesim.VMChanged, pvesim.VMChanged,
+		pvesim.FileWritten, pvesim.FileHashed, pvesim.VMReserved, pvesim.VMCreated, pvesim.DiskFreed, pvesim.VMChanged,
+		pvesim.VMChanged,
 		pvesim.VMStarted, pvesim.VMStopped, pvesim.DiskFreed, pvesim.VMDestroyed, pvesim.VMReleased, pvesim.FileDeleted,
 	}
 	if diff := cmp.Diff(want, kinds); diff != "" {

@@ -18,8 +18,8 @@ const (
 	maxHeaderBytes        = 8 << 10
 )
 
-// doors are the cluster's listeners and connections.
-type doors struct {
+// sockets are the cluster's listeners and connections.
+type sockets struct {
 	mu        sync.Mutex
 	closed    bool
 	addresses map[*node]string
@@ -40,12 +40,12 @@ func (c *Cluster) Listen(address string) error {
 	if c.Endpoint() != memoryURL(c.w.nodes[0]) {
 		return errors.New("the cluster is listening already")
 	}
-	c.doors.host = host
+	c.sockets.host = host
 	for _, n := range c.w.nodes {
 		if err := c.open(n, address); err != nil {
 			return err
 		}
-		if err := c.setDoor(n, !c.isDown(n)); err != nil {
+		if err := c.setListening(n, !c.isDown(n)); err != nil {
 			return err
 		}
 		address = net.JoinHostPort(host, "0")
@@ -59,11 +59,11 @@ func (c *Cluster) Endpoint() string { return c.Endpoints()[0] }
 // Endpoints returns each node's URL, without /api2/json, in the scenario's order. Before [Cluster.Listen] they
 // have the form https://pve1:8006, and work only in memory.
 func (c *Cluster) Endpoints() []string {
-	c.doors.mu.Lock()
-	defer c.doors.mu.Unlock()
+	c.sockets.mu.Lock()
+	defer c.sockets.mu.Unlock()
 	var urls []string
 	for _, n := range c.w.nodes {
-		if address, listening := c.doors.addresses[n]; listening {
+		if address, listening := c.sockets.addresses[n]; listening {
 			urls = append(urls, "https://"+address)
 		} else {
 			urls = append(urls, memoryURL(n))
@@ -77,10 +77,10 @@ func memoryURL(n *node) string { return "https://" + n.Name + ":8006" }
 // nodeAt finds a node by its name or its listener's address.
 func (c *Cluster) nodeAt(address string) *node {
 	host, _, _ := net.SplitHostPort(address)
-	c.doors.mu.Lock()
-	defer c.doors.mu.Unlock()
+	c.sockets.mu.Lock()
+	defer c.sockets.mu.Unlock()
 	for _, n := range c.w.nodes {
-		if n.Name == host || n.Name == address || c.doors.addresses[n] == address {
+		if n.Name == host || n.Name == address || c.sockets.addresses[n] == address {
 			return n
 		}
 	}
@@ -88,7 +88,7 @@ func (c *Cluster) nodeAt(address string) *node {
 }
 
 func (c *Cluster) open(n *node, address string) error {
-	d := &c.doors
+	d := &c.sockets
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.closed {
@@ -107,9 +107,9 @@ func (c *Cluster) open(n *node, address string) error {
 	return nil
 }
 
-// setDoor makes a node refuse connections and drop those that it has, or listen again where it did.
-func (c *Cluster) setDoor(n *node, open bool) error {
-	d := &c.doors
+// setListening makes a node refuse connections and drop those that it has, or listen again where it did.
+func (c *Cluster) setListening(n *node, open bool) error {
+	d := &c.sockets
 	d.mu.Lock()
 	if !open {
 		d.shut(n)
@@ -123,7 +123,7 @@ func (c *Cluster) setDoor(n *node, open bool) error {
 }
 
 // shut closes one node's listener and connections, or with nil everyone's.
-func (d *doors) shut(n *node) {
+func (d *sockets) shut(n *node) {
 	for owner, listener := range d.listeners {
 		if n == nil || owner == n {
 			listener.Close()
@@ -137,7 +137,7 @@ func (d *doors) shut(n *node) {
 	}
 }
 
-func (d *doors) close() {
+func (d *sockets) close() {
 	d.mu.Lock()
 	d.closed = true
 	d.shut(nil)
@@ -147,7 +147,7 @@ func (d *doors) close() {
 
 // attend serves a connection in the background, unless the cluster is closed.
 func (c *Cluster) attend(n *node, conn net.Conn) bool {
-	d := &c.doors
+	d := &c.sockets
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.closed {

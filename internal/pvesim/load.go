@@ -49,7 +49,8 @@ func parseScenario(data []byte) (Scenario, error) {
 	if err := decode(&first); err != nil {
 		return Scenario{}, err
 	}
-	profile, ok := map[string]Latency{"fast": Fast(), "slow": Slow(), "instant": Instant()}[cmp.Or(first.Profile, "fast")]
+	profiles := map[string]Latency{"fast": Fast(), "slow": Slow(), "instant": Instant()}
+	profile, ok := profiles[cmp.Or(first.Profile, "fast")]
 	if !ok {
 		return Scenario{}, fmt.Errorf("unknown profile %q: use fast, slow or instant", first.Profile)
 	}

@@ -78,7 +78,9 @@ func (r *call) login() (any, error) {
 	old, renewing := r.validTicket(password)
 	renewing = renewing && old.user == name
 	if !renewing && (user.Password == "" || user.Password != password) {
-		return nil, firstError(r.sleep(refusalDelay), &apiError{status: http.StatusUnauthorized, message: "authentication failure"})
+		return nil, firstError(r.sleep(refusalDelay), &apiError{
+			status: http.StatusUnauthorized, message: "authentication failure",
+		})
 	}
 	stamp := fmt.Sprintf("%08X", time.Now().Unix())
 	answer := struct {
@@ -87,7 +89,8 @@ func (r *call) login() (any, error) {
 		CSRF     string                    `json:"CSRFPreventionToken"`
 		NeedTFA  int                       `json:"NeedTFA,omitempty"`
 		Cap      map[string]map[string]int `json:"cap"`
-	}{name, "PVE:" + name + ":" + stamp + "::" + r.randomHex(), stamp + ":" + r.randomHex(), flag(user.TFA), r.capabilities(name)}
+	}{name, "PVE:" + name + ":" + stamp + "::" + r.randomHex(), stamp + ":" + r.randomHex(), flag(user.TFA),
+		r.capabilities(name)}
 	if !user.TFA {
 		r.access.tickets[answer.Ticket] = ticket{user: name, csrf: answer.CSRF, issued: time.Now()}
 	}
@@ -99,13 +102,16 @@ func (w *world) capabilities(user string) map[string]map[string]int {
 	const permissions = "Permissions.Modify"
 	all := map[string]map[string]int{}
 	for area, prefixes := range map[string][]string{
-		"access": {"User.", "Group.", permissions}, "dc": {"Sys.Audit", "Sys.Modify", "SDN."}, "mapping": {"Mapping.", permissions},
-		"nodes": {"Sys.", permissions}, "sdn": {"SDN.", permissions}, "storage": {"Datastore.", permissions}, "vms": {"VM.", permissions},
+		"access": {"User.", "Group.", permissions}, "dc": {"Sys.Audit", "Sys.Modify", "SDN."},
+		"mapping": {"Mapping.", permissions},
+		"nodes":   {"Sys.", permissions}, "sdn": {"SDN.", permissions}, "storage": {"Datastore.", permissions},
+		"vms": {"VM.", permissions},
 	} {
 		all[area] = map[string]int{}
 		held := w.rights(user, "/"+area).held
 		for _, name := range privilegeNames() {
-			if held&privilegeBit(name) != 0 && slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) }) {
+			if held&privilegeBit(name) != 0 &&
+				slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) }) {
 				all[area][name] = 1
 			}
 		}

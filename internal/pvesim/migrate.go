@@ -63,7 +63,8 @@ func (m migration) checkStorages(p *proc, v *vm) error {
 		}
 		to, err := p.enabledStorage(name, m.target)
 		if err == nil && m.params.has("targetstorage") && !from.Shared && !d.isISO() {
-			err = firstError(p.need(vmACLPath(v.id), "VM.Config.Disk"), p.need("/storage/"+name, "Datastore.AllocateSpace"), to.checkHoldsImages())
+			err = firstError(p.need(vmACLPath(v.id), "VM.Config.Disk"),
+				p.need("/storage/"+name, "Datastore.AllocateSpace"), to.checkHoldsImages())
 		}
 		if err != nil {
 			return err

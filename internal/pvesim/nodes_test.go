@@ -58,12 +58,15 @@ func TestAWrongTokenIsRefusedAfterThreeSeconds(t *testing.T) {
 
 func TestAFalselySharedStorageFailsOnTheOtherNodes(t *testing.T) {
 	s := pvesim.Default()
-	s.Storages = append(s.Storages, pvesim.Storage{Name: "seeds", Type: "dir", Content: []string{"iso"}, FalselyShared: true})
+	s.Storages = append(s.Storages, pvesim.Storage{
+		Name: "seeds", Type: "dir", Content: []string{"iso"}, FalselyShared: true,
+	})
 	simulate(t, s, func(t *testing.T, _ *pvesim.Cluster, c *client) {
 		wantEqual(t, "its claim", data[struct{ Shared int }](c.get(storagePath("pve2", "seeds")+"/status")).Shared, 1)
 		c.succeed(c.upload("pve1", "seeds", "a.iso", []byte("a")))
 		c.succeed(c.clone(9000, 100, "target=pve2"))
-		c.fail(c.put(vmPath("pve2", 100)+"/config", "ide2=seeds:iso/a.iso,media=cdrom"), "volume 'seeds:iso/a.iso' does not exist")
+		c.fail(c.put(vmPath("pve2", 100)+"/config", "ide2=seeds:iso/a.iso,media=cdrom"),
+			"volume 'seeds:iso/a.iso' does not exist")
 	})
 }
 
@@ -71,7 +74,8 @@ func TestLocalDisksReachAnotherNodeOnlyByMigration(t *testing.T) {
 	simulate(t, pvesim.Default(), func(t *testing.T, sim *pvesim.Cluster, c *client) {
 		vm := vmPath("pve1", 100)
 		c.fail(c.clone(9001, 100, "target=pve2"), "can't clone VM to node 'pve2' (VM uses local storage)")
-		c.fail(c.clone(9000, 100, "target=pve2", "full=1", "storage=local-lvm"), "can't clone to non-shared storage 'local-lvm'")
+		c.fail(c.clone(9000, 100, "target=pve2", "full=1", "storage=local-lvm"),
+			"can't clone to non-shared storage 'local-lvm'")
 		c.succeed(c.clone(9001, 100, "full=1"))
 		c.succeed(c.upload("pve1", "local", "a.iso", []byte("a")))
 		c.succeed(c.put(vm+"/config", "ide0=local:iso/a.iso,media=cdrom"))
@@ -83,7 +87,8 @@ func TestLocalDisksReachAnotherNodeOnlyByMigration(t *testing.T) {
 		c.succeed(c.post(vm+"/migrate", "target=pve2"))
 		c.succeed(c.post(vmPath("pve2", 100) + "/status/start"))
 		c.fail(c.get(vm+"/config"), "does not exist")
-		if slices.ContainsFunc(sim.State().Disks, func(d pvesim.VolumeState) bool { return d.Owner == 100 && d.Node != "pve2" }) {
+		if slices.ContainsFunc(sim.State().Disks,
+			func(d pvesim.VolumeState) bool { return d.Owner == 100 && d.Node != "pve2" }) {
 			t.Error("a disk stayed behind")
 		}
 	})
@@ -135,7 +140,9 @@ func TestAnHAStopEndsBeforeTheVMDoes(t *testing.T) {
 func TestASnapshotKeepsNamingItsISO(t *testing.T) {
 	s := pvesim.Default()
 	s.Files = []pvesim.File{{Storage: "local", Name: "a.iso", Data: "a"}}
-	s.VMs = []pvesim.VM{{ID: 100, Config: map[string]string{"ide2": "local:iso/a.iso,media=cdrom", "description": "then"}}}
+	s.VMs = []pvesim.VM{
+		{ID: 100, Config: map[string]string{"ide2": "local:iso/a.iso,media=cdrom", "description": "then"}},
+	}
 	simulate(t, s, func(t *testing.T, sim *pvesim.Cluster, c *client) {
 		vm := vmPath("pve1", 100)
 		c.succeed(c.post(vm+"/snapshot", "snapname=before"))
@@ -161,7 +168,8 @@ func TestARestoredAndMovedVMHasDisksOfItsOwn(t *testing.T) {
 		check(t, sim.RemoveVM(100))
 		check(t, sim.MoveVM(200, "pve3"))
 		config := c.config(vmPath("pve3", 200))
-		wantEqual(t, "the copy", config["name"]+" "+config["description"]+" "+config["scsi0"], "web mark local-lvm:vm-200-disk-0,size=4G")
+		wantEqual(t, "the copy", config["name"]+" "+config["description"]+" "+config["scsi0"],
+			"web mark local-lvm:vm-200-disk-0,size=4G")
 		c.succeed(c.post(vmPath("pve3", 200) + "/status/start"))
 	})
 }

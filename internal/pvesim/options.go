@@ -24,7 +24,10 @@ var vmOptions = sync.OnceValue(func() map[string]option {
 	all := map[string]option{}
 	add := func(base option, numbers, texts rules) {
 		for key, check := range numbers {
-			all[key] = option{check: check, privileges: base.privileges, byValue: base.byValue, immediate: base.immediate, numeric: true}
+			all[key] = option{
+				check: check, privileges: base.privileges, byValue: base.byValue, immediate: base.immediate,
+				numeric: true,
+			}
 		}
 		for key, check := range texts {
 			base.check = check
@@ -33,35 +36,47 @@ var vmOptions = sync.OnceValue(func() map[string]option {
 	}
 	needs := func(anyOf ...string) option { return option{privileges: anyOf} }
 	add(needs("VM.Config.CPU"),
-		rules{"cores": atLeast(1), "sockets": atLeast(1), "smp": atLeast(1), "vcpus": atLeast(1), "numa": boolean, "cpuunits": between(1, 262144)},
+		rules{
+			"cores": atLeast(1), "sockets": atLeast(1), "smp": atLeast(1), "vcpus": atLeast(1), "numa": boolean,
+			"cpuunits": between(1, 262144),
+		},
 		numbered(rules{"cpu": anyText, "cpulimit": decimal}, "numa", 8, anyText))
 	add(needs("VM.Config.Memory"), rules{"balloon": atLeast(0), "shares": between(0, 50000), "allow-ksm": boolean},
 		rules{"memory": properties("current", rules{"current": atLeast(16)})})
 	add(needs("VM.Config.HWType"), rules{"acpi": boolean, "kvm": boolean, "tablet": boolean}, rules{
-		"hotplug": anyText, "machine": anyText, "smbios1": maxLength(512), "vga": anyText, "watchdog": anyText, "audio0": anyText, "rng0": anyText,
+		"hotplug": anyText, "machine": anyText, "smbios1": maxLength(512), "vga": anyText, "watchdog": anyText,
+		"audio0": anyText, "rng0": anyText,
 		"scsihw": oneOf("lsi", "lsi53c810", "virtio-scsi-pci", "virtio-scsi-single", "megasas", "pvscsi"),
 	})
-	add(needs("VM.Config.Options"), rules{"autostart": boolean, "localtime": boolean, "reboot": boolean, "tdf": boolean, "template": boolean}, rules{
+	add(needs("VM.Config.Options"), rules{"autostart": boolean, "localtime": boolean, "reboot": boolean, "tdf": boolean,
+		"template": boolean}, rules{
 		"agent": anyText, "bios": oneOf("seabios", "ovmf"), "keyboard": anyText, "startdate": anyText,
-		"ostype": oneOf("other", "wxp", "w2k", "w2k3", "w2k8", "wvista", "win7", "win8", "win10", "win11", "l24", "l26", "solaris"),
+		"ostype": oneOf("other", "wxp", "w2k", "w2k3", "w2k8", "wvista", "win7", "win8", "win10", "win11", "l24", "l26",
+			"solaris"),
 	})
 	add(option{privileges: []string{"VM.Config.Options"}, immediate: true},
 		rules{"onboot": boolean, "protection": boolean, "migrate_speed": atLeast(0), "migrate_downtime": decimal},
 		rules{"name": dnsName, "description": maxLength(8192), "startup": anyText})
-	add(option{privileges: []string{"VM.Config.Cloudinit", "VM.Config.Network"}, immediate: true}, rules{"ciupgrade": boolean}, numbered(rules{
-		"cicustom": anyText, "cipassword": anyText, "citype": oneOf("configdrive2", "nocloud", "opennebula"), "ciuser": anyText,
-		"nameserver": anyText, "searchdomain": anyText, "sshkeys": format(`[-%a-zA-Z0-9_.!~*'()]*`, "invalid urlencoded string: %s"),
-	}, "ipconfig", 32, anyText))
+	add(option{privileges: []string{"VM.Config.Cloudinit", "VM.Config.Network"}, immediate: true},
+		rules{"ciupgrade": boolean}, numbered(rules{
+			"cicustom": anyText, "cipassword": anyText, "citype": oneOf("configdrive2", "nocloud", "opennebula"),
+			"ciuser":     anyText,
+			"nameserver": anyText, "searchdomain": anyText,
+			"sshkeys": format(`[-%a-zA-Z0-9_.!~*'()]*`, "invalid urlencoded string: %s"),
+		}, "ipconfig", 32, anyText))
 	add(needs("VM.PowerMgmt"), rules{"freeze": boolean}, nil)
-	add(needs("VM.Config.Disk"), nil, rules{"boot": properties("legacy", rules{"legacy": matching("[acdn]{1,4}"), "order": anyText}),
-		"bootdisk": matching(`(ide|sata|scsi|virtio)\d+`), "vmstatestorage": storageID})
+	add(needs("VM.Config.Disk"), nil,
+		rules{"boot": properties("legacy", rules{"legacy": matching("[acdn]{1,4}"), "order": anyText}),
+			"bootdisk": matching(`(ide|sata|scsi|virtio)\d+`), "vmstatestorage": storageID})
 	add(needs("VM.Config.Network"), nil, numbered(rules{}, "net", 32, nicRule()))
 	add(option{byValue: true, immediate: true}, nil, rules{"tags": tagList})
 	add(option{byValue: true}, nil, deviceRules())
 	add(option{}, rules{"keephugepages": boolean}, numbered(rules{
-		"affinity": anyText, "arch": oneOf("x86_64", "aarch64"), "args": anyText, "hookscript": anyText, "hugepages": oneOf("any", "2", "1024"),
-		"ivshmem": anyText, "vmgenid": anyText, "spice_enhancements": anyText,
-		"lock": oneOf("backup", "clone", "create", "migrate", "rollback", "snapshot", "snapshot-delete", "suspending", "suspended"),
+		"affinity": anyText, "arch": oneOf("x86_64", "aarch64"), "args": anyText, "hookscript": anyText,
+		"hugepages": oneOf("any", "2", "1024"),
+		"ivshmem":   anyText, "vmgenid": anyText, "spice_enhancements": anyText,
+		"lock": oneOf("backup", "clone", "create", "migrate", "rollback", "snapshot", "snapshot-delete", "suspending",
+			"suspended"),
 	}, "parallel", 3, anyText))
 	for key, since := range map[string]Version{"ciupgrade": V8, "allow-ksm": V9} {
 		o := all[key]
@@ -79,13 +94,15 @@ func numbered(into rules, prefix string, count int, check rule) rules {
 }
 
 func deviceRules() rules {
-	drive := rules{"file": anyText, "volume": anyText, "media": oneOf("cdrom", "disk"), "discard": oneOf("ignore", "on"),
-		"size": format(`\d+(\.\d+)?[KMGT]?`, "value does not look like a valid disk size: %s")}
+	drive := rules{"file": anyText, "volume": anyText, "media": oneOf("cdrom", "disk"),
+		"discard": oneOf("ignore", "on"),
+		"size":    format(`\d+(\.\d+)?[KMGT]?`, "value does not look like a valid disk size: %s")}
 	for key := range strings.FieldsSeq(driveFlags) {
 		drive[key] = func(v string) string { return boolean(spellFlag(v)) }
 	}
-	for key := range strings.FieldsSeq(`aio bps bps_rd bps_wr cache efitype format iops iops_max iops_rd iops_rd_max iops_wr iops_wr_max
-		mbps mbps_max mbps_rd mbps_rd_max mbps_wr mbps_wr_max model ms-cert product queues rerror serial vendor version werror wwn`) {
+	for key := range strings.FieldsSeq(`aio bps bps_rd bps_wr cache efitype format iops iops_max iops_rd iops_rd_max
+		iops_wr iops_wr_max mbps mbps_max mbps_rd mbps_rd_max mbps_wr mbps_wr_max model ms-cert product queues
+		rerror serial vendor version werror wwn`) {
 		drive[key] = anyText
 	}
 	all := numbered(rules{}, "unused", 256, anyText)
@@ -114,18 +131,22 @@ var driveSlots = sync.OnceValue(func() []string {
 func family(key string) string { return strings.TrimRight(key, "0123456789") }
 
 func isDriveSlot(key string) bool {
-	return family(key) != key && slices.Contains([]string{"ide", "scsi", "virtio", "sata", "efidisk", "tpmstate"}, family(key))
+	return family(key) != key &&
+		slices.Contains([]string{"ide", "scsi", "virtio", "sata", "efidisk", "tpmstate"}, family(key))
 }
 
 func nicModels() []string {
-	return []string{"e1000", "e1000-82540em", "e1000-82544gc", "e1000-82545em", "e1000e", "i82551", "i82557b", "i82559er",
+	return []string{"e1000", "e1000-82540em", "e1000-82544gc", "e1000-82545em", "e1000e", "i82551", "i82557b",
+		"i82559er",
 		"ne2k_isa", "ne2k_pci", "pcnet", "rtl8139", "virtio", "vmxnet3"}
 }
 
 func nicRule() rule {
 	mac := format(`(?i)[0-9a-f][02468ace](:[0-9a-f]{2}){5}`, "value does not look like a valid unicast MAC address")
-	keys := rules{"model": oneOf(nicModels()...), "macaddr": mac, "bridge": matching(`[-_.\w]+`), "tag": between(1, 4094),
-		"mtu": between(1, 65520), "firewall": boolean, "link_down": boolean, "queues": between(0, 64), "rate": decimal, "trunks": anyText}
+	keys := rules{"model": oneOf(nicModels()...), "macaddr": mac, "bridge": matching(`[-_.\w]+`),
+		"tag": between(1, 4094),
+		"mtu": between(1, 65520), "firewall": boolean, "link_down": boolean,
+		"queues": between(0, 64), "rate": decimal, "trunks": anyText}
 	for _, model := range nicModels() {
 		keys[model] = mac
 	}
@@ -155,7 +176,8 @@ func properties(defaultKey string, keys rules) rule {
 			case seen[key]:
 				return invalidFormat("duplicate key in comma-separated list property: %s", key)
 			case check == nil:
-				return invalidFormat("format error\n%s: property is not defined in schema and the schema does not allow additional properties", key)
+				return invalidFormat("format error\n%s: property is not defined in schema "+
+					"and the schema does not allow additional properties", key)
 			case check(value) != "":
 				return invalidFormat("format error\n%s: %s", key, check(value))
 			}

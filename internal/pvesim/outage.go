@@ -58,5 +58,5 @@ func (c *Cluster) controlNode(name string, change func(*node)) error {
 	if err != nil {
 		return err
 	}
-	return c.setDoor(n, !c.isDown(n))
+	return c.setListening(n, !c.isDown(n))
 }

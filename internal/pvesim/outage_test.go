@@ -49,7 +49,8 @@ func TestAnUploadThatSSHCannotPassOnStaysInTheSpool(t *testing.T) {
 		check(t, sim.SetSSHDown("pve2", true))
 		c.succeed(c.upload("pve3", "local", "a.iso", []byte("a")))
 		c.fail(c.upload("pve2", "local", "a.iso", []byte("secret")), "exit code 255")
-		if left := sim.State().Spools; len(left) != 1 || left[0].Node != "pve1" || left[0].SHA256 != sum([]byte("secret")) {
+		left := sim.State().Spools
+		if len(left) != 1 || left[0].Node != "pve1" || left[0].SHA256 != sum([]byte("secret")) {
 			t.Errorf("left in /var/tmp: %+v", left)
 		}
 	})

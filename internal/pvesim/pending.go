@@ -55,7 +55,8 @@ func (v *vm) takesWhileRunning(key string) (bool, error) {
 	case key == "vcpus":
 		return pluggable("cpu"), nil
 	case !isDriveSlot(key):
-		return vmOptions()[key].immediate || slices.Contains([]string{"balloon", "cpulimit", "cpuunits", "shares", "tablet"}, key), nil
+		return vmOptions()[key].immediate ||
+			slices.Contains([]string{"balloon", "cpulimit", "cpuunits", "shares", "tablet"}, key), nil
 	case v.config[key] != "" && v.pending[key] != "":
 		old, wanted := parseDrive(v.config[key]), parseDrive(v.pending[key])
 		if (old.opts["media"] == "cdrom") != (wanted.opts["media"] == "cdrom") {
@@ -117,7 +118,8 @@ func (p *proc) dropDisk(v *vm, key string) error {
 		if err := p.need("/storage/"+d.storage(), "Datastore.AllocateSpace"); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(v.snapshots, func(s *snapshot) bool { return slices.Contains(s.config.volumes(), d.file) }) {
+		if slices.ContainsFunc(v.snapshots,
+			func(s *snapshot) bool { return slices.Contains(s.config.volumes(), d.file) }) {
 			return die("unable to delete '%s' - volume is still in use (snapshot?)", d.file)
 		}
 		if err := p.free(d.file); err != nil {

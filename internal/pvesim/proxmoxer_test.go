@@ -17,7 +17,8 @@ import (
 func TestProxmoxerTakesAVMThroughItsLife(t *testing.T) {
 	// Debian's Python is the one that sees Debian's packages.
 	python := testenv.Program(t, "/usr/bin/python3")
-	if exec.Command(python, "-c", "import importlib.util as u, sys; sys.exit(not u.find_spec('proxmoxer'))").Run() != nil {
+	if exec.Command(python, "-c",
+		"import importlib.util as u, sys; sys.exit(not u.find_spec('proxmoxer'))").Run() != nil {
 		testenv.Missing(t, "python3-proxmoxer is not installed")
 	}
 	sim, _ := listen(t, pvesim.V9)
@@ -28,7 +29,8 @@ func TestProxmoxerTakesAVMThroughItsLife(t *testing.T) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	script := exec.CommandContext(ctx, python, "testdata/proxmoxer_life_cycle.py", strings.TrimPrefix(sim.Endpoint(), "https://"), sim.Token(), caFile, isoFile)
+	script := exec.CommandContext(ctx, python, "testdata/proxmoxer_life_cycle.py",
+		strings.TrimPrefix(sim.Endpoint(), "https://"), sim.Token(), caFile, isoFile)
 	script.Env = []string{} // No proxy or CA bundle of the machine's gets in between.
 	if output, err := script.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -38,7 +40,8 @@ func TestProxmoxerTakesAVMThroughItsLife(t *testing.T) {
 	for _, e := range sim.Journal() {
 		booted = append(booted, e.Media...)
 	}
-	if want := []pvesim.Medium{{Slot: "ide2", Volume: "local:iso/seed.iso", SHA256: sum(iso)}}; !slices.Equal(booted, want) {
+	want := []pvesim.Medium{{Slot: "ide2", Volume: "local:iso/seed.iso", SHA256: sum(iso)}}
+	if !slices.Equal(booted, want) {
 		t.Errorf("started with %v, want %v", booted, want)
 	}
 	wantEqual(t, "the number of VMs, templates included", len(sim.State().VMs), 2)

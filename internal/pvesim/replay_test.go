@@ -52,7 +52,8 @@ var series = [][]string{
 
 // otherCalls are the exchanges about calls that seedd never makes. All the rest must match.
 var otherCalls = map[string]string{
-	"storage/storage-index": "a directory index", "tasks/task-index": "a directory index", "tasks/cluster-tasks": "the cluster-wide task list",
+	"storage/storage-index": "a directory index", "tasks/task-index": "a directory index",
+	"tasks/cluster-tasks": "the cluster-wide task list",
 }
 
 type tally struct {
@@ -197,7 +198,8 @@ func (r *replayer) compareObserved(e exchange, got answer) string {
 	if seen.ExitStatus != "" {
 		diff += cmp.Diff(normaliseText(seen.ExitStatus), normaliseText(r.finish(got)))
 	}
-	if r.lastUpload != "" && seen.Stored != nil && (e.Request.Multipart != nil || strings.HasSuffix(e.Name, "/status")) {
+	if r.lastUpload != "" && seen.Stored != nil &&
+		(e.Request.Multipart != nil || strings.HasSuffix(e.Name, "/status")) {
 		stored, exists := r.sim.State().ISO("pve1", r.lastUpload)
 		diff += cmp.Diff(*seen.Stored, exists)
 		if seen.StoredSize != nil {
@@ -236,7 +238,8 @@ func normalise(a answer) normalAnswer {
 }
 
 var (
-	idText = regexp.MustCompile(`:[0-9A-F]{8}:[0-9A-F]{8,9}:[0-9A-F]{8}:|[0-9a-f]{32,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|` +
+	idText = regexp.MustCompile(`:[0-9A-F]{8}:[0-9A-F]{8,9}:[0-9A-F]{8}:|[0-9a-f]{32,}|` +
+		`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|` +
 		`BC:24:11(:[0-9A-F]{2}){3}|ctime=\d+|\.tmp\.\d+|(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d\b`)
 	// These fields must be present and of the same type, but their values are ids, times or facts of the hardware.
 	volatile = strings.Fields(`pid pstart starttime endtime ctime uptime ticket CSRFPreventionToken ssl_fingerprint

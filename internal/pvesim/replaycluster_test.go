@@ -32,7 +32,9 @@ var asSimulated = strings.NewReplacer("10.77.0.1", "192.0.2.10", "10.77.0.2", "1
 func TestTheSimulatorAnswersAsTheRecordedClusterDid(t *testing.T) {
 	dir := testenv.Shared(t, "pve-wire", "cluster")
 	// Of the second file, only power is simulated.
-	wanted := map[string]string{"cluster": "", "import": `^(shutdown|reboot)(/(ignored|force|stopped))?(/status|/log)?$`}
+	wanted := map[string]string{
+		"cluster": "", "import": `^(shutdown|reboot)(/(ignored|force|stopped))?(/status|/log)?$`,
+	}
 	for file, pattern := range wanted {
 		t.Run(file, func(t *testing.T) {
 			count, names := tally{reasons: map[string]int{}, exempt: clusterExempt}, regexp.MustCompile(pattern)

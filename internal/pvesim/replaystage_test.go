@@ -25,7 +25,8 @@ func newReplayer(t *testing.T, version pvesim.Version) *replayer {
 	dir := func(name string, content ...string) pvesim.Storage {
 		return pvesim.Storage{Name: name, Type: "dir", Content: content, Path: "/srv/" + name, Capacity: 270553174016}
 	}
-	local, store2, tiny, off := dir("local", "iso", "images", "vztmpl", "snippets"), dir("store2", "iso", "images"), dir("tiny", "iso"), dir("off", "iso")
+	local := dir("local", "iso", "images", "vztmpl", "snippets")
+	store2, tiny, off := dir("store2", "iso", "images"), dir("tiny", "iso"), dir("off", "iso")
 	local.Path, store2.Shared, tiny.Capacity, off.Disabled = "", true, 1<<20, true
 	s := pvesim.Scenario{
 		Version: version, Seed: 1, Latency: pvesim.Fast(), Nodes: []pvesim.Node{{Name: "pve1"}},
@@ -34,9 +35,11 @@ func newReplayer(t *testing.T, version pvesim.Version) *replayer {
 		Users:    []pvesim.User{{ID: "seedd@pve", Password: "<password>", Grants: grant("/", pvesim.Administrator)}},
 	}
 	for name, grants := range map[string][]pvesim.Grant{
-		"ci": grant("/", pvesim.Administrator), "audit": grant("/", "Datastore.Audit", "Sys.Audit", "VM.Audit"), "none": nil,
-		"uponly": grant("/", "Datastore.AllocateTemplate"), "upaudit": grant("/", "Datastore.AllocateTemplate", "Datastore.Audit"),
-		"min": grant("/", "VM.Audit"),
+		"ci": grant("/", pvesim.Administrator), "audit": grant("/", "Datastore.Audit", "Sys.Audit", "VM.Audit"),
+		"none":    nil,
+		"uponly":  grant("/", "Datastore.AllocateTemplate"),
+		"upaudit": grant("/", "Datastore.AllocateTemplate", "Datastore.Audit"),
+		"min":     grant("/", "VM.Audit"),
 	} {
 		s.Tokens = append(s.Tokens, pvesim.Token{ID: "seedd@pve!" + name, Secret: replaySecret, Grants: grants})
 	}
@@ -50,7 +53,8 @@ func newReplayer(t *testing.T, version pvesim.Version) *replayer {
 
 func recordedVM(id int, name string, cloudInit bool) pvesim.VM {
 	vm := pvesim.VM{ID: id, Name: name, Template: id >= 9000, Config: map[string]string{
-		"agent": "1", "boot": "order=scsi0", "kvm": "0", "memory": "64", "ostype": "l26", "scsi0": "local:1", "scsihw": "virtio-scsi-single",
+		"agent": "1", "boot": "order=scsi0", "kvm": "0", "memory": "64", "ostype": "l26", "scsi0": "local:1",
+		"scsihw": "virtio-scsi-single",
 	}}
 	if cloudInit {
 		vm.Config["ide2"], vm.Config["net0"] = "local:cloudinit", "virtio,bridge=vmbr0"
@@ -141,10 +145,12 @@ func (r *replayer) stageTasks(name string) {
 
 func (r *replayer) stagePrivileges(name string) {
 	lacking, action, _ := strings.Cut(strings.TrimPrefix(name, "without-"), "/")
-	set := strings.Fields(`Datastore.AllocateTemplate Datastore.Allocate Datastore.AllocateSpace Datastore.Audit VM.Clone VM.Allocate
-		VM.Audit VM.PowerMgmt VM.Config.CDROM VM.Config.Cloudinit VM.Config.Disk VM.Config.Options VM.Config.CPU VM.Config.Memory SDN.Use`)
+	set := strings.Fields(`Datastore.AllocateTemplate Datastore.Allocate Datastore.AllocateSpace Datastore.Audit
+		VM.Clone VM.Allocate VM.Audit VM.PowerMgmt VM.Config.CDROM VM.Config.Cloudinit VM.Config.Disk
+		VM.Config.Options VM.Config.CPU VM.Config.Memory SDN.Use`)
 	check(r.t, r.sim.Revoke("seedd@pve!min", grant("/", pvesim.Administrator)[0]))
-	check(r.t, r.sim.Grant("seedd@pve!min", grant("/", slices.DeleteFunc(set, func(p string) bool { return p == lacking })...)[0]))
+	check(r.t, r.sim.Grant("seedd@pve!min",
+		grant("/", slices.DeleteFunc(set, func(p string) bool { return p == lacking })...)[0]))
 	r.store("local", seedSize, "p")
 	if _, exists := r.sim.State().VM(400); exists {
 		check(r.t, r.sim.RemoveVM(400))
@@ -222,11 +228,13 @@ func (r *replayer) stageConfig(name string) {
 		r.store("local", 0, "zero")
 		r.ids[fmt.Sprint(r.current.Request.Form["digest"])] = r.config(vm)["digest"]
 	case "cdrom-missing-with-other-option":
-		// Both servers stage keys in a random order, so what this write leaves pending is compared in the next exchange.
+		// Both servers stage keys in a random order, so what this write leaves pending is compared in the next
+		// exchange.
 		r.current.Observed.Config = nil
 	case "pending-after-partial":
 		for range 50 {
-			if state, _ := r.sim.State().VM(100); len(state.Pending) != strings.Count(r.current.Response.Body, `"pending"`) {
+			state, _ := r.sim.State().VM(100)
+			if len(state.Pending) != strings.Count(r.current.Response.Body, `"pending"`) {
 				r.succeed(r.put(vm+"/config", "revert=cores,name"))
 				r.put(vm+"/config", "cores=4", "ide1=local:iso/nosuch.iso,media=cdrom", "name=renamed")
 			}

@@ -84,7 +84,8 @@ func (r *replayer) recordedBody(q recordedRequest) []byte {
 		} else {
 			content = []byte(r.translate(part.Value))
 		}
-		parts = append(parts, fmt.Appendf(nil, "--%s\r\n%s\r\n\r\n%s\r\n", boundary, cmp.Or(strings.Join(part.Headers, "\r\n"), head), content))
+		parts = append(parts, fmt.Appendf(nil, "--%s\r\n%s\r\n\r\n%s\r\n", boundary,
+			cmp.Or(strings.Join(part.Headers, "\r\n"), head), content))
 	}
 	slices.Reverse(parts)
 	body := append(slices.Concat(parts...), "--"+boundary+"--"...)
@@ -100,7 +101,8 @@ func (r *replayer) recordedHead(e exchange, length int) []byte {
 		secret = "wrong"
 	}
 	q := e.Request
-	head := fmt.Sprintf("%s %s HTTP/1.1\r\nHost: pve1\r\n", q.Method, sinceText.ReplaceAllString(r.translate(q.Path), "since=0"))
+	head := fmt.Sprintf("%s %s HTTP/1.1\r\nHost: pve1\r\n", q.Method,
+		sinceText.ReplaceAllString(r.translate(q.Path), "since=0"))
 	for key, value := range q.Headers {
 		if key != "Host" && key != "Content-Length" {
 			head += key + ": " + strings.Replace(r.translate(value), "<secret>", secret, 1) + "\r\n"
@@ -122,7 +124,9 @@ func (r *replayer) sendRecorded(e exchange) answer {
 	raw, err := r.sim.DialContext(r.t.Context(), "tcp", cmp.Or(e.Contacted, "pve1")+":8006")
 	check(r.t, err)
 	// The peer is in memory, and skipping the check of its chain halves the cost of a thousand handshakes.
-	conn := tls.Client(raw, &tls.Config{InsecureSkipVerify: true, CurvePreferences: []tls.CurveID{tls.CurveP256}, DynamicRecordSizingDisabled: true})
+	conn := tls.Client(raw, &tls.Config{
+		InsecureSkipVerify: true, CurvePreferences: []tls.CurveID{tls.CurveP256}, DynamicRecordSizingDisabled: true,
+	})
 	written := make(chan struct{})
 	go func() {
 		defer close(written)

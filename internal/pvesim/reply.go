@@ -140,7 +140,9 @@ func plainReply(version Version, status int, message string) reply {
 }
 
 func (r reply) header() http.Header {
-	h := http.Header{"Server": {"pve-api-daemon/3.0"}, "Content-Length": {fmt.Sprint(len(r.body))}, "Connection": {"Keep-Alive"}}
+	h := http.Header{
+		"Server": {"pve-api-daemon/3.0"}, "Content-Length": {fmt.Sprint(len(r.body))}, "Connection": {"Keep-Alive"},
+	}
 	if r.close {
 		h.Set("Connection", "close")
 	}

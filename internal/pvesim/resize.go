@@ -10,7 +10,9 @@ const imageToolLimit = 10 * time.Second
 
 func (r *call) resize() (any, error) {
 	work := func(p *proc) error {
-		return p.lockVM(r.params, func(v *vm) error { return p.growDisk(v, r.params.get("disk"), r.params.get("size")) })
+		return p.lockVM(r.params, func(v *vm) error {
+			return p.growDisk(v, r.params.get("disk"), r.params.get("size"))
+		})
 	}
 	if r.version == V7 {
 		return nil, work(r.proc)
@@ -84,7 +86,8 @@ func (p *proc) growVolume(disk *volume, size Size, work time.Duration) error {
 		disk.size = size
 	}
 	if late {
-		return die("command '/usr/bin/qemu-img resize -f %s %s %d' failed: got timeout", disk.format(), disk.path(), int64(size))
+		return die("command '/usr/bin/qemu-img resize -f %s %s %d' failed: got timeout", disk.format(), disk.path(),
+			int64(size))
 	}
 	if sv.storage.files {
 		p.logf("Image resized.")

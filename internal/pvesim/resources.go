@@ -150,7 +150,10 @@ func (r *call) appendVMs(rows []any) []any {
 		if !r.may(vmACLPath(v.id), "VM.Audit") {
 			continue
 		}
-		row := vmResource{Type: "qemu", VMID: v.id, Node: v.node.Name, Status: "unknown", Lock: v.config["lock"], Tags: v.config["tags"], HAState: v.haState()}
+		row := vmResource{
+			Type: "qemu", VMID: v.id, Node: v.node.Name, Status: "unknown", Lock: v.config["lock"],
+			Tags: v.config["tags"], HAState: v.haState(),
+		}
 		if v.container {
 			row.Type = "lxc"
 		}
@@ -160,7 +163,9 @@ func (r *call) appendVMs(rows []any) []any {
 		}
 		if report, ok := r.reports.byID[v.id]; ok {
 			row.Status = report.status
-			row.reportedPart = &reportedPart{vmLoad: r.vmLoad(report.facts, report.uptime), Template: flag(report.template), MaxCPU: report.cpus}
+			row.reportedPart = &reportedPart{
+				vmLoad: r.vmLoad(report.facts, report.uptime), Template: flag(report.template), MaxCPU: report.cpus,
+			}
 		}
 		rows = append(rows, row)
 	}
@@ -211,9 +216,14 @@ func (r *call) appendZones(rows []any) []any {
 		switch {
 		case r.version == V7 || !r.may("/sdn/zones/"+zone, "SDN.Audit"):
 		case r.version == V8:
-			rows = append(rows, row{ID: "sdn/" + n.Name + "/" + zone, Type: "sdn", Node: n.Name, Status: "ok", SDN: zone})
+			rows = append(rows, row{
+				ID: "sdn/" + n.Name + "/" + zone, Type: "sdn", Node: n.Name, Status: "ok", SDN: zone,
+			})
 		default:
-			rows = append(rows, row{ID: "network/" + n.Name + "/zone/" + zone, Type: "network", Node: n.Name, Status: "ok", Network: zone, NetworkType: "zone"})
+			rows = append(rows, row{
+				ID: "network/" + n.Name + "/zone/" + zone, Type: "network", Node: n.Name, Status: "ok", Network: zone,
+				NetworkType: "zone",
+			})
 		}
 	}
 	return rows
@@ -244,8 +254,9 @@ type pressure struct {
 
 func (w *world) liveRow(v *vm) liveRow {
 	f := v.summary()
-	row := liveRow{vmLoad: w.vmLoad(f, v.uptime()), VMID: v.id, Status: v.status(), CPUs: f.cpus, Template: flag(f.template),
-		Lock: v.config["lock"], Tags: v.config["tags"]}
+	row := liveRow{vmLoad: w.vmLoad(f, v.uptime()), VMID: v.id, Status: v.status(), CPUs: f.cpus,
+		Template: flag(f.template),
+		Lock:     v.config["lock"], Tags: v.config["tags"]}
 	if v.boot != nil {
 		row.PID = v.boot.pid
 	}

@@ -55,7 +55,9 @@ func (t *routeTable) add(method, path string, rt route) {
 	rt.method, rt.segments = method, splitPath(path)
 	own := rt.params
 	rt.params = rules{}
-	inPath := rules{"node": nodeName, "storage": storageID, "vmid": vmID, "upid": anyText, "volume": anyText, "snapname": configID}
+	inPath := rules{
+		"node": nodeName, "storage": storageID, "vmid": vmID, "upid": anyText, "volume": anyText, "snapname": configID,
+	}
 	for name, check := range inPath {
 		if strings.Contains(path, "{"+name+"}") {
 			rt.params[name] = check
@@ -126,7 +128,9 @@ func (t *routeTable) addDiscovery() {
 	t.add(get, "/version", route{handle: (*call).showVersion, unprivileged: true})
 	t.add(get, nodePath+"/version", route{handle: (*call).showVersion, unprivileged: true})
 	t.add(get, "/nodes", route{handle: (*call).listNodes, unprivileged: true})
-	t.add(get, "/cluster/status", route{handle: (*call).clusterStatus, allow: func(r *call) error { return r.need("/", "Sys.Audit") }})
+	t.add(get, "/cluster/status", route{
+		handle: (*call).clusterStatus, allow: func(r *call) error { return r.need("/", "Sys.Audit") },
+	})
 	t.add(get, "/cluster/resources", route{handle: (*call).listResources, unprivileged: true,
 		params: rules{"type": oneOf("vm", "storage", "node", "sdn")}})
 	t.add(get, "/cluster/nextid", route{handle: (*call).nextID, unprivileged: true, params: rules{"vmid": vmID}})
@@ -135,14 +139,18 @@ func (t *routeTable) addDiscovery() {
 	t.add(get, nodePath+"/network", route{handle: (*call).listBridges, unprivileged: true,
 		params: rules{"type": oneOf("bridge", "bond", "eth", "alias", "vlan", "any_bridge", "any_local_bridge")}})
 	t.add(get, nodePath+"/qemu", route{handle: (*call).listVMs, params: rules{"full": boolean}})
-	t.add(get, "/access/permissions", route{handle: (*call).showPermissions, unprivileged: true, params: rules{"path": anyText}})
+	t.add(get, "/access/permissions", route{
+		handle: (*call).showPermissions, unprivileged: true, params: rules{"path": anyText},
+	})
 	t.add(post, "/access/ticket", route{handle: (*call).login, required: []string{"username", "password"},
-		params: rules{"username": maxLength(64), "password": anyText, "realm": maxLength(32), "otp": anyText, "new-format": boolean}})
+		params: rules{"username": maxLength(64), "password": anyText, "realm": maxLength(32), "otp": anyText,
+			"new-format": boolean}})
 }
 
 func (t *routeTable) addTasks() {
 	t.add(get, nodePath+"/tasks", route{handle: (*call).listTasks, unprivileged: true, params: rules{
-		"errors": boolean, "limit": atLeast(0), "start": atLeast(0), "since": atLeast(0), "until": atLeast(0), "vmid": vmID,
+		"errors": boolean, "limit": atLeast(0), "start": atLeast(0), "since": atLeast(0), "until": atLeast(0),
+		"vmid":   vmID,
 		"source": oneOf("archive", "active", "all"), "typefilter": anyText, "userfilter": anyText,
 		"statusfilter": listOf(oneOf("ok", "error", "warning", "unknown")),
 	}})
@@ -155,11 +163,16 @@ func (t *routeTable) addStorage(v Version) {
 	mayRead := onStorage("Datastore.Audit", "Datastore.AllocateSpace")
 	contentType := format("images|rootdir|vztmpl|iso|backup|snippets|import|none", "invalid content type '%s'")
 	t.add(get, nodePath+"/storage", route{handle: (*call).listStorages,
-		params: rules{"content": listOf(contentType), "enabled": boolean, "format": boolean, "storage": storageID, "target": nodeName}})
+		params: rules{"content": listOf(contentType), "enabled": boolean, "format": boolean, "storage": storageID,
+			"target": nodeName}})
 	t.add(get, storagePath+"/status", route{handle: (*call).storageStatus, allow: mayRead})
-	t.add(get, storagePath+"/content", route{handle: (*call).listContent, allow: mayRead, params: rules{"content": contentType, "vmid": vmID}})
+	t.add(get, storagePath+"/content", route{
+		handle: (*call).listContent, allow: mayRead, params: rules{"content": contentType, "vmid": vmID},
+	})
 	t.add(get, storagePath+"/content/{volume}", route{handle: (*call).volumeInfo})
-	t.add(remove, storagePath+"/content/{volume}", route{handle: (*call).deleteVolume, forks: true, params: rules{"delay": between(1, 30)}})
+	t.add(remove, storagePath+"/content/{volume}", route{
+		handle: (*call).deleteVolume, forks: true, params: rules{"delay": between(1, 30)},
+	})
 
 	file := rules{
 		"content": oneOf("iso", "vztmpl", "import"), "filename": maxLength(255), "checksum": anyText,
@@ -169,8 +182,9 @@ func (t *routeTable) addStorage(v Version) {
 		file["content"] = oneOf("iso", "vztmpl")
 	}
 	paired := map[string]string{"checksum": "checksum-algorithm", "checksum-algorithm": "checksum"}
-	t.add(post, storagePath+"/upload", route{handle: (*call).upload, allow: onStorage("Datastore.AllocateTemplate"), forks: true,
-		params: file, required: []string{"content", "filename"}, requires: paired})
+	t.add(post, storagePath+"/upload",
+		route{handle: (*call).upload, allow: onStorage("Datastore.AllocateTemplate"), forks: true,
+			params: file, required: []string{"content", "filename"}, requires: paired})
 	file["url"], file["verify-certificates"] = matching("https?://.*"), boolean
 	t.add(post, storagePath+"/download-url", route{handle: (*call).downloadURL, allow: (*call).mayDownload, forks: true,
 		params: file, required: []string{"content", "filename", "url"}, requires: paired})
@@ -183,7 +197,10 @@ func (t *routeTable) addConfig(v Version) {
 
 	mayWrite := onVM("VM.Config.Disk", "VM.Config.CDROM", "VM.Config.CPU", "VM.Config.Memory", "VM.Config.Network",
 		"VM.Config.HWType", "VM.Config.Options", "VM.Config.Cloudinit")
-	write := rules{"delete": listOf(configID), "revert": listOf(configID), "digest": maxLength(40), "force": boolean, "skiplock": boolean}
+	write := rules{
+		"delete": listOf(configID), "revert": listOf(configID), "digest": maxLength(40), "force": boolean,
+		"skiplock": boolean,
+	}
 	for key, o := range vmOptions() {
 		if o.since <= v {
 			write[key] = o.check
@@ -192,28 +209,37 @@ func (t *routeTable) addConfig(v Version) {
 	forced := map[string]string{"force": "delete"}
 	t.add(put, vmPath+"/config", route{handle: (*call).putConfig, allow: mayWrite, params: write, requires: forced})
 	write["background_delay"] = between(1, 30)
-	t.add(post, vmPath+"/config", route{handle: (*call).postConfig, allow: mayWrite, forks: true, params: write, requires: forced})
-	t.add(put, vmPath+"/resize", route{handle: (*call).resize, allow: onVM("VM.Config.Disk"), forks: v >= V8, required: []string{"disk", "size"},
-		params: rules{"disk": oneOf(driveSlots()...), "size": matching(`\+?\d+(\.\d+)?[KMGT]?`), "digest": maxLength(40), "skiplock": boolean}})
+	t.add(post, vmPath+"/config", route{
+		handle: (*call).postConfig, allow: mayWrite, forks: true, params: write, requires: forced,
+	})
+	t.add(put, vmPath+"/resize",
+		route{handle: (*call).resize, allow: onVM("VM.Config.Disk"), forks: v >= V8, required: []string{"disk", "size"},
+			params: rules{"disk": oneOf(driveSlots()...), "size": matching(`\+?\d+(\.\d+)?[KMGT]?`),
+				"digest": maxLength(40), "skiplock": boolean}})
 }
 
 func (t *routeTable) addLifeCycle(v Version) {
 	t.add(post, nodePath+"/qemu", route{handle: (*call).create, required: []string{"vmid"},
 		params: rules{"vmid": vmID, "archive": maxLength(255), "ide0": anyText}})
-	t.add(post, vmPath+"/clone", route{handle: (*call).clone, allow: (*call).mayClone, forks: true, required: []string{"newid"}, params: rules{
-		"newid": vmID, "name": dnsName, "description": anyText, "pool": poolID, "target": nodeName, "full": boolean,
-		"storage": storageID, "format": oneOf("raw", "qcow2", "vmdk"), "snapname": configID, "bwlimit": atLeast(0),
-	}})
-	t.add(post, vmPath+"/migrate", route{handle: (*call).migrate, allow: onVM("VM.Migrate"), forks: true, required: []string{"target"}, params: rules{
-		"target": nodeName, "targetstorage": anyText, "online": boolean, "with-local-disks": boolean, "bwlimit": atLeast(0),
-	}})
+	t.add(post, vmPath+"/clone",
+		route{handle: (*call).clone, allow: (*call).mayClone, forks: true, required: []string{"newid"}, params: rules{
+			"newid": vmID, "name": dnsName, "description": anyText, "pool": poolID, "target": nodeName, "full": boolean,
+			"storage": storageID, "format": oneOf("raw", "qcow2", "vmdk"), "snapname": configID, "bwlimit": atLeast(0),
+		}})
+	t.add(post, vmPath+"/migrate", route{handle: (*call).migrate, allow: onVM("VM.Migrate"), forks: true,
+		required: []string{"target"}, params: rules{
+			"target": nodeName, "targetstorage": anyText, "online": boolean, "with-local-disks": boolean,
+			"bwlimit": atLeast(0),
+		}})
 	t.add(remove, vmPath, route{handle: (*call).destroy, allow: onVM("VM.Allocate"), forks: true,
 		params: rules{"purge": boolean, "destroy-unreferenced-disks": boolean, "skiplock": boolean}})
 	t.add(get, vmPath+"/status/current", route{handle: (*call).vmStatus, allow: onVM("VM.Audit")})
 
 	power := func(action string, handle func(*call) (any, error), own rules) {
 		own["timeout"], own["skiplock"] = atLeast(0), boolean
-		t.add(post, vmPath+"/status/"+action, route{handle: handle, allow: onVM("VM.PowerMgmt"), forks: true, params: own})
+		t.add(post, vmPath+"/status/"+action, route{
+			handle: handle, allow: onVM("VM.PowerMgmt"), forks: true, params: own,
+		})
 	}
 	stop := rules{"keepActive": boolean}
 	if v >= V8 {
@@ -230,11 +256,18 @@ func (t *routeTable) addSnapshots() {
 	const one = vmPath + "/snapshot/{snapname}"
 	t.add(get, vmPath+"/snapshot", route{handle: (*call).listSnapshots, allow: onVM("VM.Audit")})
 	t.add(post, vmPath+"/snapshot", route{handle: (*call).createSnapshot, allow: onVM("VM.Snapshot"), forks: true,
-		params: rules{"snapname": configID, "description": anyText, "vmstate": boolean}, required: []string{"snapname"}})
-	t.add(get, one+"/config", route{handle: (*call).showSnapshot, allow: onVM("VM.Snapshot", "VM.Snapshot.Rollback", "VM.Audit"), unprivileged: true})
-	t.add(post, one+"/rollback", route{handle: (*call).rollbackSnapshot, allow: onVM("VM.Snapshot", "VM.Snapshot.Rollback"), forks: true,
-		params: rules{"start": boolean}})
-	t.add(remove, one, route{handle: (*call).deleteSnapshot, allow: onVM("VM.Snapshot"), forks: true, params: rules{"force": boolean}})
+		params:   rules{"snapname": configID, "description": anyText, "vmstate": boolean},
+		required: []string{"snapname"}})
+	t.add(get, one+"/config", route{
+		handle: (*call).showSnapshot, allow: onVM("VM.Snapshot", "VM.Snapshot.Rollback", "VM.Audit"),
+		unprivileged: true,
+	})
+	t.add(post, one+"/rollback",
+		route{handle: (*call).rollbackSnapshot, allow: onVM("VM.Snapshot", "VM.Snapshot.Rollback"), forks: true,
+			params: rules{"start": boolean}})
+	t.add(remove, one, route{
+		handle: (*call).deleteSnapshot, allow: onVM("VM.Snapshot"), forks: true, params: rules{"force": boolean},
+	})
 }
 
 func (t *routeTable) addAgent(v Version) {
@@ -246,12 +279,15 @@ func (t *routeTable) addAgent(v Version) {
 	}
 	const agent = vmPath + "/agent/"
 	t.add(post, agent+"ping", route{handle: viaAgent((*call).agentPing), allow: may("VM.GuestAgent.Audit")})
-	t.add(get, agent+"network-get-interfaces", route{handle: viaAgent((*call).agentInterfaces), allow: may("VM.GuestAgent.Audit")})
+	t.add(get, agent+"network-get-interfaces", route{
+		handle: viaAgent((*call).agentInterfaces), allow: may("VM.GuestAgent.Audit"),
+	})
 	t.add(get, agent+"exec-status", route{handle: viaAgent((*call).agentExecStatus), allow: may(),
 		params: rules{"pid": atLeast(0)}, required: []string{"pid"}})
 	t.add(get, agent+"file-read", route{handle: viaAgent((*call).agentFileRead), allow: may("VM.GuestAgent.FileRead"),
 		params: rules{"file": anyText}, required: []string{"file"}})
 	// 7.4 has no array parameters, but joins a repeated key into a list, which comes to the same.
 	t.add(post, agent+"exec", route{handle: viaAgent((*call).agentExec), allow: may(),
-		params: rules{"command": anyText, "input-data": maxLength(65536)}, required: []string{"command"}, array: "command"})
+		params:   rules{"command": anyText, "input-data": maxLength(65536)},
+		required: []string{"command"}, array: "command"})
 }

@@ -133,10 +133,12 @@ func Default() Scenario {
 	}
 }
 
-// CloudTemplate returns a template on the first node with a 4G scsi0, a cloud-init drive on ide2, one NIC and the agent.
+// CloudTemplate returns a template on the first node with a 4G scsi0, a cloud-init drive on ide2, one NIC and the
+// agent.
 func CloudTemplate(id int, name, storage string) VM {
 	return VM{ID: id, Name: name, Template: true, Config: map[string]string{
 		"agent": "1", "boot": "order=scsi0", "cores": "1", "memory": "1024", "ostype": "l26",
-		"scsihw": "virtio-scsi-single", "scsi0": storage + ":4", "ide2": storage + ":cloudinit", "net0": "virtio,bridge=vmbr0",
+		"scsihw": "virtio-scsi-single", "scsi0": storage + ":4", "ide2": storage + ":cloudinit",
+		"net0": "virtio,bridge=vmbr0",
 	}}
 }

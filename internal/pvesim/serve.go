@@ -110,7 +110,8 @@ func (r *call) checkProtocol(req *http.Request) (reply, bool) {
 	case req.ContentLength < 0 || len(req.TransferEncoding) > 0:
 		return plainReply(r.version, http.StatusNotImplemented, "chunked transfer encoding not supported"), true
 	case !strings.HasPrefix(req.URL.Path, apiPrefix):
-		return plainReply(r.version, http.StatusInternalServerError, fmt.Sprintf("no such file '%s'\n", req.URL.Path)), true
+		return plainReply(r.version, http.StatusInternalServerError,
+			fmt.Sprintf("no such file '%s'\n", req.URL.Path)), true
 	}
 	return reply{}, false
 }

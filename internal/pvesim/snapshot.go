@@ -161,8 +161,14 @@ func (r *call) listSnapshots() (any, error) {
 	var rows []row
 	for _, s := range v.snapshots {
 		c := s.config
-		rows = append(rows, row{Name: s.name, Description: c["description"], Parent: c["parent"], SnapTime: c.number("snaptime", 0), VMState: new(0)})
+		rows = append(rows, row{
+			Name: s.name, Description: c["description"], Parent: c["parent"], SnapTime: c.number("snaptime", 0),
+			VMState: new(0),
+		})
 	}
-	now := row{Name: "current", Description: "You are here!", Parent: v.config["parent"], Digest: v.digest(), Running: new(flag(v.boot != nil))}
+	now := row{
+		Name: "current", Description: "You are here!", Parent: v.config["parent"], Digest: v.digest(),
+		Running: new(flag(v.boot != nil)),
+	}
 	return append(rows, now), nil
 }

@@ -105,8 +105,9 @@ func (w *world) vmState(v *vm) VMState {
 	s := VMState{
 		ID: v.id, Name: v.config["name"], Node: v.node.Name, Pool: v.pool,
 		Running: v.boot != nil, Template: v.summary().template, Container: v.container, HA: v.ha,
-		Config: maps.Clone(v.config), Pending: maps.Clone(v.pending), PendingDeletes: slices.Sorted(maps.Keys(v.deleting)),
-		Snapshots: map[string]map[string]string{}, Media: w.media(v),
+		Config: maps.Clone(v.config), Pending: maps.Clone(v.pending),
+		PendingDeletes: slices.Sorted(maps.Keys(v.deleting)),
+		Snapshots:      map[string]map[string]string{}, Media: w.media(v),
 	}
 	for _, snap := range v.snapshots {
 		s.Snapshots[snap.name] = maps.Clone(snap.config)

@@ -25,7 +25,9 @@ type task struct {
 }
 
 func (w *world) newTask(n *node, who, kind, id string) *task {
-	t := &task{kind: kind, id: id, proc: w.newProc(n, who), pid: w.nextPID(), began: time.Now(), done: make(chan struct{})}
+	t := &task{
+		kind: kind, id: id, proc: w.newProc(n, who), pid: w.nextPID(), began: time.Now(), done: make(chan struct{}),
+	}
 	t.pstart = 100000 + int(time.Since(w.born)/(10*ms))
 	t.upid = fmt.Sprintf("UPID:%s:%08X:%08X:%08X:%s:%s:%s:", n.Name, t.pid, t.pstart, t.began.Unix(), kind, id, who)
 	t.proc.task = t
@@ -104,7 +106,8 @@ func (r *call) forkTask(kind, id string, body func(*proc) error) (*task, error) 
 	t.proc.fault = r.fault
 	t.run(r.worker, r.withTaskFault(t.proc, body))
 	if r.suffers(TaskListLock) {
-		return nil, firstError(r.sleep(lockWait), die("can't lock file '/var/log/pve/tasks/.active.lock' - got timeout"))
+		return nil, firstError(r.sleep(lockWait),
+			die("can't lock file '/var/log/pve/tasks/.active.lock' - got timeout"))
 	}
 	return t, nil
 }
@@ -124,8 +127,8 @@ func (r *call) withTaskFault(p *proc, body func(*proc) error) func(*proc) error 
 	return body
 }
 
-// forkAndLinger keeps the worker for up to the given seconds, and answers with the UPID only if the task outlasts them.
-func (r *call) forkAndLinger(kind, id string, seconds int, body func(*proc) error) (any, error) {
+// forkAndWait keeps the worker for up to the given seconds, and answers with the UPID only if the task outlasts them.
+func (r *call) forkAndWait(kind, id string, seconds int, body func(*proc) error) (any, error) {
 	t, err := r.forkTask(kind, id, body)
 	if err != nil {
 		return nil, err

@@ -23,12 +23,16 @@ type taskRow struct {
 }
 
 func (t *task) row() taskRow {
-	row := taskRow{UPID: t.upid, Node: t.proc.node.Name, PID: t.pid, PStart: t.pstart, StartTime: t.began.Unix(), Type: t.kind, ID: t.id}
+	row := taskRow{
+		UPID: t.upid, Node: t.proc.node.Name, PID: t.pid, PStart: t.pstart, StartTime: t.began.Unix(), Type: t.kind,
+		ID: t.id,
+	}
 	row.User, row.TokenID, _ = strings.Cut(t.proc.who, "!")
 	return row
 }
 
-var upidPattern = lazyRegexp(`^UPID:` + dnsLabel + `:[0-9A-Fa-f]{8}:[0-9A-Fa-f]{8,9}:[0-9A-Fa-f]{8}:[^:\s/]+:[^:\s/]*:([^:\s/]+):$`)
+var upidPattern = lazyRegexp(`^UPID:` + dnsLabel +
+	`:[0-9A-Fa-f]{8}:[0-9A-Fa-f]{8,9}:[0-9A-Fa-f]{8}:[^:\s/]+:[^:\s/]*:([^:\s/]+):$`)
 
 // owns says whether a task of that owner is the caller's: its own, or for a user one of its tokens'.
 func (p *proc) owns(owner string) bool { return p.who == owner || p.who == userOf(owner) }

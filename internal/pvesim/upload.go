@@ -65,7 +65,8 @@ func (r *call) prepareBySSH(s *storage, n *node) error {
 		return err
 	case complaint != "":
 		return die("can't activate storage '%s' on node '%s': command '/usr/bin/ssh %s %s -- "+
-			"/usr/sbin/pvesm status --storage %[1]s' failed: exit code 255\n", s.Name, n.Name, n.sshOptions("'"), n.address())
+			"/usr/sbin/pvesm status --storage %[1]s' failed: exit code 255\n",
+			s.Name, n.Name, n.sshOptions("'"), n.address())
 	}
 	return r.sleep(r.vary(r.latency.SSH))
 }
@@ -166,7 +167,8 @@ func (j fileImport) copy(p *proc, d time.Duration) error {
 	if j.target == p.node {
 		p.logf("command: cp -- %s %s", j.spool.path, path)
 	} else {
-		p.logf("command: /usr/bin/scp %s -p -- %s [%s]:%s", j.target.sshOptions(""), j.spool.path, j.target.address(), path)
+		p.logf("command: /usr/bin/scp %s -p -- %s [%s]:%s", j.target.sshOptions(""), j.spool.path, j.target.address(),
+			path)
 	}
 	switch {
 	case j.spool.gone:
@@ -198,7 +200,8 @@ func (r *call) mayDownload() error {
 	if r.version == V7 {
 		return firstError(r.need("/", "Sys.Audit"), r.need("/", "Sys.Modify"))
 	}
-	if r.may("/nodes/"+r.params.get("node"), "Sys.AccessNetwork") || (r.may("/", "Sys.Audit") && r.may("/", "Sys.Modify")) {
+	if r.may("/nodes/"+r.params.get("node"), "Sys.AccessNetwork") ||
+		(r.may("/", "Sys.Audit") && r.may("/", "Sys.Modify")) {
 		return nil
 	}
 	return forbidden("")
@@ -231,7 +234,8 @@ func (r *call) downloadURL() (any, error) {
 			return die("refusing to override existing file '%s'", path)
 		}
 		p.logf("calculating checksum of existing file...")
-		if err := v.content.check(r.params.get("checksum-algorithm"), r.params.get("checksum"), ", aborting"); err != nil {
+		algorithm, checksum := r.params.get("checksum-algorithm"), r.params.get("checksum")
+		if err := v.content.check(algorithm, checksum, ", aborting"); err != nil {
 			return err
 		}
 		p.logMore("OK, got correct file already, no need to download")

@@ -200,7 +200,8 @@ func (p *proc) changeVM(given params, work func(*vm) error, tolerated ...string)
 func (v *vm) owns(volid string) bool {
 	leaf := volid[strings.LastIndexAny(volid, ":/")+1:]
 	mark := "-" + strconv.Itoa(v.id) + "-"
-	return !strings.Contains(volid, ":iso/") && (strings.HasPrefix(leaf, "vm"+mark) || strings.HasPrefix(leaf, "base"+mark))
+	return !strings.Contains(volid, ":iso/") &&
+		(strings.HasPrefix(leaf, "vm"+mark) || strings.HasPrefix(leaf, "base"+mark))
 }
 
 func (w *world) sortedVMs() []*vm {

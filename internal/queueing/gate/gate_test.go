@@ -58,7 +58,8 @@ func TestWaitingWorkHoldsNoGateAndFinishingWorkGoesFirst(t *testing.T) {
 		order := make(chan string, 3)
 		for _, name := range []string{"early", "late", "finishing"} {
 			go func() {
-				defer enter(t, &set, gate.Request{Keys: []gate.Key{idle, busy}, Finishing: name == "finishing"}).Leave(false)
+				defer enter(t, &set,
+					gate.Request{Keys: []gate.Key{idle, busy}, Finishing: name == "finishing"}).Leave(false)
 				order <- name
 			}()
 			synctest.Wait()
@@ -86,7 +87,8 @@ func TestASharedStoragesGateLetsTheNextFollowOnceTheLockIsProbablyFree(t *testin
 			began, entries := time.Now(), make([]time.Duration, 4)
 			for i := range entries {
 				all.Go(func() {
-					defer enter(t, &set, gate.Request{Keys: []gate.Key{gate.Storage("", "ceph", true)}, Work: gate.Work{Kind: "clone", Share: 0.5}}).Leave(false)
+					defer enter(t, &set, gate.Request{Keys: []gate.Key{gate.Storage("", "ceph", true)},
+						Work: gate.Work{Kind: "clone", Share: 0.5}}).Leave(false)
 					entries[i] = time.Since(began)
 					<-time.After(took)
 				})
@@ -103,7 +105,8 @@ func TestSlowWorkWaitsTogetherOnlyAtALockThatTakesTurns(t *testing.T) {
 	for _, c := range []struct {
 		took        time.Duration
 		turns, want int
-	}{{2 * time.Second, 2, 7}, {2 * time.Second, 1, 4}, {2 * time.Second, 0, 2}, {200 * time.Millisecond, 2, 2}, {5 * time.Second, 2, 1}} {
+	}{{2 * time.Second, 2, 7}, {2 * time.Second, 1, 4}, {2 * time.Second, 0, 2}, {200 * time.Millisecond, 2, 2},
+		{5 * time.Second, 2, 1}} {
 		synctest.Test(t, func(t *testing.T) {
 			var set gate.Set
 			var all sync.WaitGroup
@@ -115,7 +118,10 @@ func TestSlowWorkWaitsTogetherOnlyAtALockThatTakesTurns(t *testing.T) {
 				inside += change
 				most = max(most, inside)
 			}
-			request := gate.Request{Keys: []gate.Key{gate.Storage("", "ceph", true)}, Work: gate.Work{Kind: "clone", Share: 0.6, Turns: c.turns}}
+			request := gate.Request{
+				Keys: []gate.Key{gate.Storage("", "ceph", true)},
+				Work: gate.Work{Kind: "clone", Share: 0.6, Turns: c.turns},
+			}
 			for range 40 {
 				all.Go(func() {
 					defer enter(t, &set, request).Leave(false)
