@@ -24,10 +24,11 @@ var clusterExempt = map[string]string{
 	"cluster/upload-burst/tasks":     "the order in which racing uploads ended",
 }
 
-// asSimulated replaces what names the recorded cluster and its build.
+// asSimulated replaces what names the recorded cluster and its build, and the words of its resolver.
 var asSimulated = strings.NewReplacer("10.77.0.1", "192.0.2.10", "10.77.0.2", "192.0.2.11", "10.77.0.3", "192.0.2.12",
 	`"name":"lab"`, `"name":"simulated"`, " at /usr/share/perl5/PVE/QemuMigrate.pm line 586.", "",
-	"14a22df300000000", "14a22df35955d97d")
+	"14a22df300000000", "14a22df35955d97d",
+	"Temporary failure in name resolution", "Name or service not known")
 
 func TestTheSimulatorAnswersAsTheRecordedClusterDid(t *testing.T) {
 	dir := testenv.Shared(t, "pve-wire", "cluster")
@@ -62,7 +63,8 @@ func labVM(id int, name, storage string) pvesim.VM {
 
 func newClusterReplayer(t *testing.T) *replayer {
 	content := []string{"iso", "images", "import"}
-	grants := grant("/", pvesim.Administrator)
+	// The recorded index has no network zones, which is how a token without SDN.Audit sees it.
+	grants := slices.Concat(grant("/", pvesim.Administrator), grant("/sdn", "SDN.Use"))
 	s := pvesim.Scenario{
 		Version: pvesim.V9, Seed: 1, Latency: pvesim.Fast(), Nodes: pvesim.Default().Nodes,
 		Storages: []pvesim.Storage{

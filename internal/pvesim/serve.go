@@ -158,7 +158,7 @@ func (r *call) addressedNode() (*node, error) {
 		return n, nil
 	}
 	return nil, die("hostname lookup '%s' failed - failed to get address info for: %[1]s: "+
-		"Temporary failure in name resolution", name)
+		"Name or service not known", name)
 }
 
 func (r *call) handle() (any, error) {
