@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"seedd/internal/console"
+	"seedd/internal/engine/explain"
 	"seedd/internal/report/diag"
 )
 
@@ -58,7 +59,7 @@ func checkAsJSON(cmd *cobra.Command, in *input, args []string) error {
 		for _, vm := range stack.VMs {
 			result.VMs = append(result.VMs, vm.Name)
 		}
-	} else if !errors.As(err, &result.Findings) {
+	} else if result.Findings = explain.Error(err).Findings; result.Findings == nil {
 		return err
 	}
 	return errors.Join(writeJSON(cmd, result), err)

@@ -21,12 +21,15 @@ type connection struct {
 	requestLog *slog.Logger
 }
 
+// changesNoVM is why a command that only reads refuses --parallel.
+const changesNoVM = "it limits how many VMs are changed at once, and this command changes none"
+
 func (c *connection) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&c.sim, "sim", false, "use a throw-away simulated cluster")
 	flags.StringVar(&c.scenario, "scenario", "", "with --sim, the `FILE` that describes that cluster")
 	flags.IntVar(&c.parallel, "parallel", 0, "work on at most `N` VMs at once (default: as many as the cluster's locks allow)")
-	flags.BoolVarP(&c.verbose, "verbose", "v", false, "log every request to Proxmox, without its parameters or credentials")
+	flags.BoolVarP(&c.verbose, "verbose", "v", false, "log every request, without its parameters or credentials")
 }
 
 // open returns the engine, and a function that releases it.

@@ -42,16 +42,19 @@ Exit status: 0 no check failed; 1 one did; 2 the manifest or the connection vari
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the diagnosis as JSON")
 	c.register(cmd)
 	in.register(cmd)
-	cmd.Flags().Lookup("parallel").Hidden = true
+	refuse(cmd, changesNoVM, "parallel")
 	return cmd
 }
 
 func examine(cmd *cobra.Command, args []string, c *connection, in *input) (result doctor.Report, err error) {
 	var stack *manifest.Stack
 	if len(args) > 0 || in.vmFlagInUse() != "" {
-		if stack, err = in.load(cmd, args, false); err != nil {
-			return result, err
-		}
+		stack, err = in.load(cmd, args, false)
+	} else {
+		err = refuseGiven(cmd, "without a manifest", "name the manifest", append(renderFlags(), "stack")...)
+	}
+	if err != nil {
+		return result, err
 	}
 	cfg, stopSim, err := c.config(cmd)
 	if err != nil {

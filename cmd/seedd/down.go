@@ -27,6 +27,6 @@ Only VMs that carry the stack's mark are touched. The manifest's vars and files 
 	s.register(cmd)
 	s.registerServer(cmd)
 	in.register(cmd)
-	hideVMFlags(cmd)
+	takeOnlyNames(cmd, "name", "vmid")
 	return cmd
 }

@@ -181,6 +181,12 @@ func TestK3sWorkersJoinTheFirstServerOnceTheServersAreUp(t *testing.T) {
 		if changed := e.changedBy(e.up); !slices.Equal(changed, []string{"worker-6"}) {
 			e.t.Errorf("a sixth worker changed %q", changed)
 		}
+
+		e.opts.Vars["token"] = "another"
+		roll := func() { e.do(engine.Request{Command: engine.Up, Scope: engine.Named(e.load())}) }
+		if changed := e.changedBy(roll); len(changed) > 0 {
+			e.t.Errorf("another token rebuilt %q, and a new server-1 founds a second cluster", changed)
+		}
 	})
 }
 

@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"seedd/internal/console"
+	"seedd/internal/engine/explain"
+	"seedd/internal/report"
 	"seedd/internal/report/diag"
 )
 
@@ -16,6 +18,7 @@ import (
 type exitStatus int
 
 const (
+	exitDone    exitStatus = 0
 	exitFailed  exitStatus = 1
 	exitInput   exitStatus = 2
 	exitChanges exitStatus = 3
@@ -25,19 +28,28 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // exitCode prints what a command returned and picks the process's status.
 func exitCode(cmd *cobra.Command, err error) int {
-	var status exitStatus
-	var findings diag.List
-	switch {
-	case err == nil:
-		return 0
-	case errors.As(err, &status):
-		return int(status)
-	case errors.As(err, &findings):
-		printFindings(cmd, findings)
-		return int(exitInput)
+	status, said := errors.AsType[exitStatus](err)
+	if !said {
+		status = conclude(cmd, refused(err))
 	}
-	printFindings(cmd, diag.List{{Severity: diag.Error, Message: err.Error()}})
-	return int(exitFailed)
+	return int(status)
+}
+
+// conclude prints a report's problems to standard error, and picks the exit status.
+func conclude(cmd *cobra.Command, result report.Report) exitStatus {
+	console.Problems(cmd.ErrOrStderr(), result, styleOf(cmd.ErrOrStderr()))
+	switch {
+	case result.Refused():
+		return exitInput
+	case !result.OK():
+		return exitFailed
+	}
+	return exitDone
+}
+
+// refused is the report of a command that ended with err.
+func refused(err error) report.Report {
+	return report.Failure("", explain.Error(err))
 }
 
 func printFindings(cmd *cobra.Command, findings diag.List) {
@@ -46,7 +58,7 @@ func printFindings(cmd *cobra.Command, findings diag.List) {
 
 // inputError is a fault in what the user typed, which ends the command with status 2.
 func inputError(message, hint string) error {
-	return diag.List{{Severity: diag.Error, Message: message, Hint: hint}}
+	return report.Invalid(diag.List{{Severity: diag.Error, Message: message, Hint: hint}})
 }
 
 // usageError rewords what cobra says of a wrong command line.

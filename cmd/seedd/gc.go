@@ -23,10 +23,12 @@ What cannot be proved unused is kept, with the reason.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			err := checkStack(stack)
-			if all == (stack != "") {
+			if all == cmd.Flags().Changed("stack") || (!all && stack == "") {
 				err = inputError("gc needs to know whose VMs and seeds it may take", "give either --stack STACK or --all")
 			} else if gc.Grace < 0 {
 				err = inputError("--grace cannot be negative", "give a duration such as 24h")
+			} else if err == nil && gc.DryRun {
+				err = refuseGiven(cmd, "--dry-run", "leave it out: a dry run removes nothing", "yes", "parallel")
 			}
 			if gc.Scope = engine.WholeStack(stack); all {
 				gc.Scope = engine.EveryStack()

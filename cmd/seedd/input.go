@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -92,7 +93,8 @@ func (in *input) existing(cmd *cobra.Command, args []string) (engine.Scope, engi
 			return engine.Scope{}, engine.Source{},
 				inputError("no VMs were named", "give a manifest, --stack STACK for all of a stack's, or --name NAME")
 		}
-		return engine.WholeStack(in.stack), engine.Source{}, checkStack(in.stack)
+		err := refuseGiven(cmd, "of a whole stack", "to take one VM alone, name it with --name", "vmid")
+		return engine.WholeStack(in.stack), engine.Source{}, cmp.Or(err, checkStack(in.stack))
 	}
 	src, opts, err := in.source(cmd, args)
 	if err != nil {
@@ -115,6 +117,9 @@ func checkStack(stack string) error {
 // source returns the manifest that the argument names, or the one that the flags amount to.
 func (in *input) source(cmd *cobra.Command, args []string) ([]byte, manifest.Options, error) {
 	opts := manifest.Options{File: manifest.Flags, Stack: in.stack, Strict: in.strict, NoLint: in.noLint, ReadFile: fileReader(cmd)}
+	if in.stack == "" && cmd.Flags().Changed("stack") {
+		return nil, opts, inputError("--stack is empty", "give it a value, or leave it out")
+	}
 	if n := in.stdinReaders(args); n > 1 {
 		return nil, opts, inputError(fmt.Sprintf("standard input was named for %d files", n), "give - for one of them, and paths for the rest")
 	}

@@ -22,13 +22,17 @@ A half-made VM shows as incomplete.`,
 				scope, _, err = in.existing(cmd, args)
 				scope = engine.WholeStack(scope.Stack())
 			}
+			if err == nil && in.stack != "" {
+				err = refuseGiven(cmd, "--stack", "leave one out: ls lists whole stacks", "name")
+			}
 			return s.run(cmd, engine.Request{Command: engine.List, Scope: scope}, err)
 		},
 	}
 	s.register(cmd)
 	s.registerServer(cmd)
 	in.register(cmd)
-	hideVMFlags(cmd)
-	cmd.Flags().Lookup("name").Hidden = true
+	takeOnlyNames(cmd, "name")
+	refuse(cmd, changesNoVM, "parallel")
+	cmd.Flags().Lookup("name").Usage = "the stack that up made for a VM of this `NAME`"
 	return cmd
 }

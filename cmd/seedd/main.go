@@ -2,14 +2,13 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
 
-	"seedd/internal/report/diag"
+	"seedd/internal/report"
 )
 
 func main() {
@@ -17,12 +16,12 @@ func main() {
 	root := newRoot()
 	understood := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		err := checkFlags(cmd, os.Args[1:])
 		understood = err == nil
 		return err
 	}
 	cmd, err := root.ExecuteContextC(context.Background())
-	if _, explained := errors.AsType[diag.List](err); err != nil && !understood && !explained {
+	if _, explained := errors.AsType[*report.Error](err); err != nil && !understood && !explained {
 		err = usageError(cmd, err)
 	}
 	os.Exit(exitCode(cmd, err))
@@ -36,7 +35,8 @@ func newRoot() *cobra.Command {
 clones VMs and attaches the seeds. Every command is safe to kill and safe to run again.
 
 It reaches the cluster by PROXMOX_VE_ENDPOINT (https://pve1.example.org:8006) and
-PROXMOX_VE_API_TOKEN (user@realm!name=secret); PROXMOX_VE_CA_FILE or PROXMOX_VE_FINGERPRINT makes it trust the certificate.
+PROXMOX_VE_API_TOKEN (user@realm!name=secret).
+PROXMOX_VE_CA_FILE or PROXMOX_VE_FINGERPRINT makes it trust the certificate.
 
 Exit status: 0 done; 1 failed or drifted, wholly or in part; 2 the input is wrong and nothing was changed.`,
 		Example: `  seedd up --sim web.yaml     # try a manifest on a simulated cluster

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"seedd/internal/manifest"
-	"seedd/internal/report"
 	"seedd/internal/report/diag"
 )
 
@@ -38,10 +37,10 @@ func (in *input) loadSome(cmd *cobra.Command, args, only []string) (*manifest.St
 	return stack, nil
 }
 
-// refusal returns err, after giving a script that asked for JSON the faults of its input as a report.
+// refusal returns err, after giving a script that asked for JSON the same as a report.
 func refusal(cmd *cobra.Command, err error, asJSON bool) error {
-	if findings, ok := errors.AsType[diag.List](err); ok && asJSON {
-		return errors.Join(err, writeJSON(cmd, report.Failure("", report.Invalid(findings))))
+	if asJSON {
+		return errors.Join(err, writeJSON(cmd, refused(err)))
 	}
 	return err
 }

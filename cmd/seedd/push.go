@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,57 +37,63 @@ They go to the nodes that --node or the manifest names, or else to all.`,
 			if s.table = printVolumes; terraform {
 				s.table = printForTerraform
 			}
-			if cmd.Flags().Changed("file") {
-				return pushImage(cmd, args, &s, &in, path)
+			req, err := in.takeDestination()
+			switch {
+			case err != nil:
+			case path != "":
+				req.File, err = pushedImage(cmd, args, &in, path, s.quiet)
+			default:
+				req.Scope, err = pushedSeeds(cmd, args, &in)
 			}
-			return pushSeeds(cmd, args, &s, &in)
+			return s.run(cmd, req, err)
 		},
 	}
 	cmd.Flags().StringVar(&path, "file", "", "place this .iso or .img `FILE`, under a name that holds its hash")
 	cmd.Flags().BoolVar(&terraform, "terraform", false, "print a JSON object of names and volume ids, for Terraform's external data source")
 	s.register(cmd)
 	in.register(cmd)
-	for _, idle := range []string{"template", "vmid", "pool", "cores", "memory", "disk", "tag", "wait", "on-change", "ttl"} {
-		cmd.Flags().Lookup(idle).Hidden = true
-	}
+	takeOnlySeeds(cmd, "node", "storage", "seed-storage")
 	cmd.Flags().Lookup("node").Usage = "the `NODE`s that need it (default: the manifest's, or all)"
 	cmd.Flags().Lookup("storage").Usage = "the ISO `STORAGE` to place it on; the same as --seed-storage"
 	cmd.MarkFlagsMutuallyExclusive("json", "terraform")
 	return cmd
 }
 
-func pushSeeds(cmd *cobra.Command, args []string, s *session, in *input) error {
-	req := in.takeDestination()
+func pushedSeeds(cmd *cobra.Command, args []string, in *input) (engine.Scope, error) {
 	stack, err := in.load(cmd, args, true)
-	if err == nil {
-		req.Scope = engine.Named(stack)
+	if err != nil {
+		return engine.Scope{}, err
 	}
-	return s.run(cmd, req, err)
+	return engine.Named(stack), nil
 }
 
-func pushImage(cmd *cobra.Command, args []string, s *session, in *input, path string) error {
-	req := in.takeDestination()
+func pushedImage(cmd *cobra.Command, args []string, in *input, path string, quiet bool) (*engine.File, error) {
 	if len(args) > 0 || in.vmFlagInUse() != "" {
-		return s.run(cmd, req,
-			inputError("--file places an image as it is", "leave out the manifest, and the flags that describe a VM"))
+		return nil, inputError("--file places an image as it is",
+			"leave out the manifest, and the flags that describe a VM")
+	}
+	const hint = "leave it out: the image is placed as it is, and belongs to no stack"
+	if err := refuseGiven(cmd, "--file", hint, append(renderFlags(), "stack", "parallel")...); err != nil {
+		return nil, err
 	}
 	const takesAWhile = 256 << 20
-	if info, err := os.Stat(path); err == nil && info.Size() >= takesAWhile && !s.quiet {
+	if info, err := os.Stat(path); err == nil && info.Size() >= takesAWhile && !quiet {
 		cmd.PrintErrf("Reading %q for its hash.\n", path)
 	}
 	file, err := hashImage(path)
-	req.File = &engine.File{File: file, Label: filepath.Base(path)}
-	return s.run(cmd, req, err)
+	return &engine.File{File: file, Label: filepath.Base(path)}, err
 }
 
 // takeDestination claims the flags that say where, so that they also work beside a manifest.
-func (in *input) takeDestination() engine.Request {
+func (in *input) takeDestination() (engine.Request, error) {
 	req := engine.Request{Command: engine.Push, Nodes: *in.oneVM["node"]}
-	for _, storage := range append(*in.oneVM["storage"], *in.oneVM["seed-storage"]...) {
-		req.Storage = storage
+	storages := slices.Compact(slices.Concat(*in.oneVM["storage"], *in.oneVM["seed-storage"]))
+	if len(storages) > 1 {
+		return req, inputError("push was given several storages", "give one --storage, or one --seed-storage")
 	}
+	req.Storage = cmp.Or(storages...)
 	*in.oneVM["node"], *in.oneVM["storage"], *in.oneVM["seed-storage"] = nil, nil, nil
-	return req
+	return req, nil
 }
 
 // hashImage reads the file once for its name, and again for each upload, so it is never in memory.

@@ -25,7 +25,11 @@ func (s *session) serverURL() string {
 	return cmp.Or(*s.server, os.Getenv("SEEDD_SERVER"))
 }
 
-func (s *session) dial() (to doer, release func(), err error) {
+func (s *session) dial(cmd *cobra.Command) (to doer, release func(), err error) {
+	const ownLimit = "leave it out: the server has its own limit; or unset SEEDD_SERVER"
+	if err := refuseGiven(cmd, "through a server", ownLimit, "parallel"); err != nil {
+		return nil, nil, err
+	}
 	var ca []byte
 	if file := os.Getenv("SEEDD_CA_FILE"); file != "" {
 		if ca, err = readLimited(file); err != nil {
@@ -34,7 +38,8 @@ func (s *session) dial() (to doer, release func(), err error) {
 	}
 	client, err := remote.New(s.serverURL(), os.Getenv("SEEDD_API_TOKEN"), ca)
 	if err != nil {
-		return nil, nil, inputError(err.Error(), "")
+		return nil, nil, err
 	}
+	client.Log = s.logger(cmd)
 	return client, client.Close, nil
 }

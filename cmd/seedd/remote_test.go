@@ -160,3 +160,17 @@ func TestACommandOutlastsARestartAndAnInterruptCancelsItsJob(t *testing.T) {
 		t.Errorf("jobs: %+v", page.Jobs)
 	}
 }
+
+func TestDownThroughAServerLooksAtTheManifestsVMID(t *testing.T) {
+	t.Parallel()
+	s := servicetest.Start(t)
+	p := newPipeline(t, s.Client, map[string]string{
+		"m.yaml": "stack: shop\nvms: [{name: web, vmid: 500, template: debian-12}]",
+		// Its file is not there, and down needs no seed.
+		"later.yaml": "stack: shop\nvms: [{name: web, vmid: 500, user_data_file: gone.tmpl}]",
+	})
+	p.begin("up m.yaml").exits(0)
+	must(t, s.Configure(500, map[string]string{"name": "renamed", "tags": "mine"}))
+	p.begin("down later.yaml --yes").exits(0, "removed")
+	s.Holds()
+}

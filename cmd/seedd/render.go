@@ -69,6 +69,7 @@ func newRender() *cobra.Command {
 	cmd.Flags().StringVar(&file, "file", "", "only this `SEED-FILE`: "+strings.Join(seedFileNames(), ", "))
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the files as JSON")
 	in.register(cmd)
+	takeOnlySeeds(cmd)
 	return cmd
 }
 
@@ -78,7 +79,7 @@ func filesOf(stack *manifest.Stack, only string) []renderedFile {
 	for _, vm := range stack.VMs {
 		contents := [][]byte{vm.Files.UserData, vm.Files.MetaData, vm.Files.NetworkConfig, vm.Files.VendorData}
 		for i, name := range seedFileNames() {
-			if name == only || only == "" && len(contents[i]) > 0 {
+			if name == only || (only == "" && len(contents[i]) > 0) {
 				files = append(files, renderedFile{VM: vm.Name, Name: name, content: contents[i]})
 			}
 		}

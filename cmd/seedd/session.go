@@ -16,7 +16,6 @@ import (
 
 	"seedd/internal/console"
 	"seedd/internal/engine"
-	"seedd/internal/engine/explain"
 	"seedd/internal/report"
 )
 
@@ -76,11 +75,7 @@ func (s *session) connect(cmd *cobra.Command) (to doer, release func(), err erro
 	if s.serverURL() == "" {
 		return s.open(cmd)
 	}
-	return s.dial()
-}
-
-func refused(err error) report.Report {
-	return report.Failure("", explain.Error(err))
+	return s.dial(cmd)
 }
 
 // watch shows the work's progress. The first signal stops new work, and the second ends the wait for what is running.
@@ -99,21 +94,33 @@ func (s *session) watch(cmd *cobra.Command, to doer, req engine.Request) report.
 	stop := make(chan struct{})
 	defer onSignals(ctx, func() { progress.Interrupted(); close(stop) }, cancel)()
 
-	confirm := func(doomed report.Report) bool { return ask(cmd, doomed, stop) }
+	agreed := s.yes
+	confirm := func(doomed report.Report) bool {
+		agreed = ask(ctx, cmd, doomed, stop)
+		return agreed
+	}
 	result := to.Do(ctx, req, engine.Controls{Events: progress.Event, Stop: stop, Ask: confirm})
 	if result.Error != nil && result.Error.Code == report.NotConfirmed {
-		if result.Error.Hint = "answer y, or give --yes"; !isTerminal(cmd.InOrStdin()) {
+		switch {
+		case agreed: // and the VMs have changed since, which the error says
+		case !isTerminal(cmd.InOrStdin()):
 			result.Error.Hint = "give --yes: standard input is not a terminal, so seedd cannot ask"
+		case ctx.Err() != nil:
+			result.Error.Hint = "answer before --timeout has passed, or give --yes"
+		default:
+			result.Error.Hint = "answer y, or give --yes"
 		}
 	}
 	return result
 }
 
-// onSignals answers each signal with the next reaction, until ctx ends. It returns a function that stops catching them.
+// onSignals answers each signal with the next reaction, until ctx ends. A signal after that ends the process.
+// It returns a function that stops catching them.
 func onSignals(ctx context.Context, reactions ...func()) func() {
 	signals := make(chan os.Signal, len(reactions))
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
+		defer signal.Stop(signals)
 		for _, react := range reactions {
 			select {
 			case <-signals:
@@ -127,7 +134,7 @@ func onSignals(ctx context.Context, reactions ...func()) func() {
 }
 
 // ask gets consent on a terminal, and takes anything else for a refusal.
-func ask(cmd *cobra.Command, doomed report.Report, stop <-chan struct{}) bool {
+func ask(ctx context.Context, cmd *cobra.Command, doomed report.Report, stop <-chan struct{}) bool {
 	if !isTerminal(cmd.InOrStdin()) {
 		return false
 	}
@@ -142,8 +149,10 @@ func ask(cmd *cobra.Command, doomed report.Report, stop <-chan struct{}) bool {
 	case word := <-answer:
 		return word == "y" || word == "yes"
 	case <-stop:
-		return false
+	case <-ctx.Done():
 	}
+	cmd.PrintErrln()
+	return false
 }
 
 // print writes the result to standard output and the problems to standard error, and picks the exit status.
@@ -161,12 +170,8 @@ func (s *session) print(cmd *cobra.Command, result report.Report) error {
 	default:
 		console.Table(out, result, styleOf(out))
 	}
-	console.Problems(cmd.ErrOrStderr(), result, styleOf(cmd.ErrOrStderr()))
-	switch {
-	case result.Refused():
-		return exitInput
-	case !result.OK():
-		return exitFailed
+	if status := conclude(cmd, result); status != exitDone {
+		return status
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ func colorOf(word string) color {
 		return green
 	case "failed", "remove", "replace", "unreachable":
 		return red
-	case "drifted", "extra", "skipped", "kept", "incomplete", "warning":
+	case "drifted", "extra", "skipped", "kept", "incomplete", "unconfirmed", "wait", "warning":
 		return yellow
 	case "unchanged", "unknown":
 		return faint

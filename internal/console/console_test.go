@@ -52,6 +52,30 @@ web   replace    the seed files differ; linked clone of debian-12; seed on cephf
 
 shop: 1 unchanged, 1 to replace.
 `},
+		"losses": {report.Report{Stack: "shop", VMs: []report.VM{
+			{Name: "db", Action: report.Remove, Reason: "it is extra", Loses: []string{"scsi0 (4G)", "snapshot a"}},
+		}}, `
+NAME  ACTION  NOTE
+db    remove  it is extra; loses scsi0 (4G), snapshot a
+
+shop: 1 to remove.
+`},
+		"a newer server's plan": {report.Report{Stack: "shop", VMs: []report.VM{
+			{Name: "db", Action: "adopt", Reason: "it has no mark", RebootNeeded: true},
+		}}, `
+NAME  ACTION  NOTE
+db    adopt   reboot needed; it has no mark
+
+shop: 1 to adopt. Reboot 1 VM for the changes to take effect.
+`},
+		"a newer server's listing": {report.Report{VMs: []report.VM{
+			{Name: "a", State: "paused", Reason: "its storage is full", RebootNeeded: true},
+			{Name: "b", State: "failed", Reason: "it took too long", Error: report.Errorf(report.WaitFailed, "no")},
+		}}, `
+NAME  STATE   NOTE
+a     paused  reboot needed; its storage is full
+b     failed  wait failed; it took too long
+`},
 		"removal": {report.Report{Stack: "shop", VMs: []report.VM{{Name: "a", Result: report.Removed}, {Name: "b", Result: report.Removed}}, Files: []report.File{
 			{Name: "a", Seed: seed("a"), Result: report.Removed},
 			{Name: "old", Seed: seed("old"), Result: report.Removed},

@@ -75,7 +75,7 @@ func (p *Progress) record(e event.Event) string {
 		return it.String()
 	case e.Kind == event.Retrying && !repeats:
 		return it.name + ": will try again: " + it.retries
-	case e.Kind == event.Done && (it.stage != "" || e.Result != report.Unchanged && e.Result != report.Extra):
+	case e.Kind == event.Done && (it.stage != "" || (e.Result != report.Unchanged && e.Result != report.Extra)):
 		return it.name + ": " + it.phase()
 	}
 	return ""

@@ -81,26 +81,41 @@ func verified(vm report.VM) string {
 
 // note says why, and then what. The text of a failure is left to Problems.
 func note(vm report.VM) string {
-	switch {
-	case vm.Error == nil:
-	case vm.Error.Code == report.Drift, vm.Error.Code == report.DependencyFailed:
-		return vm.Error.Message
-	default:
-		return strings.ReplaceAll(string(vm.Error.Code), "_", " ")
-	}
-	var parts []string
+	parts := []string{failure(vm.Error)}
 	if vm.RebootNeeded {
 		parts = append(parts, "reboot needed")
 	}
-	if vm.Reason != "" {
+	// What a failed run set out to do would read as done.
+	if vm.Error == nil || (vm.Result == "" && !strings.Contains(vm.Error.Message, vm.Reason)) {
 		parts = append(parts, vm.Reason)
+	}
+	if vm.Error == nil {
+		parts = append(parts, changes(vm)...)
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+}
+
+func failure(err *report.Error) string {
+	switch {
+	case err == nil:
+		return ""
+	case err.Code == report.Drift, err.Code == report.DependencyFailed:
+		return err.Message
+	}
+	return strings.ReplaceAll(string(err.Code), "_", " ")
+}
+
+func changes(vm report.VM) []string {
+	var parts []string
+	if len(vm.Loses) > 0 && vm.Action != "" {
+		parts = append(parts, "loses "+strings.Join(vm.Loses, ", "))
 	}
 	parts = append(parts, vm.Changes...)
 	if vm.Seed != nil && (vm.Action == report.Create || vm.Action == report.Replace) {
 		storage, _, _ := strings.Cut(vm.Seed.VolID, ":")
 		parts = append(parts, "seed on "+storage)
 	}
-	return strings.Join(parts, "; ")
+	return parts
 }
 
 // filesWorthARow leaves out the seeds that went with their VMs, which the summary counts.
@@ -114,14 +129,15 @@ func filesWorthARow(r report.Report) []report.File {
 
 func summary(r report.Report) string {
 	var vms, files tally
-	reboots := 0
+	reboots, idle := 0, isPlan(r) && !r.HasChanges() && r.OK()
 	for _, vm := range r.VMs {
-		if vm.State != "" {
+		if vmOutcome(vm) == "" { // a listing
 			return ""
 		}
 		if vm.RebootNeeded {
 			reboots++
 		}
+		idle = idle && !acts(vm.Action)
 		vms.add(infinitive(vm.Action) + vmOutcome(vm))
 	}
 	for _, file := range r.Files {
@@ -137,14 +153,20 @@ func summary(r report.Report) string {
 	if reboots > 0 {
 		sentences = append(sentences, fmt.Sprintf("Reboot %s for the changes to take effect.", Counted(reboots, "VM")))
 	}
-	if isPlan(r) && !r.HasChanges() && r.OK() {
+	if idle {
 		sentences = append(sentences, "Nothing to do.")
 	}
 	return strings.Join(sentences, " ")
 }
 
+// acts is also true of an action that only a newer server knows.
+func acts(action report.Action) bool {
+	idle := []report.Action{"", report.Keep, report.KeepDrift, report.KeepExtra, report.CannotPlan}
+	return !slices.Contains(idle, action)
+}
+
 func infinitive(action report.Action) string {
-	if action.Writes() {
+	if acts(action) {
 		return "to "
 	}
 	return ""

@@ -6,6 +6,8 @@ defaults:
   nodes: [pve1, pve2, pve3] # each group is spread over these
   user_data_file: user-data.yaml.tmpl
   wait: cloud-init
+  # Never replace: a new server-1 would found a second cluster, and k3s refuses a new node under an old one's name.
+  on_change: refuse
 
 vms:
   - name: server # on .11 to .13

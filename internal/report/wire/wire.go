@@ -3,6 +3,7 @@ package wire
 
 import (
 	"net/http"
+	"time"
 
 	"seedd/internal/report"
 	"seedd/internal/report/diag"
@@ -19,6 +20,9 @@ type Problem struct {
 	Findings  diag.List      `json:"findings,omitempty" doc:"Every fault of a wrong input"`
 	Report    *report.Report `json:"report,omitempty" doc:"What a plan or a listing found before it failed"`
 	RequestID string         `json:"request_id,omitempty"`
+
+	// RetryAfter is the header of that name, where a client has read one.
+	RetryAfter *time.Duration `json:"-"`
 }
 
 // The codes of problems that arise in the API itself.
@@ -40,6 +44,11 @@ func NewProblem(status int, failure *report.Error) *Problem {
 		Type: "about:blank", Title: http.StatusText(status), Status: status,
 		Detail: failure.Message, Code: failure.Code, Hint: failure.Hint, Findings: failure.Findings,
 	}
+}
+
+// Failure is the inverse of NewProblem.
+func (p *Problem) Failure() *report.Error {
+	return &report.Error{Code: p.Code, Message: p.Detail, Hint: p.Hint, Findings: p.Findings}
 }
 
 func (p *Problem) Error() string { return p.Detail }

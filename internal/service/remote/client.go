@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"maps"
 	"net/http"
 	"net/url"
@@ -18,6 +19,7 @@ import (
 	"time"
 
 	"seedd/internal/report"
+	"seedd/internal/report/event"
 	"seedd/internal/report/wire"
 )
 
@@ -26,6 +28,8 @@ const Unreachable report.Code = "server_unreachable"
 
 // Client talks to one server.
 type Client struct {
+	Log *slog.Logger // if set, it gets each request's method, path and status
+
 	server *url.URL
 	token  string
 	http   *http.Client
@@ -34,18 +38,21 @@ type Client struct {
 // New checks its arguments and makes no request. If ca holds certificates in PEM, only they are trusted.
 func New(server, token string, ca []byte) (*Client, error) {
 	address, err := url.Parse(server)
-	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || address.User != nil || address.RawQuery != "" {
-		return nil, errors.New("the server must be a URL such as https://seedd.example.org:8080, without a password or a query")
+	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Host == "" ||
+		address.User != nil || address.RawQuery != "" {
+		return nil, report.Errorf(report.InvalidInput, "the server must be a URL, without a password or a query").
+			Fix("write it like https://seedd.example.org:8080")
 	}
-	if token = strings.TrimSpace(token); token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' }) {
-		return nil, errors.New("set SEEDD_API_TOKEN to a token of that server")
+	token = strings.TrimSpace(token)
+	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' }) {
+		return nil, report.Errorf(report.InvalidInput, "set SEEDD_API_TOKEN to a token of that server")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = restart
 	if ca != nil {
 		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
 		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(ca) {
-			return nil, errors.New("SEEDD_CA_FILE holds no certificate in PEM")
+			return nil, report.Errorf(report.InvalidInput, "SEEDD_CA_FILE holds no certificate in PEM")
 		}
 	}
 	// A redirect could turn a PUT into a GET, or take the manifest elsewhere.
@@ -63,10 +70,16 @@ type request struct {
 	header       http.Header
 	body         []byte
 	stop         <-chan struct{} // once closed, there is no further attempt
+	events       event.Sink
 }
+
+// slowAnswer is when the user is told what the command waits for.
+const slowAnswer = 5 * time.Second
 
 // call decodes the answer into out, and tries again while that may help.
 func (c *Client) call(ctx context.Context, r request, out any) error {
+	waiting := event.Event{Kind: event.Waiting, Detail: "an answer from " + c.server.String()}
+	defer time.AfterFunc(slowAnswer, func() { r.events.Emit(waiting) }).Stop()
 	return persist(ctx, r.stop, firstContact, func(func()) error {
 		body, err := c.open(ctx, r)
 		if err != nil {
@@ -101,6 +114,9 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.Log != nil {
+		c.Log.Debug(r.method+" "+r.path, "status", resp.StatusCode)
+	}
 	if resp.StatusCode == http.StatusOK || resp.StatusCode == http.StatusAccepted {
 		return resp.Body, nil
 	}
@@ -117,7 +133,7 @@ func refusal(resp *http.Response) error {
 		return foreign(fmt.Sprintf("HTTP status %d", resp.StatusCode))
 	}
 	if seconds, err := strconv.Atoi(resp.Header.Get("Retry-After")); err == nil {
-		return &busyError{Problem: &problem, wait: time.Duration(seconds) * time.Second}
+		problem.RetryAfter = new(time.Duration(seconds) * time.Second)
 	}
 	return &problem
 }
@@ -135,7 +151,7 @@ func (c *Client) failure(ctx context.Context, stack string, err error) report.Re
 	case errors.As(err, &problem) && problem.Report != nil:
 		return *problem.Report
 	case problem != nil:
-		outcome.Error = &report.Error{Code: problem.Code, Message: problem.Detail, Hint: problem.Hint, Findings: problem.Findings}
+		outcome.Error = problem.Failure()
 		switch problem.Code {
 		case wire.Unauthorized:
 			outcome.Error = report.Errorf(report.AuthFailed, "%s does not accept the token", c.server).Fix("check SEEDD_API_TOKEN")

@@ -19,7 +19,8 @@ import (
 // the very VMs that were shown.
 func (c *Client) Do(ctx context.Context, req engine.Request, controls engine.Controls) report.Report {
 	stack := req.Scope.Stack()
-	r, err := newRequest(req, controls.Stop)
+	r, err := newRequest(req)
+	r.stop, r.events = controls.Stop, controls.Events
 	switch {
 	case err != nil:
 		return c.failure(ctx, stack, err)
@@ -30,13 +31,13 @@ func (c *Client) Do(ctx context.Context, req engine.Request, controls engine.Con
 	case controls.Ask != nil && needsConsent(req):
 		return c.askFirst(ctx, req, controls)
 	}
-	return c.run(ctx, stack, r, controls.Events)
+	return c.run(ctx, stack, r)
 }
 
-func newRequest(req engine.Request, stop <-chan struct{}) (request, error) {
+func newRequest(req engine.Request) (request, error) {
 	order, err := runner.NewOrder(req)
 	if err != nil || req.Command == engine.List {
-		return request{method: http.MethodGet, path: "/v1/stacks/" + req.Scope.Stack(), stop: stop}, err
+		return request{method: http.MethodGet, path: "/v1/stacks/" + req.Scope.Stack()}, err
 	}
 	for _, route := range runner.Routes() {
 		if route.Command == req.Command && route.DryRun == req.DryRun {
@@ -44,7 +45,6 @@ func newRequest(req engine.Request, stop <-chan struct{}) (request, error) {
 			return request{
 				method: route.Method, path: strings.Replace(route.Path, "{stack}", req.Scope.Stack(), 1),
 				query: message.Query, header: http.Header{runner.ScopeHeader: {message.Scope}}, body: message.Body,
-				stop: stop,
 			}, err
 		}
 	}

@@ -22,7 +22,7 @@ import (
 const silence = time.Minute
 
 // run submits a job and follows it to its end. Closing the request's stop cancels it, and so does the end of ctx.
-func (c *Client) run(ctx context.Context, stack string, r request, events event.Sink) report.Report {
+func (c *Client) run(ctx context.Context, stack string, r request) report.Report {
 	r.header.Set("Idempotency-Key", uuid.NewString())
 	var job wire.Job
 	if err := c.call(ctx, r, &job); err != nil {
@@ -32,9 +32,9 @@ func (c *Client) run(ctx context.Context, stack string, r request, events event.
 		return c.failure(ctx, stack, foreign("no job"))
 	}
 	path := "/v1/jobs/" + job.ID
-	defer c.cancelOnStop(ctx, path, r.stop, events)()
+	defer c.cancelOnStop(ctx, path, r.stop, r.events)()
 
-	f := follower{client: c, path: path + "/events", events: events}
+	f := follower{client: c, path: path + "/events", events: r.events}
 	if err := persist(ctx, nil, restart, func(progress func()) error { return f.listen(ctx, progress) }); err != nil {
 		outcome := c.failure(ctx, stack, err)
 		if outcome.Refused() { // which would claim that nothing was changed

@@ -19,26 +19,21 @@ const (
 	fullQueue    = 10 * time.Minute
 )
 
-// busyError is a refusal that says when to come back.
-type busyError struct {
-	*wire.Problem
-	wait time.Duration
-}
-
-func (e *busyError) Unwrap() error { return e.Problem }
-
 // persist repeats attempt until it succeeds, is refused, has failed for too long, or stop is closed. An attempt that
 // gets somewhere calls progress, which starts the count again.
-func persist(ctx context.Context, stop <-chan struct{}, patience time.Duration, attempt func(progress func()) error) error {
-	pauses := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxInterval(2*time.Second), backoff.WithMaxElapsedTime(patience))
+func persist(
+	ctx context.Context, stop <-chan struct{}, limit time.Duration, attempt func(progress func()) error,
+) error {
+	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond),
+		backoff.WithMaxInterval(2*time.Second), backoff.WithMaxElapsedTime(limit))
 	began := time.Now()
 	for {
 		err := attempt(pauses.Reset)
 		pause := backoff.Stop
-		if busy, ok := errors.AsType[*busyError](err); ok && time.Since(began)+busy.wait < fullQueue {
+		busy, _ := errors.AsType[*wire.Problem](err)
+		if busy != nil && busy.RetryAfter != nil && time.Since(began)+*busy.RetryAfter < fullQueue {
 			pauses.Reset()
-			pause = busy.wait + pauses.NextBackOff()
+			pause = *busy.RetryAfter + pauses.NextBackOff()
 		} else if passing(err) {
 			pause = pauses.NextBackOff()
 		}

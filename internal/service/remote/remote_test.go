@@ -156,3 +156,44 @@ func TestAServerThatIsNoSeeddIsNotBelieved(t *testing.T) {
 		server.Close()
 	}
 }
+
+// firstRelease stands before a server, and knows only what the first release knew: no plan of a down, and no scope.
+func firstRelease(t *testing.T, s *servicetest.Service) string {
+	behind, _ := url.Parse(s.URL)
+	proxy := httputil.NewSingleHostReverseProxy(behind)
+	proxy.Transport = s.HTTP.Transport
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Del("Seedd-Scope"); strings.HasSuffix(r.URL.Path, "/plan-down") {
+			http.Error(w, `{"status": 404, "code": "not_found"}`, http.StatusNotFound)
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestADryRunNeverBecomesAJob(t *testing.T) {
+	t.Parallel()
+	s := servicetest.Start(t)
+	s.Succeeds("PUT /v1/stacks/shop", servicetest.Manifest("name: web", "name: old"))
+	agree := engine.Controls{Ask: func(report.Report) bool { return true }}
+	for server, plansDown := range map[string]bool{s.URL: true, firstRelease(t, s): false} {
+		c, up := command(t, server, "name: web")
+		up.DryRun, up.Consent = true, engine.Yes()
+		down, all := up, engine.Request{Command: engine.Down, Scope: engine.WholeStack("shop"), DryRun: true}
+		up.Prune, down.Command = true, engine.Down
+		gc := all
+		gc.Command = engine.GC
+		for req, plans := range map[*engine.Request]bool{&up: true, &down: plansDown, &all: plansDown, &gc: false} {
+			if got := c.Do(t.Context(), *req, agree); got.HasChanges() != plans || got.Refused() == plans {
+				t.Errorf("%s, where a down can be planned: %v: %+v", req.Command, plansDown, got)
+			}
+		}
+	}
+	var page wire.JobPage
+	if s.Do("GET /v1/jobs", "").Into(http.StatusOK, &page); len(page.Jobs) != 1 {
+		t.Errorf("jobs: %+v", page.Jobs)
+	}
+	s.Holds("shop/web", "shop/old")
+}
