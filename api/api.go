@@ -4,6 +4,8 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"time"
@@ -18,6 +20,7 @@ import (
 	"seedd/internal/service/metrics"
 	"seedd/internal/service/statuspage"
 	"seedd/internal/service/tokens"
+	"seedd/pve"
 )
 
 const (
@@ -26,17 +29,24 @@ const (
 	loadsAtOnce = 8
 )
 
-// Config is what the routes stand on.
+// Config is what the routes stand on. Only a token is needed: a route is left out if what it needs is missing.
 type Config struct {
-	Engine  *engine.Engine
-	Queue   *jobs.Queue
-	Tokens  *tokens.Set
-	Metrics *metrics.Metrics
-	Log     *slog.Logger
-	// Ready says why the service should get no traffic, if it should not. Anyone may read the reason.
+	// Token may do everything. With nothing else, the server builds seeds.
+	Token string
+	// Proxmox adds plans and listings.
+	Proxmox *pve.Client
+	// Log defaults to slog.Default.
+	Log *slog.Logger
+	// Ready, if set, says why the service should get no traffic. Anyone may read the reason.
 	Ready func(context.Context) error
 	// Closing, once closed, releases the requests that are waiting for a job or following one.
 	Closing <-chan struct{}
+
+	// These are for seedd serve, which alone can make them.
+	Engine  *engine.Engine // in place of Proxmox
+	Tokens  *tokens.Set    // in place of Token
+	Queue   *jobs.Queue    // adds the routes that change the cluster, and the status page
+	Metrics *metrics.Metrics
 
 	// clientTimeout is how long a client may take to send a request or to read a piece of the answer.
 	clientTimeout time.Duration
@@ -47,17 +57,56 @@ type server struct {
 	loads chan struct{}
 }
 
-// NewServer returns a server with every route and its limits on slow clients, ready to be given a listener.
-func NewServer(config Config) *http.Server {
-	config.clientTimeout = cmp.Or(config.clientTimeout, defaultClientTimeout)
+// New returns a server with its routes and its limits on slow clients, ready to be given a listener.
+func New(config Config) (*http.Server, error) {
 	s := &server{Config: config, loads: make(chan struct{}, loadsAtOnce)}
+	if err := s.fillIn(); err != nil {
+		return nil, fmt.Errorf("api.Config: %w", err)
+	}
 	return &http.Server{
 		Handler:           s.routes(),
-		ReadHeaderTimeout: config.clientTimeout / 3,
-		ReadTimeout:       config.clientTimeout,
-		IdleTimeout:       4 * config.clientTimeout,
-		ErrorLog:          slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: s.clientTimeout / 3,
+		ReadTimeout:       s.clientTimeout,
+		IdleTimeout:       4 * s.clientTimeout,
+		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+	}, nil
+}
+
+// NewServer is New without the error. If there is one, the server answers every request with it.
+func NewServer(config Config) *http.Server {
+	server, err := New(config)
+	if err == nil {
+		return server
 	}
+	return &http.Server{
+		ReadTimeout: defaultClientTimeout,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}),
+	}
+}
+
+func (c *Config) fillIn() error {
+	switch {
+	case (c.Token == "") == (c.Tokens == nil):
+		return errors.New("set Token, or else Tokens")
+	case c.Proxmox != nil && c.Engine != nil:
+		return errors.New("set only one of Proxmox and Engine")
+	case c.Proxmox != nil:
+		c.Engine = engine.New(c.Proxmox, 0)
+	}
+	c.Log, c.clientTimeout = cmp.Or(c.Log, slog.Default()), cmp.Or(c.clientTimeout, defaultClientTimeout)
+	if c.Metrics == nil {
+		c.Metrics = metrics.New()
+	}
+	if c.Ready == nil {
+		c.Ready = func(context.Context) error { return nil }
+	}
+	if c.Tokens != nil {
+		return nil
+	}
+	c.Tokens = &tokens.Set{}
+	return c.Tokens.AddAdmin(c.Token)
 }
 
 func (s *server) routes() http.Handler {
@@ -71,7 +120,9 @@ func (s *server) routes() http.Handler {
 	described := s.describe(guarded)
 	s.stackRoutes(described)
 	s.seedRoutes(described)
-	s.jobRoutes(described)
+	if s.Queue != nil {
+		s.jobRoutes(described)
+	}
 
 	open := func(path string, handler http.Handler) {
 		router.Method(http.MethodGet, path, handler)
@@ -80,8 +131,10 @@ func (s *server) routes() http.Handler {
 	open("/openapi.json", specification(described))
 	open("/healthz", http.HandlerFunc(healthy))
 	open("/readyz", http.HandlerFunc(s.ready))
-	for _, path := range statuspage.Paths() {
-		open(path, statuspage.Handler())
+	if s.Queue != nil {
+		for _, path := range statuspage.Paths() {
+			open(path, statuspage.Handler())
+		}
 	}
 	return router
 }

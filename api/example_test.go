@@ -9,17 +9,14 @@ import (
 	"strings"
 
 	"seedd/api"
-	"seedd/internal/service/metrics"
-	"seedd/internal/service/tokens"
 )
 
 // Building a seed takes neither a cluster nor a queue.
-func ExampleNewServer() {
-	var accepted tokens.Set
-	if err := accepted.AddAdmin("a-long-random-token"); err != nil {
+func ExampleNew() {
+	server, err := api.New(api.Config{Token: "a-long-random-token", Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
 		log.Fatal(err)
 	}
-	server := api.NewServer(api.Config{Tokens: &accepted, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler)})
 
 	manifest := `vms: [{name: web, user_data: "#cloud-config\npackages: [nginx]\n"}]`
 	request := httptest.NewRequest(http.MethodPost, "/v1/seeds?stack=shop", strings.NewReader(manifest))

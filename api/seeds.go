@@ -46,6 +46,9 @@ func (s *server) seeds(ctx context.Context, in *seedsIn) (*huma.StreamResponse, 
 	if !in.Push {
 		return build(req, in)
 	}
+	if s.Queue == nil {
+		return nil, diag.List{runner.Fault("query.push", "this server has no queue", "send the request to seedd serve")}
+	}
 	out, err := s.submit(ctx, order, req, in.Key, wait)
 	if err != nil {
 		return nil, err

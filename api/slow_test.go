@@ -16,21 +16,15 @@ import (
 	"seedd/api"
 	"seedd/internal/dev/databasetest"
 	"seedd/internal/service/jobs"
-	"seedd/internal/service/metrics"
-	"seedd/internal/service/tokens"
 )
 
 // serveIdleQueue serves a queue that nobody works on, and reports each connection that it closes.
 func serveIdleQueue(t *testing.T) (dial func(request string) net.Conn, queue *jobs.Queue, closed <-chan struct{}) {
 	t.Parallel()
-	log, set := slog.New(slog.DiscardHandler), &tokens.Set{}
+	log := slog.New(slog.DiscardHandler)
 	queue = jobs.New(jobs.Config{DB: databasetest.SQLite(t).Open(t), Log: log})
-	if err := set.AddAdmin("t"); err != nil {
-		t.Fatal(err)
-	}
 	server := httptest.NewUnstartedServer(nil)
-	server.Config = api.NewServer(api.Config{Queue: queue, Tokens: set, Metrics: metrics.New(),
-		Log: log}.WithClientTimeout(time.Second))
+	server.Config = api.NewServer(api.Config{Queue: queue, Token: "t", Log: log}.WithClientTimeout(time.Second))
 	closes := make(chan struct{}, 10)
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateClosed {

@@ -16,14 +16,18 @@ import (
 
 func (s *server) stackRoutes(api huma.API) {
 	for _, r := range runner.Routes() {
-		if op := operation(r); r.DryRun {
+		switch op := operation(r); {
+		case r.DryRun && s.Engine != nil:
 			route(s, api, op, func(ctx context.Context, in *planIn) (*body[report.Report], error) {
 				return s.plan(ctx, r, in)
 			})
-		} else {
+		case !r.DryRun && s.Queue != nil:
 			op.DefaultStatus, op.Responses = http.StatusAccepted, jobAnswers(api)
 			route(s, api, op, func(ctx context.Context, in *changeIn) (*jobOut, error) { return s.change(ctx, r, in) })
 		}
+	}
+	if s.Engine == nil {
+		return
 	}
 	route(s, api, huma.Operation{
 		OperationID: "get-stack", Method: http.MethodGet, Path: "/v1/stacks/{stack}", Summary: "List a stack's VMs",

@@ -84,10 +84,13 @@ func Open(ctx context.Context, config Config) (_ *Service, err error) {
 		return nil, err
 	}
 	s.health = &health{queue: s.queue, ping: config.Engine.Ping, log: config.Log}
-	s.server = api.NewServer(api.Config{
+	s.server, err = api.New(api.Config{
 		Engine: config.Engine, Queue: s.queue, Tokens: &access.tokens, Metrics: counts, Log: config.Log,
 		Ready: s.health.check, Closing: s.closing,
 	})
+	if err != nil {
+		return nil, err
+	}
 	s.listener, s.URL, err = access.listen(config)
 	return s, err
 }

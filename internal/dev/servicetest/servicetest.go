@@ -107,13 +107,16 @@ func (c Cluster) Count(kind pvesim.EffectKind) int {
 }
 
 // Engine returns a new engine for the cluster.
-func (c Cluster) Engine() *engine.Engine {
+func (c Cluster) Engine() *engine.Engine { return engine.New(c.Connect(), 0) }
+
+// Connect returns a new client of the cluster.
+func (c Cluster) Connect() *pve.Client {
 	client, err := pve.New(pve.Config{
 		Endpoints: []string{c.Endpoint()}, Token: c.Token(), Fingerprints: []string{c.Fingerprint()},
 	})
 	must(c.tb, err)
 	c.tb.Cleanup(client.Close)
-	return engine.New(client, 0)
+	return client
 }
 
 // Service is a running service, with its administrator's client.
