@@ -2,6 +2,7 @@ package service_test
 
 import (
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 
 	"seedd/internal/dev/databasetest"
 	"seedd/internal/dev/servicetest"
@@ -30,8 +33,8 @@ const (
 )
 
 // releasedStore returns the release's database. For PostgreSQL, its rows go into the release's tables there.
-func releasedStore(t *testing.T, store databasetest.Store) databasetest.Store {
-	content, err := os.ReadFile(filepath.Join(release, database.File))
+func releasedStore(t *testing.T, dir string, store databasetest.Store) databasetest.Store {
+	content, err := os.ReadFile(filepath.Join(dir, database.File))
 	must(t, err)
 	store.Dir = t.TempDir()
 	must(t, os.WriteFile(filepath.Join(store.Dir, database.File), content, 0o600))
@@ -75,7 +78,7 @@ func releasedStore(t *testing.T, store databasetest.Store) databasetest.Store {
 func TestTheFirstReleasesDatabaseIsResumed(t *testing.T) { databasetest.Each(t, resumeRelease) }
 
 func resumeRelease(t *testing.T, store databasetest.Store) {
-	store = releasedStore(t, store)
+	store = releasedStore(t, release, store)
 	s := servicetest.Start(t, func(c *service.Config) {
 		c.DataDir, c.Database, c.Keep = store.Dir, store.URL, 100*365*24*time.Hour
 		must(t, os.CopyFS(c.Watch, os.DirFS(filepath.Join(release, "watched"))))
@@ -102,7 +105,7 @@ func resumeRelease(t *testing.T, store databasetest.Store) {
 // The statements are those by which the first release hands a job out, and keeps one.
 func TestAReplicaOfTheFirstReleaseKeepsItsJobAndGetsNoOther(t *testing.T) {
 	t.Parallel()
-	db := releasedStore(t, databasetest.Postgres(t)).Open(t)
+	db := releasedStore(t, release, databasetest.Postgres(t)).Open(t)
 	_, err := db.Exec(t.Context(), `UPDATE seedd_jobs SET ticket = 9 WHERE id = $1 AND finished = 0`, queuedJob)
 	if err == nil || !strings.Contains(err.Error(), "upgrade_this_replica") {
 		t.Errorf("a ticket for a queued job: %v", err)
@@ -124,5 +127,53 @@ func TestTheFirstReleasesStatusFileStillCounts(t *testing.T) {
 	}
 	if status := servicetest.AwaitStatus(t, s.Config.Watch, "blog", watch.Status.Ended); status.ID != endedJob {
 		t.Errorf("its status: %+v", status)
+	}
+}
+
+// The released binary wrote this folder, with a job of every kind and state, and gave the answers that lie in it.
+func TestEveryJobOfTheFirstReleaseReadsAsItDid(t *testing.T) { databasetest.Each(t, readRelease) }
+
+func readRelease(t *testing.T, store databasetest.Store) {
+	dir := filepath.Join(release, "service")
+	read := func(path ...string) []byte {
+		content, err := os.ReadFile(filepath.Join(path...))
+		must(t, err)
+		return content
+	}
+	store = releasedStore(t, dir, store)
+	s := servicetest.Start(t, func(c *service.Config) {
+		c.DataDir, c.Database, c.Keep = store.Dir, store.URL, 100*365*24*time.Hour
+		must(t, os.CopyFS(c.Watch, os.DirFS(filepath.Join(dir, "watched"))))
+	})
+	var want, got struct{ Jobs []map[string]any }
+	must(t, json.Unmarshal(read(dir, "jobs.json"), &want))
+	queued, running := jobs.Job{ID: want.Jobs[0]["id"].(string)}, want.Jobs[2]["id"].(string)
+	servicetest.Await(t, "the resumed job's VM", func() bool { return s.Count(pvesim.VMStarted) == 1 })
+	s.Do("DELETE /v1/jobs/"+running, "")
+	s.Ends(queued, jobs.Succeeded)
+	drop(t, s, "later", servicetest.Manifest("name: web"), watch.Status{})
+	s.Holds("shop/web", "later/web")
+
+	if s.Do("GET /v1/jobs", "").Into(http.StatusOK, &got); len(got.Jobs) != len(want.Jobs)+1 {
+		t.Fatalf("a drop-in was applied again: %v", got.Jobs)
+	}
+	var events []byte
+	for i, job := range want.Jobs {
+		if job["finished"] == nil {
+			continue
+		}
+		if diff := cmp.Diff(job, got.Jobs[i+1]); diff != "" {
+			t.Error(diff)
+		}
+		events = append(events, s.Do(fmt.Sprintf("GET /v1/jobs/%s/events", job["id"]), "").Body...)
+	}
+	words := strings.Fields(strings.ReplaceAll(string(events), ": open\n", ""))
+	if diff := cmp.Diff(strings.Fields(string(read(dir, "events.txt"))), words); diff != "" {
+		t.Error(diff)
+	}
+	for _, name := range []string{"bare.status.json", "lost.status.json"} {
+		if diff := cmp.Diff(read(dir, "watched", name), read(s.Config.Watch, name)); diff != "" {
+			t.Error(diff)
+		}
 	}
 }
