@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"seedd/api"
 	"seedd/internal/engine/explain"
 	"seedd/internal/service"
 	"seedd/internal/service/jobs"
@@ -91,7 +92,11 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 		return err
 	}
 	go f.tryProxmox(ctx)
-	return opened.Run(ctx, drain)
+	return opened.Run(ctx, drain, api.NewServer(api.Config{
+		Engine: f.Engine, Log: f.Log,
+		Queue: opened.Queue, Tokens: opened.Tokens, Metrics: opened.Metrics,
+		Ready: opened.Ready, Closing: opened.Closing,
+	}))
 }
 
 // tryProxmox shows a wrong endpoint or token at the start, and not only with the first job.

@@ -1,4 +1,4 @@
-// Package service wires the queue, the API and the watched directory to one engine, and stops them in order.
+// Package service wires the queue and the watched directory to one engine, and stops them and the API in order.
 package service
 
 import (
@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"seedd/api"
 	"seedd/internal/engine"
 	"seedd/internal/report"
 	"seedd/internal/service/database"
@@ -18,6 +17,7 @@ import (
 	"seedd/internal/service/jobs"
 	"seedd/internal/service/metrics"
 	"seedd/internal/service/runner"
+	"seedd/internal/service/tokens"
 	"seedd/internal/service/watch"
 )
 
@@ -48,15 +48,18 @@ type Config struct {
 type Service struct {
 	URL string
 
+	// What the API stands on.
+	Queue   *jobs.Queue
+	Tokens  *tokens.Set
+	Metrics *metrics.Metrics
+	Closing chan struct{} // closed when those who wait for a job have to be let go
+
 	log      *slog.Logger
 	db       *database.DB
-	queue    *jobs.Queue
 	schedule expiry.Schedule
 	watcher  *watch.Watcher // may be nil
 	listener net.Listener
-	server   *http.Server
 	health   *health
-	closing  chan struct{}
 }
 
 // Open checks the configuration and takes the database and the port. A diag.List means that it is wrong.
@@ -65,7 +68,7 @@ func Open(ctx context.Context, config Config) (_ *Service, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{log: config.Log, closing: make(chan struct{})}
+	s := &Service{Tokens: &access.tokens, Metrics: metrics.New(), Closing: make(chan struct{}), log: config.Log}
 	if s.db, err = database.Open(ctx, config.DataDir, config.Database); errors.Is(err, database.ErrBadURL) {
 		return nil, wrong("--database", err)
 	} else if err != nil {
@@ -76,26 +79,18 @@ func Open(ctx context.Context, config Config) (_ *Service, err error) {
 			_ = s.db.Close()
 		}
 	}()
-	counts := metrics.New()
-	if err := s.openQueue(ctx, config, counts); err != nil {
+	if err := s.openQueue(ctx, config); err != nil {
 		return nil, err
 	}
 	if err := access.addStoredToken(config); err != nil {
 		return nil, err
 	}
-	s.health = &health{queue: s.queue, ping: config.Engine.Ping, log: config.Log}
-	s.server, err = api.New(api.Config{
-		Engine: config.Engine, Queue: s.queue, Tokens: &access.tokens, Metrics: counts, Log: config.Log,
-		Ready: s.health.check, Closing: s.closing,
-	})
-	if err != nil {
-		return nil, err
-	}
+	s.health = &health{queue: s.Queue, ping: config.Engine.Ping, log: config.Log}
 	s.listener, s.URL, err = access.listen(config)
 	return s, err
 }
 
-func (s *Service) openQueue(ctx context.Context, config Config, counts *metrics.Metrics) (err error) {
+func (s *Service) openQueue(ctx context.Context, config Config) (err error) {
 	list := func(ctx context.Context, stack string) report.Report {
 		req := engine.Request{Command: engine.List, Scope: engine.WholeStack(stack)}
 		return config.Engine.Do(ctx, req, engine.Controls{})
@@ -105,22 +100,25 @@ func (s *Service) openQueue(ctx context.Context, config Config, counts *metrics.
 		Engine: config.Engine, Applied: s.schedule.Applied, Timeout: config.Timeout,
 		Since: time.Now().Truncate(time.Millisecond),
 	}
-	s.queue = jobs.New(jobs.Config{
-		DB: s.db, Run: work.Run, Log: config.Log, Observer: counts,
+	s.Queue = jobs.New(jobs.Config{
+		DB: s.db, Run: work.Run, Log: config.Log, Observer: s.Metrics,
 		Workers: config.Workers, Limit: config.QueueLimit, Keep: config.Keep,
 	})
-	counts.Watch(s.queue)
+	s.Metrics.Watch(s.Queue)
 	if config.Watch != "" {
 		s.watcher, err = watch.New(ctx, watch.Config{
-			Dir: config.Watch, DB: s.db, Queue: s.queue, Log: config.Log, Settle: config.Settle,
+			Dir: config.Watch, DB: s.db, Queue: s.Queue, Log: config.Log, Settle: config.Settle,
 		})
 	}
 	return err
 }
 
+// Ready says why the service should get no traffic, if it should not.
+func (s *Service) Ready(ctx context.Context) error { return s.health.check(ctx) }
+
 // Run serves until drain is closed and the running jobs have ended, and then releases everything. If ctx ends
 // first, those jobs are interrupted, to be resumed by the next start or by another replica.
-func (s *Service) Run(ctx context.Context, drain <-chan struct{}) error {
+func (s *Service) Run(ctx context.Context, drain <-chan struct{}, server *http.Server) error {
 	ctx, interrupt := context.WithCancel(ctx)
 	defer interrupt()
 	s.health.drain = drain
@@ -130,30 +128,30 @@ func (s *Service) Run(ctx context.Context, drain <-chan struct{}) error {
 	var doors sync.WaitGroup
 	var serveErr error
 	doors.Go(func() {
-		if err := s.server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 			serveErr = err
 			interrupt()
 		}
 	})
-	doors.Go(func() { s.schedule.Run(doorsCtx, s.queue) })
+	doors.Go(func() { s.schedule.Run(doorsCtx, s.Queue) })
 	if s.watcher != nil {
 		doors.Go(func() { s.watcher.Run(doorsCtx) })
 	}
 	s.log.Info("listening", "url", s.URL)
 
-	err := s.queue.Run(ctx, drain)
+	err := s.Queue.Run(ctx, drain)
 	closeDoors()
-	s.closeServer()
+	s.closeServer(server)
 	doors.Wait()
 	s.log.Info("stopped")
 	return errors.Join(err, serveErr, s.db.Close())
 }
 
-func (s *Service) closeServer() {
-	defer time.AfterFunc(lastEvents, func() { close(s.closing) }).Stop()
+func (s *Service) closeServer(server *http.Server) {
+	defer time.AfterFunc(lastEvents, func() { close(s.Closing) }).Stop()
 	ctx, cancel := context.WithTimeout(context.Background(), lastEvents+lastAnswers)
 	defer cancel()
-	if s.server.Shutdown(ctx) != nil {
-		_ = s.server.Close()
+	if server.Shutdown(ctx) != nil {
+		_ = server.Close()
 	}
 }

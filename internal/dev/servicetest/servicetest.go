@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"seedd/api"
 	"seedd/internal/dev/databasetest"
 	"seedd/internal/engine"
 	"seedd/internal/pvesim"
@@ -159,7 +160,12 @@ func (c Cluster) Serve(changes ...func(*service.Config)) *Service {
 
 	ctx, interrupt := context.WithCancel(context.Background())
 	drain, stopped := make(chan struct{}), make(chan error)
-	go func() { stopped <- opened.Run(ctx, drain) }()
+	server := api.NewServer(api.Config{
+		Engine: s.Config.Engine, Log: s.Config.Log,
+		Queue: opened.Queue, Tokens: opened.Tokens, Metrics: opened.Metrics,
+		Ready: opened.Ready, Closing: opened.Closing,
+	})
+	go func() { stopped <- opened.Run(ctx, drain, server) }()
 	s.Drain = sync.OnceFunc(func() { close(drain) })
 	s.Stop = sync.OnceFunc(func() {
 		s.HTTP.CloseIdleConnections()

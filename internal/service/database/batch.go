@@ -6,7 +6,7 @@ import (
 	"errors"
 	"sync"
 
-	"seedd/internal/service/survive"
+	"seedd/internal/queueing/parallel"
 )
 
 // batcher lets the changes that arrive during one commit share the next, and with it one flush to disk.
@@ -75,7 +75,7 @@ func (b *batch) apply(ctx context.Context, tx *sql.Tx) error {
 			return err
 		}
 		end := `RELEASE change`
-		if b.errs[i] = survive.Call(func() error { return change(ctx, tx) }); b.errs[i] != nil {
+		if b.errs[i] = parallel.Safely(func() error { return change(ctx, tx) }); b.errs[i] != nil {
 			end = `ROLLBACK TO change; RELEASE change`
 		}
 		if _, err := tx.ExecContext(ctx, end); err != nil {

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"seedd/internal/service/survive"
+	"seedd/internal/queueing/parallel"
 )
 
 // DB is an open store with today's schema. Queries use $1 placeholders and the SQL that both databases know.
@@ -140,7 +140,7 @@ func Select[T any](
 func Column[T any](rows *sql.Rows, into *T) error { return rows.Scan(into) }
 
 func transact(ctx context.Context, pool *sql.DB, change Change) error {
-	return survive.Call(func() error {
+	return parallel.Safely(func() error {
 		tx, err := pool.BeginTx(ctx, nil)
 		if err != nil {
 			return err

@@ -14,11 +14,12 @@ import (
 	"time"
 
 	"seedd/internal/manifest"
+	"seedd/internal/queueing/parallel"
 	"seedd/internal/report"
 	"seedd/internal/service/database"
 	"seedd/internal/service/jobs"
+	"seedd/internal/service/periodic"
 	"seedd/internal/service/runner"
-	"seedd/internal/service/survive"
 )
 
 const (
@@ -53,7 +54,7 @@ func (s Schedule) Applied(ctx context.Context, stack *manifest.Stack) error {
 
 // Run keeps the schedule until ctx ends.
 func (s Schedule) Run(ctx context.Context, queue *jobs.Queue) {
-	survive.Every(ctx, tick, s.Log, "cannot look for expired VMs", func() error {
+	periodic.Run(ctx, tick, s.Log, "cannot look for expired VMs", func() error {
 		return s.lookAtDue(ctx, queue, time.Now())
 	})
 }
@@ -72,7 +73,7 @@ func (s Schedule) lookAtDue(ctx context.Context, queue *jobs.Queue, now time.Tim
 		// Postponing it first keeps other replicas off, and is the retry if this look fails.
 		mine, err := s.postpone(ctx, &e, now.Add(retryAfter))
 		if mine && err == nil {
-			err = survive.Call(func() error { return s.look(ctx, queue, e, now) })
+			err = parallel.Safely(func() error { return s.look(ctx, queue, e, now) })
 		}
 		errs = append(errs, err)
 	}

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"seedd/internal/queueing/parallel"
 	"seedd/internal/service/database"
-	"seedd/internal/service/survive"
 )
 
 // dispatch gives each job whose turn has come to a worker, until drain or ctx ends. Then it waits for the workers.
@@ -29,7 +29,7 @@ func (q *Queue) dispatch(ctx context.Context, drain <-chan struct{}) {
 			running, release := q.hold(ctx, a)
 			workers.Go(func() {
 				defer release()
-				if err := survive.Call(func() error { return q.work(running, a) }); err != nil {
+				if err := parallel.Safely(func() error { return q.work(running, a) }); err != nil {
 					q.logFor(a.Job).Error("cannot record a job's progress; it will be resumed", "error", err)
 				}
 			})

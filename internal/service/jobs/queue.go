@@ -15,7 +15,7 @@ import (
 	"seedd/internal/report"
 	"seedd/internal/report/event"
 	"seedd/internal/service/database"
-	"seedd/internal/service/survive"
+	"seedd/internal/service/periodic"
 )
 
 // Work is one attempt at a job.
@@ -93,7 +93,7 @@ func (q *Queue) Run(ctx context.Context, drain <-chan struct{}) error {
 	var chores sync.WaitGroup
 	repeat := func(complaint string, chore func(context.Context) error) {
 		chores.Go(func() {
-			survive.Every(tending, q.config.lease/renewalsPerLease, q.config.Log, complaint, func() error {
+			periodic.Run(tending, q.config.lease/renewalsPerLease, q.config.Log, complaint, func() error {
 				return q.briefly(lasting, chore)
 			})
 		})

@@ -8,10 +8,10 @@ import (
 	"errors"
 	"time"
 
+	"seedd/internal/queueing/parallel"
 	"seedd/internal/report"
 	"seedd/internal/report/event"
 	"seedd/internal/service/database"
-	"seedd/internal/service/survive"
 )
 
 // maxAttempts ends a job that may itself be what brings the service down.
@@ -71,7 +71,7 @@ func (q *Queue) perform(ctx context.Context, a *attempt) (outcome report.Report)
 	if a.Attempts > 1 {
 		work.Events.Emit(event.Event{Kind: event.Retrying, Detail: "the service was interrupted"})
 	}
-	if err := survive.Call(func() error { outcome = q.config.Run(ctx, work); return nil }); err != nil {
+	if err := parallel.Safely(func() error { outcome = q.config.Run(ctx, work); return nil }); err != nil {
 		log.Error("job panicked", "error", err)
 		return a.Failure(report.Errorf(report.Internal, "seedd has a bug").Fix("report it with the service's log"))
 	}

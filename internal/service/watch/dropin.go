@@ -17,10 +17,10 @@ import (
 	"seedd/internal/engine"
 	"seedd/internal/manifest"
 	"seedd/internal/manifest/textfile"
+	"seedd/internal/queueing/parallel"
 	"seedd/internal/report/diag"
 	"seedd/internal/service/jobs"
 	"seedd/internal/service/runner"
-	"seedd/internal/service/survive"
 )
 
 const maxLoadTime = 30 * time.Second
@@ -50,7 +50,7 @@ func (d *directory) load(ctx context.Context, from source) *dropIn {
 		in.order.Manifest, err = d.readFor(in, from.path)
 	}
 	if in.userData = isUserData(in.order.Manifest); err == nil && !in.userData {
-		err = survive.Call(func() error { return d.check(ctx, in) })
+		err = parallel.Safely(func() error { return d.check(ctx, in) })
 	}
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"seedd/internal/queueing/parallel"
 	"seedd/internal/report/diag"
 	"seedd/internal/service/jobs"
-	"seedd/internal/service/survive"
 )
 
 // slotsAtOnce lets the writes for many files share their flushes to disk.
@@ -45,7 +45,7 @@ func (w *Watcher) pass(ctx context.Context) time.Time {
 	group.SetLimit(slotsAtOnce)
 	for name, s := range w.slots {
 		group.Go(func() error {
-			err := survive.Call(func() error { return w.reconcile(ctx, s, claims[name], now) })
+			err := parallel.Safely(func() error { return w.reconcile(ctx, s, claims[name], now) })
 			s.trouble.log(w.Log.With("name", name), err)
 			return nil
 		})
