@@ -3,7 +3,10 @@ package pve_test
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
+	"net/http"
+	"net/http/httptrace"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -67,5 +70,29 @@ func TestAGuardIsAskedAfterTheWaitForAConnection(t *testing.T) {
 			}
 			wantRefused(t, sim, errOf(client.Stop(until(t.Context(), time.Second), web, false)))
 		})
+	}
+}
+
+// net/http's writer races with the end of the request's context. Here it always wins.
+func TestARefusedWriteFindsItsConnectionClosed(t *testing.T) {
+	var connected bool
+	var written error
+	client := clientOf(roundTripFunc(func(req *http.Request) (*http.Response, error) {
+		near, far := net.Pipe()
+		defer near.Close()
+		go io.Copy(io.Discard, far) //nolint:errcheck // it ends with the connection
+		connected = true
+		httptrace.ContextClientTrace(req.Context()).GotConn(httptrace.GotConnInfo{Conn: near})
+		written = req.Write(near)
+		return nil, io.EOF
+	}), "pve1")
+	_, err := client.Destroy(pve.WithGuard(t.Context(), func() error {
+		if connected {
+			return errTooLate
+		}
+		return nil
+	}), web)
+	if written == nil || !errors.Is(err, errTooLate) {
+		t.Errorf("the write gave %v, and the call %v", written, err)
 	}
 }
