@@ -51,6 +51,7 @@ func TestASilentClusterIsGivenUpWithinAMinute(t *testing.T) {
 				}
 				all.Wait()
 				time.Sleep(time.Minute) // for handshakes that nobody awaits
+				client.Close()
 			})
 		}
 	}
