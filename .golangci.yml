@@ -14,6 +14,7 @@ linters:
     - gochecknoinits
     - gocognit
     - gocritic
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -29,88 +30,130 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    lll:
+      line-length: 120
+      tab-width: 4
     # The arrows of docs/architecture.md: each house lists all of ours that it may import.
     depguard:
       rules:
-        libraries:
-          files: ["**/isogen/*.go", "**/pve/*.go", "**/templates/*.go", "!$test"]
+        command:
+          files: ["${base-path}/cmd/**", "!$test"]
           list-mode: lax
-          deny:
-            - { pkg: seedd, desc: "isogen, pve and templates stand alone" }
-        upload:
-          files: ["**/upload/*.go", "!$test"]
+          allow:
+            - seedd/api
+            - seedd/pve
+            - seedd/internal/service
+            - seedd/internal/engine$
+            - seedd/internal/engine/doctor
+            - seedd/internal/engine/explain
+            - seedd/internal/engine/image
+            - seedd/internal/engine/setup
+            - seedd/internal/engine/shell
+            - seedd/internal/manifest
+            - seedd/internal/identity
+            - seedd/internal/report
+            - seedd/internal/console
+            - seedd/internal/pvesim
+          deny: [{ pkg: seedd, desc: "a door sends a request to the engine" }]
+        api:
+          files: ["${base-path}/api/**", "!$test"]
           list-mode: lax
-          allow: [seedd/pve, seedd/internal/queueing]
-          deny:
-            - { pkg: seedd, desc: "upload stands on pve and queueing" }
-        report:
-          files: ["**/internal/report/**", "!$test"]
+          allow:
+            - seedd/pve
+            - seedd/internal/service
+            - seedd/internal/engine$
+            - seedd/internal/engine/explain
+            - seedd/internal/manifest
+            - seedd/internal/identity
+            - seedd/internal/report
+          deny: [{ pkg: seedd, desc: "a door sends a request to the engine" }]
+        service:
+          files: ["${base-path}/internal/service/**", "!$test"]
           list-mode: lax
-          allow: [seedd/internal/report]
-          deny:
-            - { pkg: seedd, desc: "reports depend on nothing" }
-        queueing:
-          files: ["**/internal/queueing/**", "!$test"]
+          allow:
+            - seedd/pve
+            - seedd/internal/service
+            - seedd/internal/engine$
+            - seedd/internal/engine/explain
+            - seedd/internal/manifest
+            - seedd/internal/identity
+            - seedd/internal/queueing
+            - seedd/internal/report
+          deny: [{ pkg: seedd, desc: "the service sends a request to the engine, and knows no door" }]
+        engine:
+          files: ["${base-path}/internal/engine/**", "!$test"]
           list-mode: lax
-          allow: [seedd/pve, seedd/internal/queueing]
-          deny:
-            - { pkg: seedd, desc: "queueing knows only pve's kinds of failure" }
+          allow:
+            - seedd/pve
+            - seedd/upload
+            - seedd/internal/engine
+            - seedd/internal/manifest
+            - seedd/internal/identity
+            - seedd/internal/queueing
+            - seedd/internal/report
+          deny: [{ pkg: seedd, desc: "the engine knows no door" }]
+        manifest:
+          files: ["${base-path}/internal/manifest/**", "!$test"]
+          list-mode: lax
+          allow:
+            - seedd/templates
+            - seedd/internal/manifest
+            - seedd/internal/identity
+            - seedd/internal/queueing/parallel
+            - seedd/internal/report
+          deny: [{ pkg: seedd, desc: "input is checked offline" }]
         identity:
-          files: ["**/internal/identity/**", "!$test"]
+          files: ["${base-path}/internal/identity/**", "!$test"]
           list-mode: lax
           allow: [seedd/isogen, seedd/templates, seedd/internal/identity]
-          deny:
-            - { pkg: seedd, desc: "identity never meets a cluster or a manifest" }
-        manifest:
-          files: ["**/internal/manifest/**", "!$test"]
+          deny: [{ pkg: seedd, desc: "identity never meets a cluster or a manifest" }]
+        upload:
+          files: ["${base-path}/upload/**", "!$test"]
           list-mode: lax
-          allow: [seedd/templates, seedd/isogen, seedd/internal/manifest, seedd/internal/identity, seedd/internal/report]
-          deny:
-            - { pkg: seedd, desc: "input is checked offline" }
-        engine:
-          files: ["**/internal/engine/**", "!$test"]
+          allow: [seedd/pve, seedd/internal/queueing]
+          deny: [{ pkg: seedd, desc: "upload stands on pve and queueing" }]
+        queueing:
+          files: ["${base-path}/internal/queueing/**", "!$test"]
           list-mode: lax
-          allow: [seedd/pve, seedd/upload, seedd/internal/engine, seedd/internal/manifest, seedd/internal/identity, seedd/internal/queueing, seedd/internal/report]
-          deny:
-            - { pkg: seedd, desc: "the engine knows no door" }
-        service:
-          files: ["**/internal/service/**", "!$test"]
+          allow: [seedd/pve, seedd/internal/queueing]
+          deny: [{ pkg: seedd, desc: "queueing knows only pve's kinds of failure" }]
+        libraries:
+          files: ["${base-path}/isogen/**", "${base-path}/pve/**", "${base-path}/templates/**", "!$test"]
           list-mode: lax
-          allow: [seedd/internal/service, seedd/internal/engine, seedd/internal/manifest, seedd/internal/identity, seedd/internal/queueing, seedd/internal/report, seedd/pve$]
-          deny:
-            - { pkg: seedd, desc: "the service reaches the cluster through the engine" }
+          deny: [{ pkg: seedd, desc: "isogen, pve and templates stand alone" }]
+        report:
+          files: ["${base-path}/internal/report/**", "!$test"]
+          list-mode: lax
+          allow: [seedd/internal/report]
+          deny: [{ pkg: seedd, desc: "reports depend on nothing" }]
         console:
-          files: ["**/internal/console/**", "!$test"]
+          files: ["${base-path}/internal/console/**", "!$test"]
           list-mode: lax
           allow: [seedd/internal/console, seedd/internal/report]
-          deny:
-            - { pkg: seedd, desc: "the terminal shows reports and events" }
+          deny: [{ pkg: seedd, desc: "the terminal shows reports and events" }]
         simulator:
-          files: ["**/internal/pvesim/**", "!$test"]
+          files: ["${base-path}/internal/pvesim/**", "!$test"]
           list-mode: lax
           allow: [seedd/internal/pvesim]
-          deny:
-            - { pkg: seedd, desc: "the simulator shares no code with what it judges" }
+          deny: [{ pkg: seedd, desc: "the simulator shares no code with what it judges" }]
+        homeless:
+          files:
+            - "${base-path}/internal/**"
+            - "!${base-path}/internal/{console,dev,engine,identity,manifest,pvesim,queueing,report,service}/**"
+          list-mode: lax
+          deny: [{ pkg: seedd, desc: "a new package belongs in one of the houses" }]
         pure:
-          files: ["**/isogen/*.go", "**/templates/*.go", "**/internal/engine/plan/*.go", "!$test"]
+          files: ["${base-path}/isogen/**", "${base-path}/templates/**", "${base-path}/internal/engine/plan/**", "!$test"]
           deny:
             - { pkg: os$, desc: "this package is pure" }
             - { pkg: net/http, desc: "this package is pure" }
-        doors:
-          files: ["**/api/*.go", "**/cmd/**", "!$test"]
-          deny:
-            - { pkg: seedd/internal/dev, desc: "helpers never enter the binary" }
-            - { pkg: seedd/internal/engine/apply, desc: "a door sends a request to the engine" }
-            - { pkg: seedd/internal/engine/plan, desc: "a door sends a request to the engine" }
-        api:
-          files: ["**/api/*.go", "!$test"]
-          deny:
-            - { pkg: seedd/internal/pvesim, desc: "product code never knows that it is simulated" }
   exclusions:
     presets: [std-error-handling]
     rules:
       - path: _test\.go
         linters: [funlen]
+      - path: ^(internal/(engine|identity|queueing)|isogen|upload)/
+        linters: [lll]
 
 formatters:
   enable: [gofmt, goimports]

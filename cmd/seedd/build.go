@@ -58,7 +58,8 @@ their paths. Seeds hold secrets, so only their owner may read the files.`,
 			return storeSeeds(cmd, stack, output, asJSON)
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", ".", "the `DIR` to write to; for one VM, also FILE.iso or - for standard output")
+	cmd.Flags().StringVarP(&output, "output", "o", ".",
+		"the `DIR` to write to; for one VM, also FILE.iso or - for standard output")
 	cmd.Flags().StringSliceVar(&only, "vm", nil, "only the VM or group of this `NAME` (repeatable)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the paths, hashes and sizes as JSON")
 	in.register(cmd)
@@ -74,7 +75,8 @@ func namesOneFile(output string) bool {
 func checkOutput(output string, vms int, asJSON bool) error {
 	switch {
 	case namesOneFile(output) && vms != 1:
-		return inputError(fmt.Sprintf("-o %s takes one seed, but there are %d VMs", output, vms), "name a directory, or choose one VM with --vm")
+		return inputError(fmt.Sprintf("-o %s takes one seed, but there are %d VMs", output, vms),
+			"name a directory, or choose one VM with --vm")
 	case output == "-" && asJSON:
 		return inputError("-o - and --json both need standard output", "write the seed to a file")
 	case output == "-" && isTerminal(os.Stdout):

@@ -28,7 +28,8 @@ func (c *connection) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&c.sim, "sim", false, "use a throw-away simulated cluster")
 	flags.StringVar(&c.scenario, "scenario", "", "with --sim, the `FILE` that describes that cluster")
-	flags.IntVar(&c.parallel, "parallel", 0, "work on at most `N` VMs at once (default: as many as the cluster's locks allow)")
+	flags.IntVar(&c.parallel, "parallel", 0,
+		"work on at most `N` VMs at once (default: as many as the cluster's locks allow)")
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "log every request, without its parameters or credentials")
 }
 
@@ -62,7 +63,8 @@ func (c *connection) logger(cmd *cobra.Command) *slog.Logger {
 	if !c.verbose {
 		return nil
 	}
-	return cmp.Or(c.requestLog, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelDebug})))
+	return cmp.Or(c.requestLog,
+		slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelDebug})))
 }
 
 func (c *connection) config(cmd *cobra.Command) (cfg pve.Config, stopSim func(), err error) {
@@ -80,5 +82,7 @@ func (c *connection) config(cmd *cobra.Command) (cfg pve.Config, stopSim func(),
 		return cfg, nil, err
 	}
 	cmd.PrintErrln("Using a simulated cluster, which is thrown away at the end. Nothing real is touched.")
-	return pve.Config{Endpoints: []string{cluster.Endpoint()}, Token: cluster.Token(), Fingerprints: []string{cluster.Fingerprint()}}, cluster.Close, nil
+	return pve.Config{
+		Endpoints: []string{cluster.Endpoint()}, Token: cluster.Token(), Fingerprints: []string{cluster.Fingerprint()},
+	}, cluster.Close, nil
 }

@@ -22,8 +22,8 @@ import (
 	"seedd/internal/pvesim"
 )
 
-// patience bounds a process that hangs. No test waits for it to pass.
-const patience = 2 * time.Minute
+// timeLimit bounds a process that hangs. No test waits for it to pass.
+const timeLimit = 2 * time.Minute
 
 // desk is a folder and an environment to run seedd in. The seedd on the PATH is this test binary, running main.
 type desk struct {
@@ -84,12 +84,15 @@ func (d *desk) with(variables ...string) *desk {
 }
 
 func (d *desk) command(args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(d.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(d.t.Context(), timeLimit)
 	d.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, "seedd", args...)
 	cmd.Dir = d.dir
 	// The race detector otherwise lingers for a second at every exit.
-	cmd.Env = append([]string{"GORACE=atexit_sleep_ms=0", "TMPDIR=" + d.dir, "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT")}, d.env...)
+	cmd.Env = append([]string{
+		"GORACE=atexit_sleep_ms=0", "TMPDIR=" + d.dir, "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"),
+		"SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
+	}, d.env...)
 	return cmd
 }
 
@@ -179,14 +182,17 @@ type api struct {
 func newAPI(t *testing.T, endpoint, token string, ca []byte) *api {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(ca)
-	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, IdleConnTimeout: time.Second}}
+	client := &http.Client{
+		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, IdleConnTimeout: time.Second},
+	}
 	t.Cleanup(client.CloseIdleConnections)
 	return &api{t, client, endpoint, token}
 }
 
 func (a *api) get(data any, format string, args ...any) {
 	a.t.Helper()
-	req, err := http.NewRequestWithContext(a.t.Context(), http.MethodGet, a.endpoint+"/api2/json"+fmt.Sprintf(format, args...), nil)
+	req, err := http.NewRequestWithContext(a.t.Context(), http.MethodGet,
+		a.endpoint+"/api2/json"+fmt.Sprintf(format, args...), nil)
 	if err != nil {
 		a.t.Fatal(err)
 	}
@@ -266,8 +272,10 @@ func (a *api) converged(names ...string) []guest {
 	for _, g := range guests {
 		got = append(got, g.Name)
 		discs := g.discs()
-		if g.Status != "running" || g.Config["lock"] != nil || !strings.Contains(fmt.Sprint(g.Config["description"]), "state=ready") ||
-			len(discs) != 1 || !strings.Contains(discs[0], "_"+g.Name+"_") || !slices.Contains(isos, g.Node+" "+discs[0]) {
+		if g.Status != "running" || g.Config["lock"] != nil ||
+			!strings.Contains(fmt.Sprint(g.Config["description"]), "state=ready") ||
+			len(discs) != 1 || !strings.Contains(discs[0], "_"+g.Name+"_") ||
+			!slices.Contains(isos, g.Node+" "+discs[0]) {
 			a.t.Fatalf("%s is not finished: %+v\nISOs: %q", g.Name, g, isos)
 		}
 	}

@@ -20,14 +20,17 @@ func TestSixVMsComeAndGoOnThreeNodes(t *testing.T) {
 	for _, storage := range []string{"cephfs", "local"} {
 		t.Run(storage, func(t *testing.T) {
 			scenario := instant()
-			scenario.VMs = []pvesim.VM{{ID: 100, Name: "zoe", Running: true, Config: map[string]string{"scsi0": "ceph:8"}}}
+			scenario.VMs = []pvesim.VM{
+				{ID: 100, Name: "zoe", Running: true, Config: map[string]string{"scsi0": "ceph:8"}},
+			}
 			scenario.Files = []pvesim.File{{Storage: storage, Name: "installer.iso", Data: "not ours"}}
 			s := newSite(t, scenario)
 			s.write("user-data.tmpl", "#cloud-config\nfqdn: {{ .Name }}.{{ .Vars.domain }}\n")
 			s.write("web.yaml", `
 stack: shop
 vms:
-  - {name: web, count: 6, template: debian-12, seed_storage: `+storage+`, user_data_file: user-data.tmpl, nics: [{address: 192.0.2.21/24}]}
+  - {name: web, count: 6, template: debian-12, seed_storage: `+storage+`,
+     user_data_file: user-data.tmpl, nics: [{address: 192.0.2.21/24}]}
 `)
 			everything := func() []string { return s.api.volumes("local", "local-lvm", "cephfs", "ceph") }
 			strangers, volumes, isos := s.api.guests(), everything(), s.api.volumes(storage)
@@ -44,10 +47,13 @@ vms:
 				}
 			}
 			slices.Sort(isos)
-			if diff := cmp.Diff(isos, s.api.volumes(storage)) + cmp.Diff(map[string]int{"pve1": 2, "pve2": 2, "pve3": 2}, perNode); diff != "" {
+			if diff := cmp.Diff(isos, s.api.volumes(storage)) +
+				cmp.Diff(map[string]int{"pve1": 2, "pve2": 2, "pve3": 2}, perNode); diff != "" {
 				t.Errorf("seeds and VMs (-want +got):\n%s", diff)
 			}
-			if uploads := slices.DeleteFunc(s.Requests(), func(r pvesim.Request) bool { return !strings.HasSuffix(r.Path, "/upload") }); len(uploads) != 6 {
+			if uploads := slices.DeleteFunc(s.Requests(), func(r pvesim.Request) bool {
+				return !strings.HasSuffix(r.Path, "/upload")
+			}); len(uploads) != 6 {
 				t.Errorf("%d uploads for 6 seeds", len(uploads))
 			}
 
@@ -90,10 +96,16 @@ func TestEachMistakeGetsOneMessageWithItsFix(t *testing.T) {
 	}{
 		"wrong token":           {"PROXMOX_VE_API_TOKEN=seedd@pve!sim=wrong", oneVM, "401", "PROXMOX_VE_API_TOKEN"},
 		"untrusted certificate": {"PROXMOX_VE_CA_FILE=", oneVM, "certificate", "PROXMOX_VE_FINGERPRINT="},
-		"unknown template":      {"", with("template: debain-12"), `template "debain-12" does not exist`, "did you mean debian-12?"},
-		"unknown node":          {"", with("template: debian-12, nodes: proxmox"), `no node "proxmox"`, "pve1, pve2, pve3"},
-		"unknown storage":       {"", with("template: debian-12, seed_storage: nas"), `storage "nas" does not exist`, "cephfs, local"},
-		"broken manifest":       {"", with("template: debian-12, memroy: 2G"), "web.yaml:2:40", `"memory"`},
+		"unknown template": {
+			"", with("template: debain-12"), `template "debain-12" does not exist`, "did you mean debian-12?",
+		},
+		"unknown node": {
+			"", with("template: debian-12, nodes: proxmox"), `no node "proxmox"`, "pve1, pve2, pve3",
+		},
+		"unknown storage": {
+			"", with("template: debian-12, seed_storage: nas"), `storage "nas" does not exist`, "cephfs, local",
+		},
+		"broken manifest": {"", with("template: debian-12, memroy: 2G"), "web.yaml:2:40", `"memory"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, instant())
@@ -114,7 +126,9 @@ func TestEachMistakeGetsOneMessageWithItsFix(t *testing.T) {
 func TestPlanWritesNothingAndTellsWhetherUpWould(t *testing.T) {
 	s := newSite(t, instant())
 	s.write("web.yaml", oneVM)
-	s.writesNothing(func() { s.contains(s.run(0, "plan", "web.yaml").stdout, "linked clone of debian-12", "1 to create") })
+	s.writesNothing(func() {
+		s.contains(s.run(0, "plan", "web.yaml").stdout, "linked clone of debian-12", "1 to create")
+	})
 	s.run(0, "up", "web.yaml")
 	s.write("more.yaml", strings.Replace(oneVM, "name: web", "name: web, cores: 3", 1))
 	s.write("other.yaml", strings.Replace(oneVM, "name: web", "name: web, user: ops", 1))
@@ -131,7 +145,9 @@ func TestNothingIsDestroyedWithoutConsent(t *testing.T) {
 	s.write("other.yaml", strings.Replace(oneVM, "name: web", "name: web, user: ops, on_change: replace", 1))
 	s.write("none.yaml", "stack: shop\nvms: []\n")
 	s.writesNothing(func() {
-		for _, args := range [][]string{{"down", "--stack", "shop"}, {"up", "other.yaml"}, {"up", "none.yaml", "--prune"}} {
+		for _, args := range [][]string{
+			{"down", "--stack", "shop"}, {"up", "other.yaml"}, {"up", "none.yaml", "--prune"},
+		} {
 			p := s.start(args...)
 			// An answer that does not come from a terminal is no consent.
 			fmt.Fprintln(p.stdin, "y")
@@ -153,7 +169,8 @@ func TestTheJSONReportAgreesWithTheCluster(t *testing.T) {
 	iso, _ := s.State().ISO(g.Node, g.discs()[0])
 	var got, want any
 	s.must(json.Unmarshal([]byte(out.stdout), &got))
-	s.must(json.Unmarshal(fmt.Appendf(nil, `{"stack": "shop", "vms": [{"name": "web", "vmid": %d, "node": %q, "result": "created",
+	s.must(json.Unmarshal(fmt.Appendf(nil, `{"stack": "shop", "vms": [{"name": "web", "vmid": %d,
+		"node": %q, "result": "created",
 		"seed": {"volid": %q, "sha256": %q, "verified": "hash"}}]}`, g.VMID, g.Node, iso.ID, iso.SHA256), &want))
 	if diff := cmp.Diff(want, got); diff != "" || out.stderr != "" {
 		t.Errorf("(-want +got):\n%s\nstandard error: %s", diff, out.stderr)

@@ -12,7 +12,8 @@ import (
 	"seedd/internal/pvesim"
 )
 
-// reader is a site for someone who follows the manual: a copy of the examples, and the files that the pages take as given.
+// reader is a site for someone who follows the manual: a copy of the examples, and the files that the pages take as
+// given.
 func reader(t *testing.T) *site {
 	scenario, err := pvesim.Load(filepath.Join(examples, "simulated-cluster.yaml"))
 	if err != nil {
@@ -63,7 +64,8 @@ func TestTheCommandLinePageWorksAsWritten(t *testing.T) {
 	s.follow("cli.md")
 	s.api.converged()
 	s.contains(strings.Join(s.api.volumes("local", "cephfs"), "\n"),
-		"cephfs:iso/seedd-push_shop_web-3_", "pve2 local:iso/seedd-push_web_web_", "pve3 local:iso/seedd-push_installer_")
+		"cephfs:iso/seedd-push_shop_web-3_", "pve2 local:iso/seedd-push_web_web_",
+		"pve3 local:iso/seedd-push_installer_")
 }
 
 func TestMigratingWorksAsWritten(t *testing.T) {

@@ -19,7 +19,8 @@ import (
 func tunnel(t *testing.T, name, address string) (proxyURL string) {
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Header.Set("Authorization", r.Header.Get("Proxy-Authorization"))
-		if _, password, _ := r.BasicAuth(); r.Method != http.MethodConnect || r.Host != name || password != "proxy-secret" {
+		if _, password, _ := r.BasicAuth(); r.Method != http.MethodConnect || r.Host != name ||
+			password != "proxy-secret" {
 			w.WriteHeader(http.StatusProxyAuthRequired)
 			return
 		}
@@ -52,7 +53,8 @@ func TestAClusterThatOnlyAProxyKnowsGetsItsVM(t *testing.T) {
 	d := s.with("PROXMOX_VE_ENDPOINT=https://"+name, "PROXMOX_VE_CA_FILE=", "HTTPS_PROXY="+proxy)
 	d.write("web.yaml", oneVM)
 
-	d.contains(d.with("PROXMOX_VE_FINGERPRINT="+strings.Repeat("00", sha256.Size)).run(2, "up", "web.yaml").stderr, s.Fingerprint())
+	d.contains(d.with("PROXMOX_VE_FINGERPRINT="+strings.Repeat("00", sha256.Size)).run(2, "up", "web.yaml").stderr,
+		s.Fingerprint())
 	if requests := s.Requests(); len(requests) > 0 {
 		t.Errorf("despite the wrong fingerprint, the cluster got %v", requests)
 	}
@@ -81,11 +83,13 @@ func TestEveryRequestCarriesTheHeadersThatAGatewayWants(t *testing.T) {
 	}))
 	defer gateway.Close()
 
-	d := s.with("PROXMOX_VE_ENDPOINT="+gateway.URL, fmt.Sprintf("PROXMOX_VE_FINGERPRINT=%x", sha256.Sum256(gateway.Certificate().Raw)),
+	d := s.with("PROXMOX_VE_ENDPOINT="+gateway.URL,
+		fmt.Sprintf("PROXMOX_VE_FINGERPRINT=%x", sha256.Sum256(gateway.Certificate().Raw)),
 		"PROXMOX_VE_HEADERS=X-Gate-Id: seedd\nX-Gate-Key: a: b, c")
 	d.write("web.yaml", oneVM)
 	d.run(0, "up", "web.yaml")
 	s.api.converged("web")
-	d.with("PROXMOX_VE_API_TOKEN=", "PROXMOX_VE_USERNAME=seedd@pve", "PROXMOX_VE_PASSWORD=simulated-password").run(0, "down", "web.yaml", "--yes")
+	d.with("PROXMOX_VE_API_TOKEN=", "PROXMOX_VE_USERNAME=seedd@pve", "PROXMOX_VE_PASSWORD=simulated-password").run(0,
+		"down", "web.yaml", "--yes")
 	s.api.converged()
 }

@@ -61,7 +61,8 @@ func TestPushFileNamesAnImageByItsHashAndRepairsIt(t *testing.T) {
 	s.contains(volid, "local:iso/seedd-push_", sum[:16]+".iso")
 	s.must(s.FlipBit("pve2", volid))
 	push()
-	if diff := cmp.Diff([]string{"pve1 " + volid, "pve2 " + volid, "pve3 " + volid}, s.api.volumes("local", "cephfs")); diff != "" {
+	if diff := cmp.Diff([]string{"pve1 " + volid, "pve2 " + volid, "pve3 " + volid},
+		s.api.volumes("local", "cephfs")); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 	for _, iso := range s.State().ISOs {

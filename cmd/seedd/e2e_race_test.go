@@ -14,12 +14,16 @@ func TestProcessesThatApplyOneManifestAtOnceMakeEachVMOnce(t *testing.T) {
 			t.Run(fmt.Sprint(count, " on ", storage), func(t *testing.T) {
 				scenario := instant()
 				// Work must take some time for the processes to meet in it.
-				scenario.Latency = pvesim.Latency{LinkedClone: 150 * time.Millisecond, Upload: 60 * time.Millisecond, Start: 60 * time.Millisecond, Jitter: 0.5}
+				scenario.Latency = pvesim.Latency{
+					LinkedClone: 150 * time.Millisecond, Upload: 60 * time.Millisecond, Start: 60 * time.Millisecond,
+					Jitter: 0.5,
+				}
 				s := newSite(t, scenario)
 				processes := make([]*process, count)
 				for i := range processes {
 					processes[i] = s.start("up", "-", "--quiet")
-					fmt.Fprintf(processes[i].stdin, "stack: shop\nvms: [{name: web, count: 3, template: debian-12, seed_storage: %s}]\n", storage)
+					fmt.Fprintf(processes[i].stdin,
+						"stack: shop\nvms: [{name: web, count: 3, template: debian-12, seed_storage: %s}]\n", storage)
 				}
 				// Each waits for the end of its manifest, so they set off together.
 				for _, p := range processes {
@@ -38,7 +42,9 @@ func TestProcessesThatApplyOneManifestAtOnceMakeEachVMOnce(t *testing.T) {
 
 func (s *site) madeOnceWithWholeSeeds(vms int) {
 	s.t.Helper()
-	for kind, want := range map[pvesim.EffectKind]int{pvesim.VMCreated: vms, pvesim.VMStarted: vms, pvesim.VMDestroyed: 0, pvesim.FileDeleted: 0} {
+	for kind, want := range map[pvesim.EffectKind]int{
+		pvesim.VMCreated: vms, pvesim.VMStarted: vms, pvesim.VMDestroyed: 0, pvesim.FileDeleted: 0,
+	} {
 		if got := s.effects(kind); len(got) != want {
 			s.t.Errorf("%s %d times, want %d: %+v", kind, len(got), want, got)
 		}

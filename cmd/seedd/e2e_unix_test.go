@@ -16,7 +16,8 @@ import (
 	"seedd/internal/pvesim"
 )
 
-// stalled starts an up, and returns once db is finished and a web VM's clone is waiting for a lock, until release is called.
+// stalled starts an up, and returns once db is finished and a web VM's clone is waiting for a lock, until release is
+// called.
 func stalled(t *testing.T) (s *site, p *process, release func()) {
 	s = newSite(t, instant())
 	s.write("shop.yaml", `
@@ -78,7 +79,8 @@ func TestSimServesUntilItIsToldToStop(t *testing.T) {
 	sim.stderr.await("is serving at")
 	text, err := os.ReadFile(filepath.Join(d.dir, "sim.env"))
 	d.must(err)
-	values := regexp.MustCompile(`^PROXMOX_VE_ENDPOINT=(https://127.0.0.1:\d+)\nPROXMOX_VE_API_TOKEN=(.+)\nPROXMOX_VE_CA_FILE=(.+)\n$`).FindStringSubmatch(string(text))
+	values := regexp.MustCompile(`^PROXMOX_VE_ENDPOINT=(https://127.0.0.1:\d+)\n` +
+		`PROXMOX_VE_API_TOKEN=(.+)\nPROXMOX_VE_CA_FILE=(.+)\n$`).FindStringSubmatch(string(text))
 	if values == nil {
 		t.Fatalf("sim.env holds:\n%s", text)
 	}
@@ -128,7 +130,8 @@ func TestATerminalGetsColoursAndAQuestion(t *testing.T) {
 
 	screen := s.with("NO_COLOR=1").onTerminal(0, "y\n", "down", "web.yaml")
 	question, after, _ := strings.Cut(screen, "[y/N]")
-	if s.contains(after, "1 of 1 done", "removed"); strings.Contains(question, "\x1b") || regexp.MustCompile(`\x1b\[[\d;]*m`).MatchString(after) {
+	if s.contains(after, "1 of 1 done", "removed"); strings.Contains(question, "\x1b") ||
+		regexp.MustCompile(`\x1b\[[\d;]*m`).MatchString(after) {
 		t.Errorf("got a display before the question, or colours: %q", screen)
 	}
 	s.api.converged()

@@ -43,7 +43,9 @@ func tryExample(t *testing.T, name string, scenario pvesim.Scenario, test func(*
 		client, err := pve.New(pve.Config{Endpoints: e.Endpoints(), Token: e.Token(), Transport: e.Transport()})
 		e.must(err)
 		e.engine = engine.New(client, 0)
-		e.opts = manifest.Options{File: "seedd.yaml", Strict: true, ReadFile: func(name string) ([]byte, error) { return e.read(name), nil }}
+		e.opts = manifest.Options{File: "seedd.yaml", Strict: true, ReadFile: func(name string) ([]byte, error) {
+			return e.read(name), nil
+		}}
 		test(e)
 	})
 }
@@ -118,7 +120,8 @@ func TestRunnersGetTheirOwnTokensAndExpire(t *testing.T) {
 		e.up()
 		for i := 1; i <= 12; i++ {
 			userData := e.seedFile(fmt.Sprint("runner-", i), "user-data")
-			if e.contains(userData, fmt.Sprintf(`"--token=glrt-example-%02d"`, i)); strings.Count(userData, "glrt-") != 1 {
+			if e.contains(userData,
+				fmt.Sprintf(`"--token=glrt-example-%02d"`, i)); strings.Count(userData, "glrt-") != 1 {
 				e.t.Errorf("runner-%d has another's token:\n%s", i, userData)
 			}
 		}
@@ -156,8 +159,10 @@ func TestK3sWorkersJoinTheFirstServerOnceTheServersAreUp(t *testing.T) {
 		for name, vm := range e.vms() {
 			group, number, _ := strings.Cut(name, "-")
 			placed[group+" on "+vm.Node]++
-			e.contains(e.seedFile(name, "network-config"), map[string]string{"server": "192.0.2.1", "worker": "192.0.2.2"}[group]+number+"/24")
-			e.contains(e.seedFile(name, "user-data"), map[string]string{"server": `.sh, "server"]`, "worker": `.sh, "agent"]`}[group])
+			e.contains(e.seedFile(name, "network-config"),
+				map[string]string{"server": "192.0.2.1", "worker": "192.0.2.2"}[group]+number+"/24")
+			e.contains(e.seedFile(name, "user-data"),
+				map[string]string{"server": `.sh, "server"]`, "worker": `.sh, "agent"]`}[group])
 			want := map[string]any{"token": "join: me", "server": "https://192.0.2.11:6443"}
 			if name == "server-1" {
 				want = map[string]any{"token": "join: me", "cluster-init": true}
@@ -167,12 +172,14 @@ func TestK3sWorkersJoinTheFirstServerOnceTheServersAreUp(t *testing.T) {
 			}
 		}
 		for _, node := range nodes() {
-			if workers := placed["worker on "+node]; placed["server on "+node] != 1 || workers < 1 || workers > 2 || len(e.vms()) != 8 {
+			if workers := placed["worker on "+node]; placed["server on "+node] != 1 || workers < 1 ||
+				workers > 2 || len(e.vms()) != 8 {
 				e.t.Errorf("placed %v", placed)
 			}
 		}
 		for _, effect := range e.Journal() {
-			if effect.Kind == pvesim.VMStarted && strings.HasPrefix(effect.Name, "worker") && effect.Time.Sub(began) < installTime {
+			if effect.Kind == pvesim.VMStarted && strings.HasPrefix(effect.Name, "worker") &&
+				effect.Time.Sub(began) < installTime {
 				e.t.Errorf("%s started before the servers were up", effect.Name)
 			}
 		}
@@ -206,7 +213,8 @@ func TestOfficeVMsSurviveEveryAccident(t *testing.T) {
 	}
 	tryExample(t, "office", scenario, func(e *example) {
 		e.up()
-		if got := e.seedFile("accounts", "user-data"); got != string(e.read("accounts.ps1")) || e.vms()["accounts"].Media[0].Slot != "sata0" {
+		if got := e.seedFile("accounts", "user-data"); got != string(e.read("accounts.ps1")) ||
+			e.vms()["accounts"].Media[0].Slot != "sata0" {
 			e.t.Errorf("Windows got %q in %+v", got, e.vms()["accounts"].Media)
 		}
 

@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -325,7 +326,7 @@ func (f form) try(t *testing.T, throughServer bool) {
 	})
 }
 
-func isWrite(r pvesim.Request) bool { return r.Method != "GET" }
+func isWrite(r pvesim.Request) bool { return r.Method != http.MethodGet }
 
 func (f form) tryUsed(t *testing.T, flags []string, outcome func([]string) string) {
 	if len(flags) == 0 {

@@ -16,18 +16,20 @@ func newGC() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gc (--stack STACK | --all)",
 		Short: "Remove expired VMs, and old seeds that nothing names",
-		Long: `Remove the VMs whose ttl has passed, and the seeds that no VM, snapshot or pending change in the whole cluster names.
-What cannot be proved unused is kept, with the reason.`,
+		Long: `Remove the VMs whose ttl has passed, and the seeds that no VM, snapshot or pending change in the whole
+cluster names. What cannot be proved unused is kept, with the reason.`,
 		Example: `  seedd gc --all --dry-run
   seedd gc --stack runners --yes`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			err := checkStack(stack)
-			if all == cmd.Flags().Changed("stack") || (!all && stack == "") {
-				err = inputError("gc needs to know whose VMs and seeds it may take", "give either --stack STACK or --all")
-			} else if gc.Grace < 0 {
+			switch {
+			case all == cmd.Flags().Changed("stack"), !all && stack == "":
+				err = inputError("gc needs to know whose VMs and seeds it may take",
+					"give either --stack STACK or --all")
+			case gc.Grace < 0:
 				err = inputError("--grace cannot be negative", "give a duration such as 24h")
-			} else if err == nil && gc.DryRun {
+			case err == nil && gc.DryRun:
 				err = refuseGiven(cmd, "--dry-run", "leave it out: a dry run removes nothing", "yes", "parallel")
 			}
 			if gc.Scope = engine.WholeStack(stack); all {

@@ -28,14 +28,18 @@ func newHealth() *cobra.Command {
 				return refuseGiven(cmd, "of an http URL", "leave it out, or write https://", "insecure")
 			}
 			request := (&http.Request{Method: http.MethodGet, URL: address, Close: true}).WithContext(cmd.Context())
-			client := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: insecure}}}
+			client := http.Client{
+				Timeout:   5 * time.Second,
+				Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: insecure}},
+			}
 			answer, err := client.Do(request)
 			if err != nil {
 				return err
 			}
 			defer answer.Body.Close()
 			if answer.StatusCode != http.StatusOK {
-				return fmt.Errorf("%s answered %d %s", address.Redacted(), answer.StatusCode, http.StatusText(answer.StatusCode))
+				return fmt.Errorf("%s answered %d %s",
+					address.Redacted(), answer.StatusCode, http.StatusText(answer.StatusCode))
 			}
 			return nil
 		},

@@ -12,7 +12,9 @@ import (
 func TestHealthPassesOnlyATrustedServerThatAnswers200(t *testing.T) {
 	routes := http.NewServeMux()
 	routes.HandleFunc("/healthz", func(http.ResponseWriter, *http.Request) {})
-	routes.HandleFunc("/readyz", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) })
+	routes.HandleFunc("/readyz", func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})
 	server := httptest.NewUnstartedServer(routes)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
@@ -26,7 +28,8 @@ func TestHealthPassesOnlyATrustedServerThatAnswers200(t *testing.T) {
 		cmd := newHealth()
 		cmd.SetArgs(strings.Fields(args))
 		cmd.SilenceUsage, cmd.SilenceErrors = true, true
-		if err := cmd.ExecuteContext(t.Context()); (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
+		if err := cmd.ExecuteContext(t.Context()); (err == nil) != (want == "") ||
+			(err != nil && !strings.Contains(err.Error(), want)) {
 			t.Errorf("health %s: got %v, want %q", args, err, want)
 		}
 	}

@@ -48,7 +48,8 @@ func (in *input) register(cmd *cobra.Command) {
 		}
 		return nil
 	}
-	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
+	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml", "json"},
+		cobra.ShellCompDirectiveFilterFileExt)
 }
 
 // load returns the checked stack, and prints its warnings. An offline command needs no template.
@@ -111,17 +112,21 @@ func checkStack(stack string) error {
 	if stack == "" || manifest.ValidStack(stack) {
 		return nil
 	}
-	return inputError(fmt.Sprintf("%q cannot be a stack's name", stack), "use at most 40 lower-case letters, digits and inner hyphens")
+	return inputError(fmt.Sprintf("%q cannot be a stack's name", stack),
+		"use at most 40 lower-case letters, digits and inner hyphens")
 }
 
 // source returns the manifest that the argument names, or the one that the flags amount to.
 func (in *input) source(cmd *cobra.Command, args []string) ([]byte, manifest.Options, error) {
-	opts := manifest.Options{File: manifest.Flags, Stack: in.stack, Strict: in.strict, NoLint: in.noLint, ReadFile: fileReader(cmd)}
+	opts := manifest.Options{
+		File: manifest.Flags, Stack: in.stack, Strict: in.strict, NoLint: in.noLint, ReadFile: fileReader(cmd),
+	}
 	if in.stack == "" && cmd.Flags().Changed("stack") {
 		return nil, opts, inputError("--stack is empty", "give it a value, or leave it out")
 	}
 	if n := in.stdinReaders(args); n > 1 {
-		return nil, opts, inputError(fmt.Sprintf("standard input was named for %d files", n), "give - for one of them, and paths for the rest")
+		return nil, opts, inputError(fmt.Sprintf("standard input was named for %d files", n),
+			"give - for one of them, and paths for the rest")
 	}
 	if len(args) == 0 {
 		settings, err := in.settings()
@@ -177,7 +182,8 @@ func (in *input) withVars(cmd *cobra.Command, args []string) ([]byte, manifest.O
 	for _, setting := range in.vars {
 		key, value, found := strings.Cut(setting, "=")
 		if !found || key == "" {
-			return nil, opts, inputError("a --var is not of the form KEY=VALUE", "write it like --var domain=example.org")
+			return nil, opts, inputError("a --var is not of the form KEY=VALUE",
+				"write it like --var domain=example.org")
 		}
 		opts.Vars[key] = value
 	}

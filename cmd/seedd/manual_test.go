@@ -43,7 +43,8 @@ func manual(t *testing.T) map[string]string {
 
 // commandLines returns the arguments of each seedd that is called in shell code or in a CI job.
 func commandLines(code string) (lines [][]string) {
-	call := regexp.MustCompile(`(?m)(?:^ *(?:\$ |- )?(?:run: )?(?:\w+=\S+ )*|[(|;] ?|go run \./cmd/)seedd ([^\n#|;&<>)]*)`)
+	call := regexp.MustCompile(`(?m)(?:^ *(?:\$ |- )?(?:run: )?(?:\w+=\S+ )*|[(|;] ?|go run \./cmd/)` +
+		`seedd ([^\n#|;&<>)]*)`)
 	word := regexp.MustCompile(`"[^"]*"|'[^']*'|\S+`)
 	for _, match := range call.FindAllStringSubmatch(strings.ReplaceAll(code, "\\\n", ""), -1) {
 		lines = append(lines, word.FindAllString(match[1], -1))
@@ -109,7 +110,8 @@ func TestTheManualsManifestsLoad(t *testing.T) {
 				continue
 			}
 			found++
-			if _, err := manifest.Load(t.Context(), []byte(block[2]), manifest.Options{Strict: true, Vars: map[string]string{"token": "example"}}); err != nil {
+			if _, err := manifest.Load(t.Context(), []byte(block[2]),
+				manifest.Options{Strict: true, Vars: map[string]string{"token": "example"}}); err != nil {
 				t.Errorf("%s: %v", name, err)
 			}
 		}
@@ -147,7 +149,10 @@ func referenceFor(cmd *cobra.Command, pages map[string]string) string {
 
 func TestTheManualHasEveryJSONFieldAndConnectionVariable(t *testing.T) {
 	var names []string
-	for _, shape := range []any{report.Report{}, report.VM{}, report.Seed{}, report.File{}, report.Error{}, doctor.Report{}, checked{}, renderedFile{}, builtSeed{}} {
+	for _, shape := range []any{
+		report.Report{}, report.VM{}, report.Seed{}, report.File{}, report.Error{}, doctor.Report{}, checked{},
+		renderedFile{}, builtSeed{},
+	} {
 		for field := range reflect.TypeOf(shape).Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
 				names = append(names, name)
@@ -158,7 +163,10 @@ func TestTheManualHasEveryJSONFieldAndConnectionVariable(t *testing.T) {
 		{"PROXMOX_VE_ENDPOINT": "set", "PROXMOX_VE_API_TOKEN": "set"},
 		{"PM_API_URL": "set", "PM_API_TOKEN_ID": "set", "PM_API_TOKEN_SECRET": "set"},
 	} {
-		if _, err := pve.ConfigFromEnv(func(name string) string { names = append(names, name); return env[name] }); err != nil {
+		if _, err := pve.ConfigFromEnv(func(name string) string {
+			names = append(names, name)
+			return env[name]
+		}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -173,7 +181,8 @@ func TestTheManualHasEveryJSONFieldAndConnectionVariable(t *testing.T) {
 // anchors returns the ids that GitHub gives a page's headings.
 func anchors(page string) (ids []string) {
 	dropped := regexp.MustCompile(`[^\pL\pN _-]`)
-	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(fenced.ReplaceAllString(page, ""), -1) {
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(fenced.ReplaceAllString(page, ""),
+		-1) {
 		ids = append(ids, strings.ReplaceAll(dropped.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
 	}
 	return ids

@@ -21,14 +21,16 @@ type vmFlag struct {
 
 func vmFlags() []vmFlag {
 	return []vmFlag{
-		{name: "name", inSeed: true, usage: "one VM's `NAME`, in place of a manifest; also its stack unless --stack is given"},
+		{name: "name", inSeed: true,
+			usage: "one VM's `NAME`, in place of a manifest; also its stack unless --stack is given"},
 		{name: "template", usage: "the Proxmox template to clone, by `NAME` or VMID"},
 		{name: "user-data", key: "user_data_file", inSeed: true, usage: "user-data `FILE`, or - for standard input"},
 		{name: "network-config", key: "network_config_file", inSeed: true, usage: "network-config `FILE`"},
 		{name: "meta-data", key: "meta_data_file", inSeed: true, usage: "meta-data `FILE`"},
 		{name: "vendor-data", key: "vendor_data_file", inSeed: true, usage: "vendor-data `FILE`"},
 		{name: "user", inSeed: true, usage: "the guest's user `NAME`, without --user-data"},
-		{name: "ssh-key", key: "ssh_keys", inSeed: true, usage: "a public `KEY` for that user, or a file of them (repeatable)"},
+		{name: "ssh-key", key: "ssh_keys", inSeed: true,
+			usage: "a public `KEY` for that user, or a file of them (repeatable)"},
 		{name: "node", key: "nodes", isList: true, usage: "the `NODE` to create it on, or several to choose from"},
 		{name: "vmid", usage: "a fixed `VMID`"},
 		{name: "storage", usage: "the `STORAGE` for a full clone's disks"},
@@ -40,11 +42,13 @@ func vmFlags() []vmFlag {
 		{name: "tag", key: "tags", isList: true, usage: "a `TAG` to add (repeatable)"},
 		{name: "bridge", inSeed: true, usage: "the first NIC's `BRIDGE`"},
 		{name: "vlan", inSeed: true, usage: "the first NIC's `VLAN` tag"},
-		{name: "address", isList: true, inSeed: true, usage: "the first NIC's `ADDRESS` in CIDR form, or dhcp (repeatable)"},
+		{name: "address", isList: true, inSeed: true,
+			usage: "the first NIC's `ADDRESS` in CIDR form, or dhcp (repeatable)"},
 		{name: "gateway", inSeed: true, usage: "the IPv4 gateway's `ADDRESS`"},
 		{name: "dns", isList: true, inSeed: true, usage: "a name server's `ADDRESS` (repeatable)"},
 		{name: "wait", usage: "the `STAGE` to wait for: none, agent, address or cloud-init"},
-		{name: "on-change", key: "on_change", usage: "the `ACTION` when the seed or the template differs: refuse, reseed or replace"},
+		{name: "on-change", key: "on_change",
+			usage: "the `ACTION` when the seed or the template differs: refuse, reseed or replace"},
 		{name: "ttl", usage: "the `DURATION` after which gc removes it, such as 90m or 7d"},
 	}
 }
@@ -85,20 +89,23 @@ func (in *input) vmFlagInUse() string {
 // settings returns the one VM's values by manifest key.
 func (in *input) settings() (map[string][]string, error) {
 	if len(*in.oneVM["name"]) == 0 {
-		return nil, inputError("no manifest was given", "name a manifest, or - for standard input, or describe one VM with --name")
+		return nil, inputError("no manifest was given",
+			"name a manifest, or - for standard input, or describe one VM with --name")
 	}
 	settings := map[string][]string{}
 	for _, flag := range vmFlags() {
 		values := *in.oneVM[flag.name]
 		if len(values) > 1 && !flag.isList && flag.name != "ssh-key" {
-			return nil, inputError(fmt.Sprintf("--%s was given %d times", flag.name, len(values)), "give it once; several VMs need a manifest")
+			return nil, inputError(fmt.Sprintf("--%s was given %d times", flag.name, len(values)),
+				"give it once; several VMs need a manifest")
 		}
 		if len(values) > 0 {
 			settings[cmp.Or(flag.key, flag.name)] = values
 		}
 	}
 	if name := settings["name"][0]; !manifest.ValidName(name) {
-		return nil, inputError(fmt.Sprintf("%q cannot be a VM's name", name), "use at most 63 lower-case letters, digits and inner hyphens")
+		return nil, inputError(fmt.Sprintf("%q cannot be a VM's name", name),
+			"use at most 63 lower-case letters, digits and inner hyphens")
 	}
 	return settings, readKeyFiles(settings["ssh_keys"])
 }

@@ -49,7 +49,8 @@ They go to the nodes that --node or the manifest names, or else to all.`,
 		},
 	}
 	cmd.Flags().StringVar(&path, "file", "", "place this .iso or .img `FILE`, under a name that holds its hash")
-	cmd.Flags().BoolVar(&terraform, "terraform", false, "print a JSON object of names and volume ids, for Terraform's external data source")
+	cmd.Flags().BoolVar(&terraform, "terraform", false,
+		"print a JSON object of names and volume ids, for Terraform's external data source")
 	s.register(cmd)
 	in.register(cmd)
 	takeOnlySeeds(cmd, "node", "storage", "seed-storage")
@@ -99,7 +100,8 @@ func (in *input) takeDestination() (engine.Request, error) {
 // hashImage reads the file once for its name, and again for each upload, so it is never in memory.
 func hashImage(path string) (pve.File, error) {
 	if ext := strings.ToLower(filepath.Ext(path)); ext != ".iso" && ext != ".img" {
-		return pve.File{}, inputError(fmt.Sprintf("%q is neither an .iso nor an .img", path), "Proxmox stores no other files with ISOs")
+		return pve.File{}, inputError(fmt.Sprintf("%q is neither an .iso nor an .img", path),
+			"Proxmox stores no other files with ISOs")
 	}
 	open := func() (io.ReadCloser, error) { return os.Open(path) }
 	content, err := open()
@@ -113,7 +115,9 @@ func hashImage(path string) (pve.File, error) {
 		return pve.File{}, inputError(fmt.Sprintf("%q is empty", path), "Proxmox cannot attach an empty image")
 	}
 	sum := hex.EncodeToString(hash.Sum(nil))
-	return pve.File{Name: seed.PushedFileName(filepath.Base(path), sum), Size: size, SHA256: sum, Open: open}, unreadable("the image", path, err)
+	return pve.File{
+		Name: seed.PushedFileName(filepath.Base(path), sum), Size: size, SHA256: sum, Open: open,
+	}, unreadable("the image", path, err)
 }
 
 func printVolumes(out io.Writer, result report.Report) {

@@ -28,7 +28,9 @@ type pipeline struct {
 }
 
 func newPipeline(t *testing.T, server servicetest.Client, files map[string]string) pipeline {
-	p := pipeline{t: t, dir: t.TempDir(), env: []string{"SEEDD_SERVER=" + server.URL, "SEEDD_API_TOKEN=" + server.Token}}
+	p := pipeline{
+		t: t, dir: t.TempDir(), env: []string{"SEEDD_SERVER=" + server.URL, "SEEDD_API_TOKEN=" + server.Token},
+	}
 	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(p.dir, name), []byte(content), 0o644); err != nil {
 			t.Fatal(err)
@@ -119,7 +121,10 @@ func TestOneManifestGivesTheSameSeedThroughEveryDoor(t *testing.T) {
 		"base.tmpl": "\xef\xbb\xbf#cloud-config\r\nruncmd: [echo {{.Name}} {{.Vars.password}} é]\r\n",
 	})
 	local := p
-	local.env = []string{"PROXMOX_VE_ENDPOINT=" + s.Endpoint(), "PROXMOX_VE_API_TOKEN=" + s.Cluster.Token(), "PROXMOX_VE_FINGERPRINT=" + s.Fingerprint()}
+	local.env = []string{
+		"PROXMOX_VE_ENDPOINT=" + s.Endpoint(), "PROXMOX_VE_API_TOKEN=" + s.Cluster.Token(),
+		"PROXMOX_VE_FINGERPRINT=" + s.Fingerprint(),
+	}
 	seen := map[pvesim.Medium]bool{}
 	for _, door := range []func(){
 		func() { local.begin("up seedd.yaml").exits(0) },
@@ -128,7 +133,9 @@ func TestOneManifestGivesTheSameSeedThroughEveryDoor(t *testing.T) {
 			if err := os.CopyFS(filepath.Join(s.Config.Watch, "shop"), os.DirFS(p.dir)); err != nil {
 				t.Fatal(err)
 			}
-			servicetest.AwaitStatus(t, s.Config.Watch, "shop", func(status watch.Status) bool { return status.State == jobs.Succeeded })
+			servicetest.AwaitStatus(t, s.Config.Watch, "shop", func(status watch.Status) bool {
+				return status.State == jobs.Succeeded
+			})
 		},
 	} {
 		door()
@@ -145,7 +152,8 @@ func TestOneManifestGivesTheSameSeedThroughEveryDoor(t *testing.T) {
 func TestACommandOutlastsARestartAndAnInterruptCancelsItsJob(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, servicetest.NewCluster(t, pvesim.Instant()), "--drain", "0s")
-	up := newPipeline(t, d.Client, map[string]string{"m.yaml": servicetest.Manifest("name: stuck, wait: agent")}).begin("up m.yaml --stack shop")
+	up := newPipeline(t, d.Client,
+		map[string]string{"m.yaml": servicetest.Manifest("name: stuck, wait: agent")}).begin("up m.yaml --stack shop")
 	up.awaitProgress("wait")
 	if status := d.end(syscall.SIGTERM); status != 0 {
 		t.Errorf("the server's exit status: %d", status)
@@ -156,7 +164,8 @@ func TestACommandOutlastsARestartAndAnInterruptCancelsItsJob(t *testing.T) {
 	up.exits(1)
 
 	var page wire.JobPage
-	if d.Do("GET /v1/jobs", "").Into(http.StatusOK, &page); len(page.Jobs) != 1 || page.Jobs[0].State != jobs.Cancelled || page.Jobs[0].Attempts != 2 {
+	if d.Do("GET /v1/jobs", "").Into(http.StatusOK, &page); len(page.Jobs) != 1 ||
+		page.Jobs[0].State != jobs.Cancelled || page.Jobs[0].Attempts != 2 {
 		t.Errorf("jobs: %+v", page.Jobs)
 	}
 }

@@ -49,7 +49,8 @@ func newRender() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			stack, err := in.loadSome(cmd, args, only)
 			if names := seedFileNames(); err == nil && file != "" && !slices.Contains(names, file) {
-				err = inputError(fmt.Sprintf("a seed has no file called %q", file), "use one of "+strings.Join(names, ", "))
+				err = inputError(fmt.Sprintf("a seed has no file called %q", file),
+					"use one of "+strings.Join(names, ", "))
 			}
 			if err != nil {
 				return refusal(cmd, err, asJSON)
@@ -108,7 +109,8 @@ func printFiles(to io.Writer, files []renderedFile) error {
 		if utf8.Valid(file.content) {
 			fmt.Fprintf(out, "%s\n", bytes.TrimSuffix(file.content, []byte("\n")))
 		} else {
-			fmt.Fprintf(out, "(%d bytes that are not text; --vm %s --file %s prints them)\n", len(file.content), file.VM, file.Name)
+			fmt.Fprintf(out, "(%d bytes that are not text; --vm %s --file %s prints them)\n",
+				len(file.content), file.VM, file.Name)
 		}
 	}
 	return out.Flush()

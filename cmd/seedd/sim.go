@@ -29,7 +29,8 @@ Once it is ready, it writes the variables that point seedd at it.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if _, _, err := net.SplitHostPort(listen); err != nil {
-				return inputError(fmt.Sprintf("--listen %q is no address with a port", listen), "write it like 127.0.0.1:8006")
+				return inputError(fmt.Sprintf("--listen %q is no address with a port", listen),
+					"write it like 127.0.0.1:8006")
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
@@ -83,7 +84,8 @@ func announce(cmd *cobra.Command, cluster *pvesim.Cluster, caFile, envFile strin
 	if err := os.WriteFile(caFile, cluster.CA(), 0o600); err != nil {
 		return err
 	}
-	variables := fmt.Sprintf("PROXMOX_VE_ENDPOINT=%s\nPROXMOX_VE_API_TOKEN=%s\nPROXMOX_VE_CA_FILE=%s\n", cluster.Endpoint(), cluster.Token(), caFile)
+	variables := fmt.Sprintf("PROXMOX_VE_ENDPOINT=%s\nPROXMOX_VE_API_TOKEN=%s\nPROXMOX_VE_CA_FILE=%s\n",
+		cluster.Endpoint(), cluster.Token(), caFile)
 	if envFile == "" {
 		_, err := fmt.Fprint(cmd.OutOrStdout(), variables)
 		return err

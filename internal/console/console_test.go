@@ -29,9 +29,12 @@ func TestTablesHaveOnlyTheColumnsThatSaySomething(t *testing.T) {
 	}{
 		"nothing": {},
 		"run": {report.Report{Stack: "shop", VMs: []report.VM{
-			{Name: "db", VMID: 200, Node: "pve1", Result: report.Updated, RebootNeeded: true, Changes: []string{"cores: 1 to 2", "tags: a"}},
-			{Name: "web-1", VMID: 412007, Node: "pve2", Result: report.Created, Seed: &report.Seed{Verified: "hash"}, Addresses: []string{"192.0.2.1", "2001:db8::1"}},
-			{Name: "web-2", VMID: 300, Node: "pve3", Result: report.Failed, Error: report.Errorf(report.StuckLock, "long story")},
+			{Name: "db", VMID: 200, Node: "pve1", Result: report.Updated, RebootNeeded: true,
+				Changes: []string{"cores: 1 to 2", "tags: a"}},
+			{Name: "web-1", VMID: 412007, Node: "pve2", Result: report.Created, Seed: &report.Seed{Verified: "hash"},
+				Addresses: []string{"192.0.2.1", "2001:db8::1"}},
+			{Name: "web-2", VMID: 300, Node: "pve3", Result: report.Failed,
+				Error: report.Errorf(report.StuckLock, "long story")},
 			{Name: "cache", Result: report.Skipped, Error: report.Errorf(report.DependencyFailed, "group web failed")},
 		}}, `
 NAME   VMID    NODE  RESULT   ADDRESSES              VERIFIED  NOTE
@@ -44,7 +47,8 @@ shop: 1 updated, 1 created, 1 failed, 1 skipped. Reboot 1 VM for the changes to 
 `},
 		"plan": {report.Report{Stack: "shop", VMs: []report.VM{
 			{Name: "db", Action: report.Keep},
-			{Name: "web", Action: report.Replace, Reason: "the seed files differ", Changes: []string{"linked clone of debian-12"}, Seed: new(seed("web"))},
+			{Name: "web", Action: report.Replace, Reason: "the seed files differ",
+				Changes: []string{"linked clone of debian-12"}, Seed: new(seed("web"))},
 		}}, `
 NAME  ACTION     NOTE
 db    unchanged
@@ -76,7 +80,9 @@ NAME  STATE   NOTE
 a     paused  reboot needed; its storage is full
 b     failed  wait failed; it took too long
 `},
-		"removal": {report.Report{Stack: "shop", VMs: []report.VM{{Name: "a", Result: report.Removed}, {Name: "b", Result: report.Removed}}, Files: []report.File{
+		"removal": {report.Report{Stack: "shop", VMs: []report.VM{
+			{Name: "a", Result: report.Removed}, {Name: "b", Result: report.Removed},
+		}, Files: []report.File{
 			{Name: "a", Seed: seed("a"), Result: report.Removed},
 			{Name: "old", Seed: seed("old"), Result: report.Removed},
 			{Name: "b", Seed: seed("b"), Result: report.Skipped, Reason: "it may be in use"},
@@ -92,7 +98,8 @@ cephfs:iso/b.iso    kept     it may be in use
 shop: 2 removed. Seeds: 2 removed, 1 kept.
 `},
 		"listing": {report.Report{VMs: []report.VM{
-			{Stack: "ci", Name: "a", State: report.Ready, Template: "模板", Expires: time.Date(2030, 1, 2, 3, 4, 0, 0, time.Local)},
+			{Stack: "ci", Name: "a", State: report.Ready, Template: "模板",
+				Expires: time.Date(2030, 1, 2, 3, 4, 0, 0, time.Local)},
 			{Stack: "ci", Name: "b", State: report.Incomplete, Template: "debian-12"},
 		}}, `
 STACK  NAME  STATE       TEMPLATE   EXPIRES
@@ -111,14 +118,18 @@ ci     b     incomplete  debian-12
 func TestWhatManyVMsShareIsSaidOnce(t *testing.T) {
 	r := report.Report{Warnings: []string{"node pve3 does not answer"}}
 	for i := 1; i <= 100; i++ {
-		vm := report.VM{Name: fmt.Sprint("web-", i), VMID: 1000 + i, Warnings: []string{"it is stopped"}, Seed: &report.Seed{VolID: fmt.Sprintf("nas:iso/%d.iso", i)}}
+		vm := report.VM{
+			Name: fmt.Sprint("web-", i), VMID: 1000 + i, Warnings: []string{"it is stopped"},
+			Seed: &report.Seed{VolID: fmt.Sprintf("nas:iso/%d.iso", i)},
+		}
 		switch {
 		case i == 3 || i == 4:
 			vm.Error = report.Errorf(report.StuckLock, "VM %d is locked", vm.VMID).Fix("qm unlock %d", vm.VMID)
 		case i == 50:
 			vm.Error = report.Errorf(report.StorageFull, "no room for the disk of VM %d", vm.VMID).Fix("free space")
 		case i < 99:
-			vm.Error = report.Errorf(report.StorageFull, "no room for %s of VM %d", vm.Seed.VolID, vm.VMID).Fix("free space")
+			vm.Error = report.Errorf(report.StorageFull, "no room for %s of VM %d",
+				vm.Seed.VolID, vm.VMID).Fix("free space")
 		}
 		r.VMs = append(r.VMs, vm)
 	}
@@ -142,7 +153,8 @@ const hostile = "\x1b]0;x\a\x1b[2J\u009b2J\x9b\r\nforged\u202e\u2028"
 
 func inert(t *testing.T, output string) {
 	t.Helper()
-	if !strings.Contains(output, "forged") || strings.Contains(output, "\nforged") || strings.Contains(output, "\x9b") ||
+	if !strings.Contains(output, "forged") || strings.Contains(output, "\nforged") ||
+		strings.Contains(output, "\x9b") ||
 		strings.ContainsFunc(output, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
 		t.Errorf("got %q", output)
 	}
@@ -151,19 +163,25 @@ func inert(t *testing.T, output string) {
 func TestNoTextInAReportSteersTheTerminal(t *testing.T) {
 	many, failure := []string{hostile}, &report.Error{Code: hostile, Message: hostile, Hint: hostile}
 	r := report.Report{
-		Stack: hostile, Warnings: many, Error: report.Invalid(diag.List{{Position: diag.Position{File: hostile}, Message: hostile, Hint: hostile}}),
+		Stack: hostile, Warnings: many,
+		Error: report.Invalid(diag.List{{Position: diag.Position{File: hostile}, Message: hostile, Hint: hostile}}),
 		VMs: []report.VM{
-			{Stack: hostile, Name: hostile, Node: hostile, Result: hostile, Status: hostile, Template: hostile, Addresses: many, Reason: hostile, Changes: many},
+			{Stack: hostile, Name: hostile, Node: hostile, Result: hostile, Status: hostile, Template: hostile,
+				Addresses: many, Reason: hostile, Changes: many},
 			{Name: hostile, Warnings: many, Error: failure},
 		},
-		Files: []report.File{{Name: hostile, Seed: report.Seed{VolID: hostile}, Nodes: many, Reason: hostile, Error: failure}},
+		Files: []report.File{
+			{Name: hostile, Seed: report.Seed{VolID: hostile}, Nodes: many, Reason: hostile, Error: failure},
+		},
 	}
 	var out strings.Builder
 	Table(&out, r, Style{})
 	Problems(&out, r, Style{})
 	Diagnosis(&out, diagnosis.Report{
-		User: hostile, Checks: []diagnosis.Check{{Detail: hostile, Hint: hostile}}, Missing: []diagnosis.Grant{{Path: hostile, Privileges: many, Why: many}},
-		Commands: many, Notes: many, Blanks: []diagnosis.Blank{{Name: hostile, Meaning: hostile}}, Optional: []diagnosis.Option{{Buys: hostile, Commands: many}},
+		User: hostile, Checks: []diagnosis.Check{{Detail: hostile, Hint: hostile}},
+		Missing:  []diagnosis.Grant{{Path: hostile, Privileges: many, Why: many}},
+		Commands: many, Notes: many, Blanks: []diagnosis.Blank{{Name: hostile, Meaning: hostile}},
+		Optional: []diagnosis.Option{{Buys: hostile, Commands: many}},
 	}, Style{})
 	inert(t, out.String())
 }

@@ -11,11 +11,13 @@ import (
 
 const commentWidth = 100
 
-// Diagnosis prints what the doctor found. Among the commands, every other line is a shell comment, so they paste as a block.
+// Diagnosis prints what the doctor found.
+// Among the commands, every other line is a shell comment, so they paste as a block.
 func Diagnosis(out io.Writer, r diagnosis.Report, style Style) {
 	for _, check := range r.Checks {
 		status := string(check.Status)
-		fmt.Fprintf(out, "%s%s%-12s%s\n", style.paint(colorOf(status), status), gap(status, 9), check.Name, text(check.Detail))
+		fmt.Fprintf(out, "%s%s%-12s%s\n",
+			style.paint(colorOf(status), status), gap(status, 9), check.Name, text(check.Detail))
 		if check.Hint != "" {
 			fmt.Fprintf(out, "%21s%s\n", "", text(check.Hint))
 		}

@@ -45,7 +45,8 @@ func startLive(out io.Writer, frame func(width, height int) []string) *live {
 			return err
 		})
 	}
-	// Given the terminal itself, mpb would count the unused lines against its height, and drop the used ones to make room.
+	// Given the terminal itself, mpb would count the unused lines against its height, and drop the used ones to make
+	// room.
 	container := mpb.New(mpb.WithOutput(struct{ io.Writer }{out}), mpb.ForceAutoRefresh(), mpb.ForceTTY())
 	// Only a container that has ended refuses a bar.
 	bar, _ := container.Add(0, mpb.BarFillerFunc(first), mpb.BarFillerTrim(), mpb.BarBtmExtender(rest...))

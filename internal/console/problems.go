@@ -88,7 +88,9 @@ func (p *problems) print(out io.Writer, style Style) {
 	for i, one := range slices.Backward(p.list) {
 		first[string(one.severity)+one.hint] = i
 	}
-	slices.SortStableFunc(p.list, func(a, b *problem) int { return first[string(a.severity)+a.hint] - first[string(b.severity)+b.hint] })
+	slices.SortStableFunc(p.list, func(a, b *problem) int {
+		return first[string(a.severity)+a.hint] - first[string(b.severity)+b.hint]
+	})
 	for i, one := range p.list {
 		finding := diag.Finding{Severity: one.severity, Message: one.message}
 		if len(one.subjects) > 0 {

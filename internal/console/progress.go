@@ -17,7 +17,8 @@ const (
 	namedAtMost = 8
 )
 
-// Progress shows a run's events as they come. A terminal is left alone until the first VM is queued, so a prompt can come before.
+// Progress shows a run's events as they come.
+// A terminal is left alone until the first VM is queued, so a prompt can come before.
 type Progress struct {
 	out   io.Writer
 	style Style

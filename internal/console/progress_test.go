@@ -127,7 +127,8 @@ func TestTheLiveDisplayIsWipedAtTheEnd(t *testing.T) {
 		<-time.After(time.Second)
 		p.Close()
 		const upThreeLinesAndErase = "\x1b[3A\x1b[J"
-		if got := out.String(); !strings.Contains(got, "web-2  pve1  queued") || !strings.HasSuffix(got, upThreeLinesAndErase) {
+		if got := out.String(); !strings.Contains(got, "web-2  pve1  queued") ||
+			!strings.HasSuffix(got, upThreeLinesAndErase) {
 			t.Errorf("got %q", got)
 		}
 	})

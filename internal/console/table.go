@@ -11,7 +11,8 @@ import (
 	"seedd/internal/report"
 )
 
-// Table prints a report's VMs and files, and a line that sums up a run or a plan. For a report without rows it prints nothing.
+// Table prints a report's VMs and files, and a line that sums up a run or a plan.
+// For a report without rows it prints nothing.
 func Table(out io.Writer, r report.Report, style Style) {
 	outcome := "RESULT"
 	if isPlan(r) {
@@ -124,7 +125,9 @@ func filesWorthARow(r report.Report) []report.File {
 	for _, vm := range r.VMs {
 		gone[vm.Name] = vm.Result == report.Removed
 	}
-	return slices.DeleteFunc(slices.Clone(r.Files), func(f report.File) bool { return f.Result == report.Removed && gone[f.Name] })
+	return slices.DeleteFunc(slices.Clone(r.Files), func(f report.File) bool {
+		return f.Result == report.Removed && gone[f.Name]
+	})
 }
 
 func summary(r report.Report) string {

@@ -24,7 +24,10 @@ func (b bench) build() ([]result, error) {
 		return nil, err
 	}
 	one, err := b.race(1, 51, 1, rival{"cloud-localds", func(files, iso string) []string {
-		return []string{"-N", filepath.Join(files, "network-config"), iso, filepath.Join(files, "user-data"), filepath.Join(files, "meta-data")}
+		return []string{
+			"-N", filepath.Join(files, "network-config"), iso, filepath.Join(files, "user-data"),
+			filepath.Join(files, "meta-data"),
+		}
 	}})
 	if err != nil {
 		return []result{many}, err
@@ -33,7 +36,10 @@ func (b bench) build() ([]result, error) {
 }
 
 func (b bench) race(seeds, rounds int, lead float64, other rival) (result, error) {
-	r := result{work: fmt.Sprintf("build of %d, against %s", seeds, other.program), target: fmt.Sprintf("at least %g x as fast", lead)}
+	r := result{
+		work:   fmt.Sprintf("build of %d, against %s", seeds, other.program),
+		target: fmt.Sprintf("at least %g x as fast", lead),
+	}
 	program, missing := exec.LookPath(other.program)
 	if missing != nil {
 		r.figure, r.verdict = other.program+" is not installed", skipped

@@ -40,7 +40,9 @@ func (b bench) newCluster(scenario pvesim.Scenario) (*cluster, error) {
 		sim.Close()
 		return nil, err
 	}
-	env := []string{"PROXMOX_VE_ENDPOINT=" + sim.Endpoint(), "PROXMOX_VE_API_TOKEN=" + sim.Token(), "PROXMOX_VE_CA_FILE=" + ca}
+	env := []string{
+		"PROXMOX_VE_ENDPOINT=" + sim.Endpoint(), "PROXMOX_VE_API_TOKEN=" + sim.Token(), "PROXMOX_VE_CA_FILE=" + ca,
+	}
 	return &cluster{sim, process{env: env}, len(sim.State().VMs)}, nil
 }
 

@@ -131,7 +131,8 @@ func (b bench) run(rows []row) error {
 	fmt.Fprintln(table, "\nROW\tWORK\tFLOOR\tTARGET\tFIGURE\tVERDICT")
 	for i, row := range rows {
 		for _, r := range results[i] {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", row.name, r.work, cmp.Or(r.floor, "-"), r.target, r.figure, r.verdict)
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
+				row.name, r.work, cmp.Or(r.floor, "-"), r.target, r.figure, r.verdict)
 		}
 	}
 	return errors.Join(append(failures, table.Flush())...)

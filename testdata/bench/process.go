@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-const patience = 20 * time.Minute
+const timeLimit = 20 * time.Minute
 
 // usage is what one whole process took.
 type usage struct {
@@ -28,7 +28,7 @@ type process struct {
 
 // run gives the program none of the caller's variables, which may name a real cluster or server.
 func (p process) run(program string, args ...string) (usage, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
@@ -39,7 +39,8 @@ func (p process) run(program string, args ...string) (usage, error) {
 		return usage{}, err
 	}
 	if err := p.wait(cmd); err != nil {
-		return usage{}, fmt.Errorf("%s %s: %w\n%s%s", filepath.Base(program), strings.Join(args, " "), err, &stdout, &stderr)
+		return usage{}, fmt.Errorf("%s %s: %w\n%s%s",
+			filepath.Base(program), strings.Join(args, " "), err, &stdout, &stderr)
 	}
 	return usage{time.Since(began), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), stdout.Bytes()}, nil
 }

@@ -37,12 +37,15 @@ func (b bench) longClone() ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	cloned := o.journal[slices.IndexFunc(o.journal, func(e pvesim.Effect) bool { return e.Kind == pvesim.VMCreated })].Time
+	isClone := func(e pvesim.Effect) bool { return e.Kind == pvesim.VMCreated }
+	cloned := o.journal[slices.IndexFunc(o.journal, isClone)].Time
 	next := slices.IndexFunc(o.requests, func(r pvesim.Request) bool { return r.Time.After(cloned) && isWrite(r) })
 	if next < 0 {
 		return nil, errors.New("no write followed the clone")
 	}
-	asked := len(slices.DeleteFunc(polls(o.requests), func(r pvesim.Request) bool { return !strings.Contains(r.Path, ":qmclone:") }))
+	asked := len(slices.DeleteFunc(polls(o.requests), func(r pvesim.Request) bool {
+		return !strings.Contains(r.Path, ":qmclone:")
+	}))
 	delay := o.requests[next].Time.Sub(cloned)
 	return []result{
 		{"polls for a six-minute clone", "", "under 100", fmt.Sprint(asked), judge(asked < 100)},
@@ -73,7 +76,8 @@ func (b bench) unchanged() ([]result, error) {
 	writes := all - len(slices.DeleteFunc(again.requests, isWrite))
 	return []result{{
 		"nothing to do, 200 VMs", "", fmt.Sprintf("at most %d requests, no write", limit),
-		fmt.Sprintf("%d requests, %d writes", all, writes), judge(all <= limit && writes == 0 && len(again.journal) == 0),
+		fmt.Sprintf("%d requests, %d writes", all, writes),
+		judge(all <= limit && writes == 0 && len(again.journal) == 0),
 	}}, nil
 }
 
@@ -89,7 +93,8 @@ func (b bench) crowded() ([]result, error) {
 	}
 	for i, count := range []int{667, 667, 666} {
 		node := scenario.Nodes[i].Name
-		scenario.VMs = append(scenario.VMs, pvesim.VM{ID: 10000 + 1000*i, Count: count, Name: "other-" + node, Node: node})
+		scenario.VMs = append(scenario.VMs,
+			pvesim.VM{ID: 10000 + 1000*i, Count: count, Name: "other-" + node, Node: node})
 	}
 	full, err := b.up(scenario, w)
 	if err != nil {
@@ -98,6 +103,7 @@ func (b bench) crowded() ([]result, error) {
 	more := len(full.requests) - len(empty.requests)
 	return []result{{
 		"1 VM among 2,000 others", "", "at most 10 more requests",
-		fmt.Sprintf("%+d: %d against %d, in %s", more, len(full.requests), len(empty.requests), show(full.wall)), judge(more <= 10),
+		fmt.Sprintf("%+d: %d against %d, in %s", more, len(full.requests), len(empty.requests), show(full.wall)),
+		judge(more <= 10),
 	}}, nil
 }

@@ -23,12 +23,14 @@ func (bench) service() ([]result, error) {
 		needs                   string // a variable
 	}{
 		{"Accept/sqlite", "p99-ms", "job accepted, 20 clients, SQLite, p99", 50 * time.Millisecond, ""},
-		{"Accept/postgres", "p99-ms", "job accepted, 20 clients, PostgreSQL, p99", 50 * time.Millisecond, "SEEDD_TEST_POSTGRES"},
+		{"Accept/postgres", "p99-ms", "job accepted, 20 clients, PostgreSQL, p99", 50 * time.Millisecond,
+			"SEEDD_TEST_POSTGRES"},
 		{"Drop/1", "max-ms", "1 dropped file starts its job, slowest", time.Second, ""},
 		{"Drop/20", "max-ms", "20 dropped files start their jobs, slowest", time.Second, ""},
 	} {
 		r := result{work: each.work, target: "under " + show(each.limit)}
-		match := regexp.MustCompile(`BenchmarkService` + each.benchmark + `\b.*\s([\d.]+) ` + each.metric).FindSubmatch(output)
+		match := regexp.MustCompile(`BenchmarkService` + each.benchmark + `\b.*\s([\d.]+) ` + each.metric).
+			FindSubmatch(output)
 		switch {
 		case match != nil:
 			ms, err := strconv.ParseFloat(string(match[1]), 64)

@@ -43,7 +43,8 @@ func (b bench) oneVM() ([]result, error) {
 	}
 	lead := ratio(theirs[0], ours[0])
 	return append(results, result{
-		"1 VM, against the peer", "", "at least 4 x faster", fmt.Sprintf("%.1f x: the peer took %s", lead, show(theirs[0])), judge(lead >= 4),
+		"1 VM, against the peer", "", "at least 4 x faster",
+		fmt.Sprintf("%.1f x: the peer took %s", lead, show(theirs[0])), judge(lead >= 4),
 	}), nil
 }
 
@@ -54,8 +55,14 @@ func (b bench) fastFleet() ([]result, error) {
 	}
 	all, calls := len(ours.requests), len(ours.requests)-len(polls(ours.requests))
 	return append(results,
-		result{"requests, without polls", "", "at most 10 a VM", fmt.Sprintf("%.1f", float64(calls)/fleetSize), judge(calls <= 10*fleetSize)},
-		result{"requests, with polls", "", "at most 18 a VM", fmt.Sprintf("%.1f", float64(all)/fleetSize), judge(all <= 18*fleetSize)},
+		result{
+			"requests, without polls", "", "at most 10 a VM", fmt.Sprintf("%.1f", float64(calls)/fleetSize),
+			judge(calls <= 10*fleetSize),
+		},
+		result{
+			"requests, with polls", "", "at most 18 a VM", fmt.Sprintf("%.1f", float64(all)/fleetSize),
+			judge(all <= 18*fleetSize),
+		},
 	), nil
 }
 
@@ -83,7 +90,8 @@ func (b bench) fleet(name string, profile pvesim.Latency) ([]result, outcome, er
 	}
 	return append(results, result{
 		fmt.Sprintf("%d VMs, against the peer", fleetSize), "", "faster",
-		fmt.Sprintf("%.2f x: the peer took %s, %.1f requests a VM, %s retries", ratio(theirs.wall, ours.wall), show(theirs.wall),
+		fmt.Sprintf("%.2f x: the peer took %s, %.1f requests a VM, %s retries",
+			ratio(theirs.wall, ours.wall), show(theirs.wall),
 			float64(len(theirs.requests))/fleetSize, bytes.TrimSpace(theirs.stdout)),
 		judge(ours.wall < theirs.wall),
 	}), ours, nil
@@ -99,13 +107,16 @@ func (b bench) scale() ([]result, error) {
 		return nil, err
 	}
 	growth := ratio(many.cpu, few.cpu)
-	memory := result{"memory at 1,000 VMs", "", "under 150 MB", fmt.Sprintf("%.0f MB", float64(peak)/1e6), judge(peak < 150e6)}
+	memory := result{
+		"memory at 1,000 VMs", "", "under 150 MB", fmt.Sprintf("%.0f MB", float64(peak)/1e6), judge(peak < 150e6),
+	}
 	if peak == 0 {
 		memory.figure, memory.verdict = "it is read only on Linux", skipped
 	}
 	return []result{{
 		"CPU time, 100 to 1,000 VMs", "", "at most 12 x",
-		fmt.Sprintf("%.1f x: %s to %s, in a run of %s", growth, show(few.cpu), show(many.cpu), show(many.wall)), judge(growth <= 12),
+		fmt.Sprintf("%.1f x: %s to %s, in a run of %s", growth, show(few.cpu), show(many.cpu), show(many.wall)),
+		judge(growth <= 12),
 	}, memory}, nil
 }
 

@@ -21,7 +21,8 @@ func packTar(members []member, date time.Time) ([]byte, error) {
 	var packed bytes.Buffer
 	archive := tar.NewWriter(&packed)
 	for _, m := range members {
-		if err := archive.WriteHeader(&tar.Header{Name: m.name, Mode: int64(m.mode), Size: int64(len(m.content)), ModTime: date}); err != nil {
+		header := tar.Header{Name: m.name, Mode: int64(m.mode), Size: int64(len(m.content)), ModTime: date}
+		if err := archive.WriteHeader(&header); err != nil {
 			return nil, err
 		}
 		if _, err := archive.Write(m.content); err != nil {

@@ -12,10 +12,14 @@ import (
 
 func TestDpkgSortsVersionsAsGoDoes(t *testing.T) {
 	dpkg := testenv.Program(t, "dpkg")
-	rising := []string{"0.0.0-20260101000000-ffffffffffff", "0.0.0-20260102000000-000000000000+dirty", "1.0.0-rc.1", "1.0.0", "1.0.1-0.20260103000000-aaaaaaaaaaaa", "1.0.1"}
+	rising := []string{
+		"0.0.0-20260101000000-ffffffffffff", "0.0.0-20260102000000-000000000000+dirty", "1.0.0-rc.1", "1.0.0",
+		"1.0.1-0.20260103000000-aaaaaaaaaaaa", "1.0.1",
+	}
 	for i := range len(rising) - 1 {
 		older, newer := binary{version: rising[i]}.debianVersion(), binary{version: rising[i+1]}.debianVersion()
-		if text, err := exec.CommandContext(t.Context(), dpkg, "--compare-versions", older, "lt", newer).CombinedOutput(); err != nil || len(text) > 0 {
+		if text, err := exec.CommandContext(t.Context(), dpkg, "--compare-versions", older, "lt",
+			newer).CombinedOutput(); err != nil || len(text) > 0 {
 			t.Errorf("%s does not come before %s: %v %s", older, newer, err, text)
 		}
 	}
@@ -62,7 +66,8 @@ func TestANoticeNeedsALicenceAndPointsToCopyleftSource(t *testing.T) {
 		t.Errorf("a module without a licence passed: %s", text)
 	}
 	write("LICENSE.txt", "Mozilla Public License Version 2.0")
-	if text, err := m.notice([]string{m.dir}); !strings.Contains(text, "https://example.org/owner/name, ") || !strings.Contains(text, "Version 2.0") {
+	if text, err := m.notice([]string{m.dir}); !strings.Contains(text, "https://example.org/owner/name, ") ||
+		!strings.Contains(text, "Version 2.0") {
 		t.Errorf("got %q, %v", text, err)
 	}
 }

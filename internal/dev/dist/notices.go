@@ -21,7 +21,8 @@ func notices() (string, error) {
 	}
 	all := "seedd contains the following software, unchanged. Each part stays under its own terms.\n" +
 		"It also contains Go's runtime and standard library, whose licence is the one given for golang.org/x/sys.\n"
-	for _, m := range slices.SortedFunc(maps.Keys(modules), func(a, b module) int { return strings.Compare(a.path, b.path) }) {
+	byPath := func(a, b module) int { return strings.Compare(a.path, b.path) }
+	for _, m := range slices.SortedFunc(maps.Keys(modules), byPath) {
 		text, err := m.notice(slices.Sorted(maps.Keys(modules[m])))
 		if err != nil {
 			return "", err
@@ -33,10 +34,12 @@ func notices() (string, error) {
 
 // linkedModules returns each module with the folders of its linked packages, and those above them.
 func linkedModules() (map[module]map[string]bool, error) {
-	const format = "{{if and .Module (not .Module.Main)}}{{.Module.Path}}\t{{.Module.Version}}\t{{.Module.Dir}}\t{{.Dir}}{{end}}"
+	const format = "{{if and .Module (not .Module.Main)}}" +
+		"{{.Module.Path}}\t{{.Module.Version}}\t{{.Module.Dir}}\t{{.Dir}}{{end}}"
 	modules := map[module]map[string]bool{}
 	for _, system := range []string{"linux", "darwin", "windows"} {
-		listed, err := output([]string{"GOOS=" + system, "GOARCH=amd64", "CGO_ENABLED=0"}, "go", "list", "-deps", "-f", format, "./cmd/seedd")
+		env := []string{"GOOS=" + system, "GOARCH=amd64", "CGO_ENABLED=0"}
+		listed, err := output(env, "go", "list", "-deps", "-f", format, "./cmd/seedd")
 		if err != nil {
 			return nil, err
 		}
@@ -72,7 +75,8 @@ func (m module) notice(folders []string) (string, error) {
 			if err != nil {
 				return "", err
 			}
-			texts += fmt.Sprintf("\n--- %s\n\n%s\n", filepath.ToSlash(path[len(m.dir)+1:]), strings.TrimRight(string(text), "\n"))
+			texts += fmt.Sprintf("\n--- %s\n\n%s\n",
+				filepath.ToSlash(path[len(m.dir)+1:]), strings.TrimRight(string(text), "\n"))
 		}
 	}
 	if texts == "" {
@@ -80,7 +84,9 @@ func (m module) notice(folders []string) (string, error) {
 	}
 	heading := fmt.Sprintf("\n%s\n%s %s\n", strings.Repeat("=", 80), m.path, m.version)
 	if strings.Contains(texts, "Mozilla Public License") {
-		heading += fmt.Sprintf("Its source code is at https://%s, and this command fetches it:\n  go mod download %s@%s\n", repository(m.path), m.path, m.version)
+		heading += fmt.Sprintf("Its source code is at https://%s, and this command fetches it:\n"+
+			"  go mod download %s@%s\n",
+			repository(m.path), m.path, m.version)
 	}
 	return heading + texts, nil
 }

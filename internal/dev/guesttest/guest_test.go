@@ -40,7 +40,8 @@ func TestARealGuestAppliesTheSeedThatUpStored(t *testing.T) {
 			t.Parallel()
 			vm := machineNamed(t, state, name)
 			if !strings.HasPrefix(vm.slot, want.bus) || len(vm.macs) != len(want.addresses) {
-				t.Fatalf("the seed is on %s with NICs %q; want %s and %d NICs", vm.slot, vm.macs, want.bus, len(want.addresses))
+				t.Fatalf("the seed is on %s with NICs %q; want %s and %d NICs",
+					vm.slot, vm.macs, want.bus, len(want.addresses))
 			}
 			got := vm.boot(t, image)
 
@@ -76,7 +77,8 @@ func up(t *testing.T, manifest string) pvesim.State {
 
 	cmd := exec.CommandContext(t.Context(), binary, "up", "--strict", manifest)
 	cmd.Env = []string{
-		"PROXMOX_VE_ENDPOINT=" + cluster.Endpoint(), "PROXMOX_VE_API_TOKEN=" + cluster.Token(), "PROXMOX_VE_CA_FILE=" + ca,
+		"PROXMOX_VE_ENDPOINT=" + cluster.Endpoint(), "PROXMOX_VE_API_TOKEN=" + cluster.Token(),
+		"PROXMOX_VE_CA_FILE=" + ca,
 	}
 	run(t, cmd)
 	return cluster.State()

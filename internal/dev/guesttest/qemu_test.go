@@ -70,7 +70,8 @@ func machineNamed(t *testing.T, state pvesim.State, name string) machine {
 		t.Fatalf("%s does not have %s", vm.Node, vm.Media[0].Volume)
 	}
 	m := machine{seed: iso.Bytes(), slot: vm.Media[0].Slot}
-	if controller := vm.Config["scsihw"]; strings.HasPrefix(m.slot, "scsi") && !strings.HasPrefix(controller, "virtio") {
+	if controller := vm.Config["scsihw"]; strings.HasPrefix(m.slot, "scsi") &&
+		!strings.HasPrefix(controller, "virtio") {
 		t.Fatalf("the seed is on the controller %q, for which cloud kernels have no driver", controller)
 	}
 	mac := regexp.MustCompile(`([0-9a-f]{2}:){5}[0-9a-f]{2}`)
@@ -89,7 +90,10 @@ func (m machine) devices(t *testing.T) []string {
 	case "ide":
 		args = []string{"-device", fmt.Sprintf("ide-cd,drive=seed,bus=ide.%d,unit=%d", index/2, index%2)}
 	case "scsi":
-		args = []string{"-device", "virtio-scsi-pci,id=scsi", "-device", fmt.Sprintf("scsi-cd,drive=seed,bus=scsi.0,scsi-id=0,lun=%d", index)}
+		args = []string{
+			"-device", "virtio-scsi-pci,id=scsi", "-device",
+			fmt.Sprintf("scsi-cd,drive=seed,bus=scsi.0,scsi-id=0,lun=%d", index),
+		}
 	default:
 		t.Fatalf("the seed is on %s, for which cloud kernels have no driver", m.slot)
 	}
@@ -111,14 +115,16 @@ func (m machine) boot(t *testing.T, image string) report {
 		t.Fatal(err)
 	}
 	run(t, exec.CommandContext(ctx, testenv.Program(t, "qemu-img"),
-		"create", "-q", "-f", "qcow2", "-F", "qcow2", "-b", filepath.Join(image, "root.qcow2"), filepath.Join(dir, "disk.qcow2")))
+		"create", "-q", "-f", "qcow2", "-F", "qcow2", "-b", filepath.Join(image,
+			"root.qcow2"), filepath.Join(dir, "disk.qcow2")))
 
 	args := strings.Fields(`-accel tcg -machine pc -cpu qemu64 -smp 1 -m 512 -nodefaults -display none -no-reboot
 		-drive if=none,id=root,format=qcow2,cache=unsafe,file=disk.qcow2 -device virtio-blk-pci,drive=root
 		-drive if=none,id=seed,media=cdrom,readonly=on,format=raw,file=seed.iso -device virtio-rng-pci
 		-serial file:console.log -serial file:report.txt`)
 	args = append(args, "-kernel", filepath.Join(image, "vmlinuz"), "-initrd", filepath.Join(image, "initrd.img"),
-		"-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off no_timer_check cryptomgr.notests fsck.mode=skip")
+		"-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 "+
+			"mitigations=off no_timer_check cryptomgr.notests fsck.mode=skip")
 	qemu := exec.CommandContext(ctx, testenv.Program(t, "qemu-system-x86_64"), append(args, m.devices(t)...)...)
 	qemu.Dir = dir
 	out, err := qemu.CombinedOutput()

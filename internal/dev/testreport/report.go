@@ -96,7 +96,8 @@ func (t *tally) close() {
 			packages[each.Package] = true
 		}
 		skipped += len(t.skipped[why])
-		fmt.Fprintf(t.out, "skipped %d in %s: %s\n", len(t.skipped[why]), strings.Join(slices.Sorted(maps.Keys(packages)), ", "), why)
+		fmt.Fprintf(t.out, "skipped %d in %s: %s\n",
+			len(t.skipped[why]), strings.Join(slices.Sorted(maps.Keys(packages)), ", "), why)
 	}
 	fmt.Fprintf(t.out, "%d passed, %d failed, %d skipped\n", t.passed, t.failed, skipped)
 }

@@ -20,7 +20,8 @@ func TestFailuresPanicsAndSkipsAreShownAndPassesAreNot(t *testing.T) {
 {"Action":"output","Package":"p","Test":"TestSlow","Output":"panic: test timed out\n"}
 {"Action":"output","Package":"p","Output":"FAIL\tp\t1s\n"}
 `
-	const want = "a.go:1: undefined: x\n    a_test.go:2: got 1\nFAIL\tp\t1s\n--- UNFINISHED: TestSlow in p\npanic: test timed out\n" +
+	const want = "a.go:1: undefined: x\n    a_test.go:2: got 1\nFAIL\tp\t1s\n" +
+		"--- UNFINISHED: TestSlow in p\npanic: test timed out\n" +
 		"skipped 1 in p: 7z is not installed\n1 passed, 2 failed, 1 skipped\n"
 	var got strings.Builder
 	if err := report(&got, strings.NewReader(events), false); err != nil {

@@ -83,7 +83,8 @@ func ask(ctx context.Context, client *pve.Client, paths []string, granted map[st
 func (n Need) metBy(granted map[string]pve.Privileges) bool {
 	for _, path := range n.Paths {
 		for _, privilege := range n.Privileges {
-			if propagates, ok := granted[path][privilege]; ok && (propagates || path != allVMs && path != allNodes) {
+			propagates, ok := granted[path][privilege]
+			if ok && (propagates || (path != allVMs && path != allNodes)) {
 				return true
 			}
 		}
@@ -119,7 +120,9 @@ type Grant = diagnosis.Grant
 func Grants(needs []Need) []Grant {
 	// Needs that leave no choice go first, since their grants may meet the others too.
 	needs = slices.Clone(needs)
-	slices.SortStableFunc(needs, func(a, b Need) int { return cmp.Or(len(a.Privileges)-len(b.Privileges), len(a.Paths)-len(b.Paths)) })
+	slices.SortStableFunc(needs, func(a, b Need) int {
+		return cmp.Or(len(a.Privileges)-len(b.Privileges), len(a.Paths)-len(b.Paths))
+	})
 	given, reasons := map[string]pve.Privileges{}, map[string][]string{}
 	for _, need := range needs {
 		path := need.Paths[0]

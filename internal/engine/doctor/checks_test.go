@@ -37,7 +37,8 @@ func TestEachKindOfTrustShowsTheFingerprint(t *testing.T) {
 		before := len(cluster.Requests())
 		diagnosis := s.examine("")
 		s.says(diagnosis, "tls", c.status, c.words, cluster.Fingerprint())
-		if trusted := c.status != doctor.Failed; diagnosis.OK != trusted || (len(cluster.Requests()) > before) != trusted {
+		if trusted := c.status != doctor.Failed; diagnosis.OK != trusted ||
+			(len(cluster.Requests()) > before) != trusted {
 			t.Errorf("after %d requests:\n%s", len(cluster.Requests())-before, printed(diagnosis))
 		}
 	}

@@ -28,7 +28,8 @@ func (w *writer) commands(ctx context.Context, grants []access.Grant) ([]string,
 			return nil, err
 		}
 		role := roleName(grant.Path, privileges)
-		roles = appendNew(roles, fmt.Sprintf("pveum role add %s --privs %s", role, quote(strings.Join(privileges, ","))))
+		roles = appendNew(roles,
+			fmt.Sprintf("pveum role add %s --privs %s", role, quote(strings.Join(privileges, ","))))
 		rest := " --roles " + role + w.grantees()
 		if grant.Path == "/" {
 			rest += " --propagate 0"
@@ -84,8 +85,9 @@ func (w *writer) grantees() string {
 	if user == "root@pam" {
 		return " --tokens " + quote(who)
 	}
-	w.notes = appendNew(w.notes, "A token has only what its user has too. But a grant replaces what is inherited from a higher path: "+
-		"if "+user+" has wider rights already, leave out --users.")
+	w.notes = appendNew(w.notes,
+		"A token has only what its user has too. But a grant replaces what is inherited from a higher path: "+
+			"if "+user+" has wider rights already, leave out --users.")
 	return " --tokens " + quote(who) + " --users " + quote(user)
 }
 

@@ -82,11 +82,13 @@ func ping(ctx context.Context, cfg pve.Config) error {
 func (e *exam) checkTrust(cfg pve.Config, p probe) {
 	switch {
 	case p.fingerprint == "":
-		e.add("tls", Warning, "use an https:// endpoint", "no certificate was seen, so credentials and seeds may travel in the clear")
+		e.add("tls", Warning, "use an https:// endpoint",
+			"no certificate was seen, so credentials and seeds may travel in the clear")
 	case len(cfg.Fingerprints) > 0:
 		e.add("tls", Passed, "", "pinned to %s", p.fingerprint)
 	case cfg.Insecure:
-		e.add("tls", Warning, "if the node shows this fingerprint under System, Certificates, set PROXMOX_VE_FINGERPRINT="+p.fingerprint,
+		e.add("tls", Warning,
+			"if the node shows this fingerprint under System, Certificates, set PROXMOX_VE_FINGERPRINT="+p.fingerprint,
 			"the certificate is not verified, so anybody on the way can read the credentials")
 	default:
 		e.add("tls", Passed, "", "signed by a trusted CA; fingerprint %s", p.fingerprint)

@@ -14,17 +14,26 @@ import (
 	"seedd/pve"
 )
 
-// The parts of a diagnosis.
 type (
+	// Report is what Examine found.
 	Report = diagnosis.Report
-	Check  = diagnosis.Check
+	// Check is one of its lines.
+	Check = diagnosis.Check
+	// Status is a check's verdict.
 	Status = diagnosis.Status
-	Blank  = diagnosis.Blank
+	// Blank stands for a name that the token cannot see.
+	Blank = diagnosis.Blank
+	// Option is a grant that seedd gets by without.
 	Option = diagnosis.Option
 )
 
 // The verdicts.
-const Passed, Warning, Unknown, Failed = diagnosis.Passed, diagnosis.Warning, diagnosis.Unknown, diagnosis.Failed
+const (
+	Passed  = diagnosis.Passed
+	Warning = diagnosis.Warning
+	Unknown = diagnosis.Unknown
+	Failed  = diagnosis.Failed
+)
 
 type exam struct {
 	Report

@@ -13,7 +13,8 @@ import (
 	"seedd/pve"
 )
 
-// Stand-ins for names and ids that the token cannot see. No rule names them, so asking about one shows what is inherited.
+// Stand-ins for names and ids that the token cannot see.
+// No rule names them, so asking about one shows what is inherited.
 const (
 	anyTemplate = "any-template"
 	seedStorage = "SEED_STORAGE"
@@ -36,7 +37,9 @@ type guesses []guess
 func (g *guesses) fillIn(cluster *observe.Cluster, stack *manifest.Stack) {
 	cluster.Nodes = slices.Clone(cluster.Nodes)
 	for i, node := range cluster.Nodes {
-		cluster.Nodes[i] = &observe.Node{Node: node.Node, Storages: slices.Clone(node.Storages), Bridges: slices.Clone(node.Bridges)}
+		cluster.Nodes[i] = &observe.Node{
+			Node: node.Node, Storages: slices.Clone(node.Storages), Bridges: slices.Clone(node.Bridges),
+		}
 	}
 	for _, spec := range stack.VMs {
 		if len(cluster.TemplatesNamed(spec.Template)) == 0 && len(cluster.Online()) > 0 {
@@ -67,7 +70,8 @@ func (g *guesses) addTemplate(cluster *observe.Cluster, spec manifest.VM) {
 	if err != nil {
 		vmid = unusedVMID - len(*g)
 		found.blank = Blank{Name: "TEMPLATE_VMID", Meaning: "the VMID of the " + found.what + " (qm list)"}
-		if others := len(slices.DeleteFunc(slices.Clone(*g), func(o guess) bool { return !strings.HasPrefix(o.blank.Name, found.blank.Name) })); others > 0 {
+		unlike := func(o guess) bool { return !strings.HasPrefix(o.blank.Name, found.blank.Name) }
+		if others := len(slices.DeleteFunc(slices.Clone(*g), unlike)); others > 0 {
 			found.blank.Name += strconv.Itoa(others + 1)
 		}
 		if spec.Template == anyTemplate {
@@ -91,31 +95,41 @@ func (g *guesses) addTemplate(cluster *observe.Cluster, spec manifest.VM) {
 		config["net"+strconv.Itoa(i)] = "virtio,bridge=" + cmp.Or(nic.Bridge, bridge)
 	}
 	cluster.Templates[vmid] = config
-	g.note(guess{access.BridgePath(bridge), "the template's bridge", Blank{Name: bridge, Meaning: "the bridge of the template's NIC, often vmbr0 (qm config VMID)"}})
+	g.note(guess{
+		access.BridgePath(bridge), "the template's bridge",
+		Blank{Name: bridge, Meaning: "the bridge of the template's NIC, often vmbr0 (qm config VMID)"},
+	})
 }
 
 func hasStorage(cluster *observe.Cluster, wanted func(pve.Storage) bool) bool {
-	return slices.ContainsFunc(cluster.Nodes, func(n *observe.Node) bool { return slices.ContainsFunc(n.Storages, wanted) })
+	return slices.ContainsFunc(cluster.Nodes, func(n *observe.Node) bool {
+		return slices.ContainsFunc(n.Storages, wanted)
+	})
 }
 
 // addStorage adds a shared storage, unless one of that name is seen. One that is wanted for two things takes both.
 func (g *guesses) addStorage(cluster *observe.Cluster, name, content string) {
 	found := guess{path: access.StoragePath(name), what: "storage " + name}
-	if name == "" || !g.has(found.path) && hasStorage(cluster, func(s pve.Storage) bool { return s.Name == name }) {
+	if name == "" || (!g.has(found.path) && hasStorage(cluster, func(s pve.Storage) bool { return s.Name == name })) {
 		return
 	}
 	switch name {
 	case seedStorage:
-		found.what, found.blank = "a storage for ISOs", Blank{Name: name, Meaning: "the storage for seeds, best a shared one (pvesm status --content iso)"}
+		found.what, found.blank = "a storage for ISOs", Blank{
+			Name: name, Meaning: "the storage for seeds, best a shared one (pvesm status --content iso)",
+		}
 	case diskStorage:
-		found.what, found.blank = "the template's storage", Blank{Name: name, Meaning: "the storage of the template's disk (qm config VMID)"}
+		found.what, found.blank = "the template's storage", Blank{
+			Name: name, Meaning: "the storage of the template's disk (qm config VMID)",
+		}
 	}
 	g.note(found)
 	for _, node := range cluster.Nodes {
 		storage, _ := node.Storage(name)
 		if !storage.Holds(content) {
 			storage = pve.Storage{Name: name, Content: append(storage.Content, content), Shared: true, Active: true}
-			node.Storages = append(slices.DeleteFunc(node.Storages, func(s pve.Storage) bool { return s.Name == name }), storage)
+			node.Storages = slices.DeleteFunc(node.Storages, func(s pve.Storage) bool { return s.Name == name })
+			node.Storages = append(node.Storages, storage)
 		}
 	}
 }

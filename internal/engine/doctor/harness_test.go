@@ -75,7 +75,9 @@ func at(t *testing.T, s pvesim.Scenario, test func(*site)) {
 		defer cluster.Close()
 		test(&site{
 			Cluster: cluster, t: t, roles: map[string][]string{},
-			cfg: pve.Config{Endpoints: []string{cluster.Endpoint()}, Token: cluster.Token(), Transport: cluster.Transport()},
+			cfg: pve.Config{
+				Endpoints: []string{cluster.Endpoint()}, Token: cluster.Token(), Transport: cluster.Transport(),
+			},
 		})
 	})
 }
@@ -193,7 +195,8 @@ func (s *site) pveum(args []string) (given []grant) {
 		}
 		for _, who := range []string{flags["--users"], flags["--tokens"]} {
 			if who != "" {
-				s.must(s.Grant(who, pvesim.Grant{Path: args[2], Privileges: privileges, NoPropagate: flags["--propagate"] == "0"}))
+				s.must(s.Grant(who,
+					pvesim.Grant{Path: args[2], Privileges: privileges, NoPropagate: flags["--propagate"] == "0"}))
 			}
 		}
 		for _, privilege := range privileges {
@@ -213,7 +216,8 @@ func (s *site) follow(text string, templateVMID int) (given []grant) {
 		if diagnosis.OK {
 			return given
 		}
-		given = append(given, s.paste(required(diagnosis), fmt.Sprint("TEMPLATE_VMID=", templateVMID), "SEED_STORAGE=cephfs")...)
+		given = append(given,
+			s.paste(required(diagnosis), fmt.Sprint("TEMPLATE_VMID=", templateVMID), "SEED_STORAGE=cephfs")...)
 		if after := s.examine(text); !diagnosis.RunAgain && !after.OK {
 			s.t.Fatalf("it did not ask to be run again:\n%s\nand then said:\n%s", printed(diagnosis), printed(after))
 		}
@@ -245,7 +249,8 @@ func (s *site) buy(name string) {
 func (s *site) says(diagnosis doctor.Report, name string, status doctor.Status, words ...string) {
 	s.t.Helper()
 	if !slices.ContainsFunc(diagnosis.Checks, func(c doctor.Check) bool {
-		return c.Name == name && c.Status == status && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(c.Detail+c.Hint, w) })
+		return c.Name == name && c.Status == status &&
+			!slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(c.Detail+c.Hint, w) })
 	}) {
 		s.t.Errorf("no check %q is %s with %q:\n%s", name, status, words, printed(diagnosis))
 	}

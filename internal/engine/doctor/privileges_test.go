@@ -26,7 +26,8 @@ func TestOnePasteLetsANewTokenRunUpAndDown(t *testing.T) {
 				t.Fatalf("after %d writes:\n%s", len(s.writes()), printed(first))
 			}
 			s.says(first, "manifest", doctor.Unknown, "hidden", "template debian-12")
-			for _, given := range s.paste(required(first), "TEMPLATE_VMID=9000", "SEED_STORAGE=cephfs", "DISK_STORAGE=ceph") {
+			for _, given := range s.paste(required(first), "TEMPLATE_VMID=9000", "SEED_STORAGE=cephfs",
+				"DISK_STORAGE=ceph") {
 				if strings.Count(given.path, "/") < 2 {
 					t.Errorf("%v reaches beyond the pool, the template, the storages and the bridge", given)
 				}
@@ -34,7 +35,8 @@ func TestOnePasteLetsANewTokenRunUpAndDown(t *testing.T) {
 			s.says(s.examine(text), "privileges", doctor.Passed)
 
 			s.succeeds(s.up(text))
-			if vms := s.members(); len(vms) != 2 || slices.ContainsFunc(vms, func(vm pvesim.VMState) bool { return !vm.Running || vm.Pool != "shop" }) {
+			if vms := s.members(); len(vms) != 2 ||
+				slices.ContainsFunc(vms, func(vm pvesim.VMState) bool { return !vm.Running || vm.Pool != "shop" }) {
 				t.Errorf("after up: %+v", vms)
 			}
 			s.says(s.examine(text), "privileges", doctor.Passed)
@@ -52,12 +54,18 @@ func TestFollowingTheDoctorSufficesForEveryKindOfManifest(t *testing.T) {
 		keys     string
 		template int
 	}{
-		"no pool":             {"template: debian-12, wait: address", 9000},
-		"all named":           {"template: 9000, pool: shop, seed_storage: local, storage: local-lvm, nodes: pve1, nics: [{bridge: vmbr1}]", 9000},
-		"migration":           {local, 9001},
-		"to shared storage":   {local + ", storage: ceph, disk: 20G", 9001},
-		"second NIC and disk": {"template: debian-12, pool: shop, nics: [{vlan: 7}, {bridge: vmbr1}], config: {scsi3: 'local-lvm:8'}", 9000},
-		"options":             {"template: debian-12, pool: shop, start: false, config: {startup: order=1, boot: order=scsi0;net0, onboot: 1}", 9000},
+		"no pool": {"template: debian-12, wait: address", 9000},
+		"all named": {
+			"template: 9000, pool: shop, seed_storage: local, storage: local-lvm, nodes: pve1, nics: [{bridge: vmbr1}]",
+			9000,
+		},
+		"migration":         {local, 9001},
+		"to shared storage": {local + ", storage: ceph, disk: 20G", 9001},
+		"second NIC and disk": {
+			"template: debian-12, pool: shop, nics: [{vlan: 7}, {bridge: vmbr1}], config: {scsi3: 'local-lvm:8'}", 9000,
+		},
+		"options": {"template: debian-12, pool: shop, start: false, " +
+			"config: {startup: order=1, boot: order=scsi0;net0, onboot: 1}", 9000},
 	}
 	eachVersion(t, func(t *testing.T, version pvesim.Version) {
 		for name, c := range cases {
@@ -89,7 +97,9 @@ func TestEveryRequiredPrivilegeIsMissedBeforeTheFirstWrite(t *testing.T) {
 					one := pvesim.Grant{Path: dropped.path, Privileges: []string{dropped.privilege}}
 					s.must(s.Revoke(who, one))
 					diagnosis := s.examine(shop)
-					if diagnosis.OK || !slices.ContainsFunc(diagnosis.Missing, func(g access.Grant) bool { return slices.Contains(g.Privileges, dropped.privilege) }) {
+					if diagnosis.OK || !slices.ContainsFunc(diagnosis.Missing, func(g access.Grant) bool {
+						return slices.Contains(g.Privileges, dropped.privilege)
+					}) {
 						t.Errorf("%s lost %v, and the doctor says:\n%s", who, dropped, printed(diagnosis))
 					}
 					if result := s.up(shop); !result.Refused() || len(s.writes()) > 0 {
@@ -136,7 +146,8 @@ func TestAnEmptyRefusalOfAnUploadStillNamesThePrivilege(t *testing.T) {
 		s.follow(plainShop, 9000)
 		s.must(s.AddFault(pvesim.Fault{Kind: pvesim.Refuse, Path: "/upload$", Status: 403}))
 		err := s.up(plainShop).VMs[0].Error
-		if err == nil || err.Code != report.MissingPrivilege || !strings.Contains(err.Message, "Datastore.AllocateTemplate") || !strings.Contains(err.Message, "cephfs") {
+		if err == nil || err.Code != report.MissingPrivilege ||
+			!strings.Contains(err.Message, "Datastore.AllocateTemplate") || !strings.Contains(err.Message, "cephfs") {
 			t.Errorf("got %+v", err)
 		}
 	})
@@ -161,7 +172,9 @@ func TestAGrantKeepsWhatItsPathInherited(t *testing.T) {
 		s.give("/", "VM.Audit", "VM.Console", "Datastore.Audit")
 		diagnosis := s.examine(plainShop)
 		given := s.paste(required(diagnosis))
-		for _, kept := range []grant{{"/vms/9000", "VM.Audit"}, {"/pool/shop", "VM.Console"}, {"/storage/cephfs", "Datastore.Audit"}} {
+		for _, kept := range []grant{
+			{"/vms/9000", "VM.Audit"}, {"/pool/shop", "VM.Console"}, {"/storage/cephfs", "Datastore.Audit"},
+		} {
 			if !slices.Contains(given, kept) {
 				t.Errorf("%v is lost:\n%s", kept, printed(diagnosis))
 			}
@@ -186,7 +199,8 @@ func TestAnExistingStackIsCheckedForCreationAndRemoval(t *testing.T) {
 
 		// A VM outside the pool is within the reach of no grant that creation needs.
 		s.must(s.AddVM(pvesim.VM{ID: 500, Name: "old", Running: true, Config: map[string]string{
-			"tags": "seedd;seedd-shop", "description": "<!-- seedd v=1 stack=shop name=old vmid=500 state=ready template=debian-12 -->",
+			"tags":        "seedd;seedd-shop",
+			"description": "<!-- seedd v=1 stack=shop name=old vmid=500 state=ready template=debian-12 -->",
 		}}))
 		s.give("/vms/500", "VM.Audit")
 		want = []grant{{"/vms/500", "VM.Allocate"}, {"/vms/500", "VM.PowerMgmt"}}
@@ -206,7 +220,8 @@ func TestATokenThatMayNotDeleteSeedsIsToldWhatStays(t *testing.T) {
 			s.succeeds(s.up(shop))
 			var told, stay []string
 			for _, file := range s.succeeds(s.down()).Files {
-				if file.Result == report.Skipped && strings.Contains(file.Reason, "Datastore.Allocate on /storage/cephfs") {
+				if file.Result == report.Skipped &&
+					strings.Contains(file.Reason, "Datastore.Allocate on /storage/cephfs") {
 					told = append(told, file.VolID)
 				}
 			}
@@ -228,7 +243,9 @@ func TestEachOptionalGrantBuysWhatItSays(t *testing.T) {
 				defer func() { s.succeeds(s.down()) }()
 				return s.succeeds(s.up(text)).VMs[0].Seed.Verified
 			}
-			waiting := func(stage string) string { return strings.Replace(plainShop, "pool:", "wait: "+stage+", pool:", 1) }
+			waiting := func(stage string) string {
+				return strings.Replace(plainShop, "pool:", "wait: "+stage+", pool:", 1)
+			}
 			gc := func() int {
 				s.succeeds(s.do(engine.GC, engine.EveryStack()))
 				return len(s.State().ISOs)
@@ -259,7 +276,8 @@ func TestEachOptionalGrantBuysWhatItSays(t *testing.T) {
 			}
 
 			s.buy("pool check")
-			if diagnosis := s.examine(plainShop); !diagnosis.OK || slices.ContainsFunc(diagnosis.Optional, func(o doctor.Option) bool { return !o.Granted }) {
+			if diagnosis := s.examine(plainShop); !diagnosis.OK ||
+				slices.ContainsFunc(diagnosis.Optional, func(o doctor.Option) bool { return !o.Granted }) {
 				t.Errorf("one grant undid another:\n%s", printed(diagnosis))
 			}
 		})

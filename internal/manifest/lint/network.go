@@ -107,7 +107,8 @@ func networkV2Rule() rule {
 		"accept-ra activation-mode auth critical delay-virtual-functions-rebind dhcp-identifier dhcp4-overrides " +
 			"dhcp6-overrides embedded-switch-mode emit-lldp generic-receive-offload generic-segmentation-offload " +
 			"hairpin id ignore-carrier infiniband-mode ipv6-address-generation ipv6-address-token ipv6-mtu " +
-			"ipv6-privacy large-receive-offload link link-local macaddress neigh-suppress networkmanager openvswitch optional " +
+			"ipv6-privacy large-receive-offload link link-local macaddress neigh-suppress " +
+			"networkmanager openvswitch optional " +
 			"optional-addresses parameters port-mac-learning ra-overrides receive-checksum-offload renderer " +
 			"routing-policy set-name tcp-segmentation-offload tcp6-segmentation-offload transmit-checksum-offload " +
 			"virtual-function-count wakeonlan": nil,

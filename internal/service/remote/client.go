@@ -106,10 +106,12 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	req.Header.Set("Authorization", "Bearer "+c.token)
 	resp, err := c.http.Do(req)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return nil, report.Errorf(report.UntrustedTLS, "%v", err).Fix("set SEEDD_CA_FILE to the certificate that signed the server's")
+		return nil, report.Errorf(report.UntrustedTLS, "%v", err).
+			Fix("set SEEDD_CA_FILE to the certificate that signed the server's")
 	}
 	if errors.Is(err, http.ErrSchemeMismatch) {
-		return nil, report.Errorf(Unreachable, "%s answers in plain HTTP", c.server).Fix("write http://, or give seedd serve --tls-cert and --tls-key")
+		return nil, report.Errorf(Unreachable, "%s answers in plain HTTP", c.server).
+			Fix("write http://, or give seedd serve --tls-cert and --tls-key")
 	}
 	if err != nil {
 		return nil, err
@@ -139,7 +141,8 @@ func refusal(resp *http.Response) error {
 }
 
 func foreign(answer string) *report.Error {
-	return report.Errorf(Unreachable, "the server answered with %s, not as seedd would", answer).Fix("check --server, and whether it needs https")
+	return report.Errorf(Unreachable, "the server answered with %s, not as seedd would", answer).
+		Fix("check --server, and whether it needs https")
 }
 
 // failure turns an error into the report whose exit status a local run would have had.
@@ -154,7 +157,8 @@ func (c *Client) failure(ctx context.Context, stack string, err error) report.Re
 		outcome.Error = problem.Failure()
 		switch problem.Code {
 		case wire.Unauthorized:
-			outcome.Error = report.Errorf(report.AuthFailed, "%s does not accept the token", c.server).Fix("check SEEDD_API_TOKEN")
+			outcome.Error = report.Errorf(report.AuthFailed, "%s does not accept the token", c.server).
+				Fix("check SEEDD_API_TOKEN")
 		case wire.Forbidden:
 			outcome.Error.Code = report.MissingPrivilege
 		case wire.TooLarge:
@@ -165,7 +169,8 @@ func (c *Client) failure(ctx context.Context, stack string, err error) report.Re
 	case errors.Is(err, context.Canceled):
 		outcome.Error = report.Errorf(report.Interrupted, "interrupted")
 	default:
-		outcome.Error = report.Errorf(Unreachable, "cannot reach %s: %v", c.server, err).Fix("check --server, and that seedd serve is running")
+		outcome.Error = report.Errorf(Unreachable, "cannot reach %s: %v", c.server, err).
+			Fix("check --server, and that seedd serve is running")
 	}
 	return outcome
 }

@@ -47,7 +47,9 @@ func (c *Client) run(ctx context.Context, stack string, r request) report.Report
 }
 
 // cancelOnStop stands by to cancel a job, until dismiss is called.
-func (c *Client) cancelOnStop(ctx context.Context, path string, stop <-chan struct{}, events event.Sink) (dismiss func()) {
+func (c *Client) cancelOnStop(
+	ctx context.Context, path string, stop <-chan struct{}, events event.Sink,
+) (dismiss func()) {
 	dismissed := make(chan struct{})
 	var standing sync.WaitGroup
 	standing.Go(func() {
@@ -60,8 +62,11 @@ func (c *Client) cancelOnStop(ctx context.Context, path string, stop <-chan stru
 		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), firstContact)
 		defer cancel()
-		if err := c.call(ctx, request{method: http.MethodDelete, path: path, stop: dismissed}, new(wire.Job)); err != nil {
-			events.Emit(event.Event{Kind: event.Waiting, Detail: "the job, which could not be cancelled: " + err.Error()})
+		r := request{method: http.MethodDelete, path: path, stop: dismissed}
+		if err := c.call(ctx, r, new(wire.Job)); err != nil {
+			events.Emit(event.Event{
+				Kind: event.Waiting, Detail: "the job, which could not be cancelled: " + err.Error(),
+			})
 		}
 	})
 	return func() { close(dismissed); standing.Wait() }
@@ -82,7 +87,8 @@ func (f *follower) listen(ctx context.Context, progress func()) error {
 	defer hangUp(nil)
 	watchdog := time.AfterFunc(silence, func() { hangUp(errors.New("the server fell silent")) })
 	defer watchdog.Stop()
-	body, err := f.client.open(ctx, request{method: http.MethodGet, path: f.path, header: http.Header{"Last-Event-Id": {f.last}}})
+	body, err := f.client.open(ctx,
+		request{method: http.MethodGet, path: f.path, header: http.Header{"Last-Event-Id": {f.last}}})
 	if err != nil {
 		return err
 	}

@@ -81,35 +81,38 @@ func TestABadNetworkRepeatsNeitherAJobNorAnEvent(t *testing.T) {
 	proxy := httputil.NewSingleHostReverseProxy(behind)
 	proxy.Transport = s.HTTP.Transport
 	var count atomic.Int32
-	flaky := httptest.NewServer(http.StripPrefix("/seedd", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		kept := httptest.NewRecorder()
-		switch count.Add(1) {
-		case 1:
-			w.Header().Set("Retry-After", "0")
-			http.Error(w, `{"status": 429, "code": "queue_full"}`, http.StatusTooManyRequests)
-		case 2: // the job is accepted, and the answer lost
-			proxy.ServeHTTP(kept, r)
-			w.WriteHeader(http.StatusBadGateway)
-		case 4: // the stream breaks inside its third event
-			proxy.ServeHTTP(kept, r)
-			before, _, _ := strings.Cut(kept.Body.String(), "id: 3\n")
-			_, _ = io.WriteString(w, before+"id: 3\nevent: progress\ndata: {")
-		default:
-			proxy.ServeHTTP(w, r)
-		}
-	})))
+	flaky := httptest.NewServer(http.StripPrefix("/seedd",
+		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			kept := httptest.NewRecorder()
+			switch count.Add(1) {
+			case 1:
+				w.Header().Set("Retry-After", "0")
+				http.Error(w, `{"status": 429, "code": "queue_full"}`, http.StatusTooManyRequests)
+			case 2: // the job is accepted, and the answer lost
+				proxy.ServeHTTP(kept, r)
+				w.WriteHeader(http.StatusBadGateway)
+			case 4: // the stream breaks inside its third event
+				proxy.ServeHTTP(kept, r)
+				before, _, _ := strings.Cut(kept.Body.String(), "id: 3\n")
+				_, _ = io.WriteString(w, before+"id: 3\nevent: progress\ndata: {")
+			default:
+				proxy.ServeHTTP(w, r)
+			}
+		})))
 	defer flaky.Close()
 
 	c, req := command(t, flaky.URL+"/seedd/", "name: web")
 	events := 0
-	if got := c.Do(t.Context(), req, engine.Controls{Events: func(event.Event) { events++ }}); !got.OK() || count.Load() != 5 {
+	if got := c.Do(t.Context(), req, engine.Controls{Events: func(event.Event) { events++ }}); !got.OK() ||
+		count.Load() != 5 {
 		t.Fatalf("after %d requests: %+v", count.Load(), got.Error)
 	}
 	var page wire.JobPage
 	if s.Do("GET /v1/jobs", "").Into(http.StatusOK, &page); len(page.Jobs) != 1 {
 		t.Fatalf("jobs: %+v", page.Jobs)
 	}
-	if stored := strings.Count(string(s.Do("GET /v1/jobs/"+page.Jobs[0].ID+"/events", "").Body), "event: progress"); events != stored {
+	if stored := strings.Count(string(s.Do("GET /v1/jobs/"+page.Jobs[0].ID+"/events", "").Body),
+		"event: progress"); events != stored {
 		t.Errorf("got %d events of %d", events, stored)
 	}
 	s.Holds("shop/web")
@@ -121,7 +124,8 @@ func TestGivingUpCancelsTheJob(t *testing.T) {
 	c, req := command(t, s.URL, "name: stuck, wait: agent")
 	ctx, giveUp := context.WithCancel(t.Context())
 	defer giveUp()
-	if got := c.Do(ctx, req, engine.Controls{Events: func(event.Event) { giveUp() }}); got.OK() || got.Error.Code != report.Interrupted {
+	if got := c.Do(ctx, req, engine.Controls{Events: func(event.Event) { giveUp() }}); got.OK() ||
+		got.Error.Code != report.Interrupted {
 		t.Errorf("got %+v", got)
 	}
 	var page wire.JobPage
@@ -135,7 +139,8 @@ func TestAServerWithoutTLSIsNamedAsSuch(t *testing.T) {
 	defer server.Close()
 	c, _ := command(t, "https://"+server.Listener.Addr().String(), "name: web")
 	list := engine.Request{Command: engine.List, Scope: engine.EveryStack()}
-	if got := c.Do(t.Context(), list, engine.Controls{}); got.OK() || !strings.Contains(got.Error.Hint, "write http://") {
+	if got := c.Do(t.Context(), list, engine.Controls{}); got.OK() ||
+		!strings.Contains(got.Error.Hint, "write http://") {
 		t.Errorf("got %+v", got.Error)
 	}
 }
@@ -145,8 +150,10 @@ func TestAServerThatIsNoSeeddIsNotBelieved(t *testing.T) {
 	for name, handler := range map[string]http.Handler{
 		"404":      http.NotFoundHandler(),
 		"redirect": http.RedirectHandler("/login", http.StatusFound),
-		"page":     http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>") }),
-		"json":     http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") }),
+		"page": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, "<html>")
+		}),
+		"json": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") }),
 	} {
 		server := httptest.NewServer(handler)
 		c, req := command(t, server.URL, "name: web")

@@ -84,11 +84,13 @@ func (p *peer) create(ctx context.Context, name string, id int, node string) err
 	template, vm := p.client.NodeRef("pve1").VirtualMachineRef(9000), p.client.NodeRef(node).VirtualMachineRef(id)
 	return p.inOrder(
 		func() error {
-			_, task, err := template.Clone(ctx, &proxmox.VirtualMachineCloneOptions{NewID: id, Name: name, Target: node})
+			_, task, err := template.Clone(ctx,
+				&proxmox.VirtualMachineCloneOptions{NewID: id, Name: name, Target: node})
 			return wait(task, err)
 		},
 		func() error {
-			return vm.CloudInit(ctx, "ide0", files["user-data"], files["meta-data"], "", files["network-config"], proxmox.WithCloudInitStorage("cephfs"))
+			return vm.CloudInit(ctx, "ide0", files["user-data"], files["meta-data"], "", files["network-config"],
+				proxmox.WithCloudInitStorage("cephfs"))
 		},
 		func() error { return wait(vm.Start(ctx)) },
 	)
