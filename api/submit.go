@@ -11,7 +11,6 @@ import (
 	"seedd/internal/engine"
 	"seedd/internal/report/diag"
 	"seedd/internal/report/wire"
-	"seedd/internal/service/jobs"
 	"seedd/internal/service/runner"
 )
 
@@ -49,10 +48,9 @@ func (s *server) submit(
 	ctx context.Context, o runner.Order, req engine.Request, key string, wait time.Duration,
 ) (*jobOut, error) {
 	c := callOf(ctx)
-	job, err := o.Submit(ctx, s.Queue, jobs.Request{
-		Kind: wire.Kind(req.Command), Stack: req.Scope.Stack(),
-		Origin: wire.FromToken + c.grant.Name, RequestID: c.id, Key: key,
-	})
+	request := runner.NewJob(req)
+	request.Origin, request.RequestID, request.Key = wire.FromToken+c.grant.Name, c.id, key
+	job, err := o.Submit(ctx, s.Queue, request)
 	if err != nil {
 		return nil, err
 	}

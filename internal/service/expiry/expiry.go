@@ -16,6 +16,7 @@ import (
 	"seedd/internal/manifest"
 	"seedd/internal/queueing/parallel"
 	"seedd/internal/report"
+	"seedd/internal/report/event"
 	"seedd/internal/service/database"
 	"seedd/internal/service/jobs"
 	"seedd/internal/service/periodic"
@@ -26,6 +27,8 @@ const (
 	tick = time.Second
 	// retryAfter follows a look that failed or was cut short.
 	retryAfter = time.Minute
+	// duringUp finds the VMs that a running up has yet to make. The interval grows with the up's age.
+	duringUp = 5 * time.Second
 	// routine finds a ttl that came through another door.
 	routine = time.Hour
 )
@@ -81,23 +84,63 @@ func (s Schedule) lookAtDue(ctx context.Context, queue *jobs.Queue, now time.Tim
 }
 
 func (s Schedule) look(ctx context.Context, queue *jobs.Queue, e entry, now time.Time) error {
+	running, _, err := queue.List(ctx, jobs.Filter{Stacks: []string{e.stack}, State: jobs.Running, Limit: 1})
+	if err != nil {
+		return err
+	}
+	busy := len(running) > 0 && running[0].Kind == jobs.Up
 	listing := s.List(ctx, e.stack)
 	if listing.Error != nil {
 		return fmt.Errorf("stack %s: %w", e.stack, listing.Error)
 	}
-	if len(listing.VMs) == 0 && len(listing.Warnings) == 0 {
+	if len(listing.VMs) == 0 && len(listing.Warnings) == 0 && !busy {
 		_, err := s.DB.Exec(ctx, `DELETE FROM seedd_expiries WHERE stack = $1 AND revision = $2`, e.stack, e.revision)
 		return err
 	}
 	expired, next := survey(listing, now)
+	request := jobs.Request{Kind: jobs.Expire, Stack: e.stack, Origin: jobs.FromTTL}
+	if busy {
+		pointless, err := waitsForExpired(ctx, queue, running[0], listing, now)
+		if err != nil {
+			return err
+		}
+		request.Supersedes = func(up jobs.OpenUp) bool { return up.ID == running[0].ID }
+		// Otherwise the job would only queue behind the up.
+		if soon := now.Add(max(duringUp, now.Sub(running[0].Started)/4)); !pointless && (expired || soon.Before(next)) {
+			expired, next = false, soon
+		}
+	}
 	if expired {
-		request := jobs.Request{Kind: jobs.Expire, Stack: e.stack, Origin: jobs.FromTTL}
 		if _, err := (runner.Order{}).Submit(ctx, queue, request); err != nil {
 			return fmt.Errorf("stack %s: %w", e.stack, err)
 		}
 	}
-	_, err := s.postpone(ctx, &e, next)
+	_, err = s.postpone(ctx, &e, next)
 	return err
+}
+
+// waitsForExpired reports whether an up is waiting for the guest of a VM whose ttl has ended.
+func waitsForExpired(
+	ctx context.Context, queue *jobs.Queue, up jobs.Job, listing report.Report, now time.Time,
+) (bool, error) {
+	expired := slices.DeleteFunc(slices.Clone(listing.VMs), func(vm report.VM) bool {
+		return vm.Expires.IsZero() || vm.Expires.After(now)
+	})
+	waiting := map[string]bool{}
+	for after := 0; len(expired) > 0; {
+		events, err := queue.Events(ctx, up.ID, after)
+		if err != nil {
+			return false, err
+		} else if len(events) == 0 {
+			break
+		}
+		for _, e := range events {
+			if after = e.Number; e.Kind == event.Queued || e.Kind == event.Entered || e.Kind == event.Done {
+				waiting[e.VM] = e.Kind == event.Entered && e.Stage == event.Wait
+			}
+		}
+	}
+	return slices.ContainsFunc(expired, func(vm report.VM) bool { return waiting[vm.Name] }), nil
 }
 
 // survey reports whether any VM has expired, and when to look again.

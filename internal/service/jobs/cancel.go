@@ -1,10 +1,16 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"seedd/internal/report"
+	"seedd/internal/service/database"
 )
 
 // Cancel ends a job that has not begun. One that has starts nothing new, and ends once its running tasks have.
@@ -14,8 +20,7 @@ func (q *Queue) Cancel(ctx context.Context, id string) (Job, error) {
 	if err != nil || job.Ended() {
 		return job, err
 	}
-	outcome := job.Failure(report.Errorf(report.Interrupted, "the job was cancelled before it began"))
-	err = q.end(ctx, job, Cancelled, outcome, `attempts = $5`, 0)
+	err = q.end(ctx, job, Cancelled, notBegun(job), `attempts = $6`, 0)
 	if errors.Is(err, errTicketVoid) {
 		err = q.askToStop(ctx, id)
 	}
@@ -37,4 +42,38 @@ func (q *Queue) askToStop(ctx context.Context, id string) error {
 		}
 	}
 	return nil
+}
+
+func notBegun(job Job) report.Report {
+	return job.Failure(report.Errorf(report.Interrupted, "%s",
+		cmp.Or(job.Reason, "the job was cancelled before it began")))
+}
+
+// OpenUp is an up that is queued or running.
+type OpenUp struct {
+	ID  string
+	VMs []string // empty if the first release accepted it
+}
+
+func supersede(ctx context.Context, tx *sql.Tx, by Job, chosen func(OpenUp) bool) ([]OpenUp, error) {
+	ups, err := database.Select(ctx, tx, func(rows *sql.Rows, up *OpenUp) error {
+		var names string
+		err := rows.Scan(&up.ID, &names)
+		up.VMs = strings.Fields(names)
+		return err
+	}, `SELECT id, vms FROM seedd_jobs WHERE stack = $1 AND finished = 0 AND kind = $2 AND NOT cancelling
+		ORDER BY seq DESC`, by.Stack, Up)
+	if err != nil {
+		return nil, err
+	}
+	ups = slices.DeleteFunc(ups, func(up OpenUp) bool { return !chosen(up) })
+	for _, up := range ups {
+		_, err := tx.ExecContext(ctx,
+			`UPDATE seedd_jobs SET cancelling = TRUE, reason = $1 WHERE id = $2 AND finished = 0`,
+			fmt.Sprintf("superseded by the %s job %s", by.Kind, by.ID), up.ID)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return ups, nil
 }

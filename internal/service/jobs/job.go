@@ -26,7 +26,7 @@ const (
 )
 
 const jobColumns = `id, kind, stack, state, origin, request_id, created, started, finished,
-	attempts, cancelling, report`
+	attempts, cancelling, reason, report`
 
 func scanJob(rows *sql.Rows, job *Job) error { return scanJobAnd(rows, job) }
 
@@ -35,7 +35,7 @@ func scanJobAnd(rows *sql.Rows, job *Job, more ...any) error {
 	var created, started, finished int64
 	var outcome []byte
 	err := rows.Scan(append([]any{&job.ID, &job.Kind, &job.Stack, &job.State, &job.Origin, &job.RequestID,
-		&created, &started, &finished, &job.Attempts, &job.Cancelling, &outcome}, more...)...)
+		&created, &started, &finished, &job.Attempts, &job.Cancelling, &job.Reason, &outcome}, more...)...)
 	job.Created, job.Started, job.Finished = fromMillis(created), fromMillis(started), fromMillis(finished)
 	if err != nil || outcome == nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -28,6 +29,10 @@ type Request struct {
 	RequestID string
 	Key       string // if set, the same request from the same origin returns the same job
 	Payload   []byte // a secret: only Config.Run sees it, and it is erased when the job ends
+
+	VMs []string // of an up: those that its manifest names
+	// Supersedes, if set, chooses among the stack's open ups those that this job makes pointless. They are cancelled.
+	Supersedes func(OpenUp) bool
 }
 
 // Submit returns once the job is on disk.
@@ -46,6 +51,7 @@ func (q *Queue) Submit(ctx context.Context, request Request) (Job, error) {
 		Origin: request.Origin, RequestID: request.RequestID, Created: fromMillis(time.Now().UnixMilli()),
 	}
 	var earlier []Job
+	var superseded []OpenUp
 	err = q.change(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
 		// So a stack's jobs become visible in the order of their numbers.
 		if err := q.db.Lock(ctx, tx, job.Stack); err != nil {
@@ -54,7 +60,11 @@ func (q *Queue) Submit(ctx context.Context, request Request) (Job, error) {
 		if earlier, err = repeated(ctx, tx, key, fingerprint); err != nil || len(earlier) > 0 {
 			return err
 		}
-		return q.insert(ctx, tx, job, key, fingerprint, request.Payload)
+		if err := q.insert(ctx, tx, job, key, fingerprint, request); err != nil || request.Supersedes == nil {
+			return err
+		}
+		superseded, err = supersede(ctx, tx, job, request.Supersedes)
+		return err
 	})
 	switch {
 	case err != nil:
@@ -63,6 +73,10 @@ func (q *Queue) Submit(ctx context.Context, request Request) (Job, error) {
 		return earlier[0], nil
 	}
 	q.logFor(job).Info("job accepted", "origin", job.Origin)
+	for _, up := range superseded {
+		// It is cancelled on disk already, so this only saves time.
+		_, _ = q.Cancel(ctx, up.ID)
+	}
 	return job, nil
 }
 
@@ -76,12 +90,13 @@ func repeated(ctx context.Context, tx *sql.Tx, key, fingerprint sql.NullString) 
 }
 
 func (q *Queue) insert(
-	ctx context.Context, tx *sql.Tx, job Job, key, fingerprint sql.NullString, payload []byte,
+	ctx context.Context, tx *sql.Tx, job Job, key, fingerprint sql.NullString, request Request,
 ) error {
 	inserted, err := database.Touch(ctx, tx, `
-		INSERT INTO seedd_jobs (id, kind, stack, state, origin, request_id, created, repeat_key, fingerprint)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (repeat_key) DO NOTHING`,
-		job.ID, job.Kind, job.Stack, job.State, job.Origin, job.RequestID, job.Created.UnixMilli(), key, fingerprint)
+		INSERT INTO seedd_jobs (id, kind, stack, state, origin, request_id, created, repeat_key, fingerprint, vms)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (repeat_key) DO NOTHING`,
+		job.ID, job.Kind, job.Stack, job.State, job.Origin, job.RequestID, job.Created.UnixMilli(), key, fingerprint,
+		strings.Join(request.VMs, " "))
 	if err != nil {
 		return err
 	}
@@ -96,7 +111,7 @@ func (q *Queue) insert(
 		return ErrFull
 	}
 	_, err = tx.ExecContext(ctx, `INSERT INTO seedd_payloads (job, payload) VALUES ($1, $2)`, job.ID,
-		append([]byte{}, payload...))
+		append([]byte{}, request.Payload...))
 	return err
 }
 

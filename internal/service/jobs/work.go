@@ -62,7 +62,9 @@ func (q *Queue) perform(ctx context.Context, a *attempt) (outcome report.Report)
 		return a.Failure(cause.Fix("look for the cause in the service's log, then submit the job again"))
 	}
 	if a.Cancelling {
-		a.cancel()
+		if a.cancel(); a.Attempts == 1 {
+			return notBegun(a.Job)
+		}
 	}
 	recorder := q.record(context.WithoutCancel(ctx), a, log)
 	defer recorder.close()
@@ -89,17 +91,23 @@ func (q *Queue) putBack(ctx context.Context, a *attempt) error {
 }
 
 func (q *Queue) finish(ctx context.Context, a *attempt, outcome report.Report) error {
-	state := Succeeded
-	if !outcome.OK() {
-		state = Failed
-		if isClosed(a.Stop) {
-			state = Cancelled
+	job, state := a.Job, Failed
+	switch {
+	case outcome.OK():
+		state, job.Reason = Succeeded, ""
+	case isClosed(a.Stop):
+		var err error
+		if job, err = q.Get(ctx, a.ID); err != nil {
+			return err
+		}
+		if state = Cancelled; job.Reason != "" {
+			outcome.Error = report.Errorf(report.Interrupted, "%s", job.Reason)
 		}
 	}
-	return q.end(ctx, a.Job, state, outcome, `ticket = $5`, a.ticket)
+	return q.end(ctx, job, state, outcome, `ticket = $6`, a.ticket)
 }
 
-// end gives a job its final state and erases its payload, if condition holds. That has value as $5.
+// end gives a job its final state and erases its payload, if condition holds. That has value as $6.
 func (q *Queue) end(
 	ctx context.Context, job Job, state State, outcome report.Report, condition string, value int64,
 ) error {
@@ -110,9 +118,10 @@ func (q *Queue) end(
 	job.State, job.Finished, job.Report = state, time.Now(), &outcome
 	err = q.change(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		ended, err := database.Touch(ctx, tx, `
-			UPDATE seedd_jobs SET state = $1, finished = $2, report = $3, ticket = NULL, cancelling = FALSE
-			WHERE id = $4 AND finished = 0 AND `+condition,
-			state, job.Finished.UnixMilli(), string(text), job.ID, value)
+			UPDATE seedd_jobs SET state = $1, finished = $2, report = $3, ticket = NULL, cancelling = FALSE,
+				reason = $4, vms = ''
+			WHERE id = $5 AND finished = 0 AND `+condition,
+			state, job.Finished.UnixMilli(), string(text), job.Reason, job.ID, value)
 		if err != nil {
 			return err
 		}

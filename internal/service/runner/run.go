@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +21,7 @@ const DefaultTimeout = time.Hour
 // Runner does the jobs of a queue.
 type Runner struct {
 	Engine *engine.Engine
-	// Applied is called after each attempt at an up, before the job can end.
+	// Applied is called after each attempt at an up, before the job can end, and also before one that a ttl may end.
 	Applied func(context.Context, *manifest.Stack) error
 	// Timeout limits each attempt, or a guest that never answers would hold up its stack for ever.
 	Timeout time.Duration
@@ -37,6 +38,9 @@ func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
 	timeout := cmp.Or(r.Timeout, DefaultTimeout)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	if stack, _ := req.Scope.Manifest(); req.Command == engine.Up && slices.ContainsFunc(stack.VMs, waitsWithTTL) {
+		_ = r.Applied(ctx, stack) // the call after the run reports a failure
+	}
 	outcome := r.outlastOutage(limited, work, func() report.Report {
 		return r.Engine.Do(limited, req, engine.Controls{Events: work.Events, Stop: work.Stop})
 	})
@@ -56,6 +60,9 @@ func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
 	}
 	return WithWarnings(outcome, req.Scope)
 }
+
+// waitsWithTTL reports whether a VM can expire while an up waits for it.
+func waitsWithTTL(vm manifest.VM) bool { return vm.TTL > 0 && vm.Wait != manifest.WaitNone }
 
 // WithWarnings adds the manifest's warnings, for a door that has no terminal to print them on.
 func WithWarnings(outcome report.Report, scope engine.Scope) report.Report {

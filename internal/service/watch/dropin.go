@@ -36,6 +36,7 @@ type dropIn struct {
 	order    runner.Order
 	digest   string
 	stack    string
+	job      jobs.Request
 	faults   diag.List
 }
 
@@ -73,7 +74,7 @@ func (d *directory) check(ctx context.Context, in *dropIn) error {
 			return content, err
 		},
 	})
-	in.stack = req.Scope.Stack()
+	in.stack, in.job = req.Scope.Stack(), runner.NewJob(req)
 	return err
 }
 

@@ -109,11 +109,10 @@ func (s *slot) refuse(in *dropIn, faults diag.List, log *slog.Logger) {
 }
 
 func (w *Watcher) apply(ctx context.Context, s *slot, in *dropIn) error {
-	job, err := in.order.Submit(ctx, w.Queue, jobs.Request{
-		Kind: in.kind, Stack: in.stack, Origin: in.origin(),
-		// After a crash before the record is saved, the same key finds this job again.
-		Key: s.Status.ID + " " + in.path + " " + in.digest,
-	})
+	request := in.job
+	// After a crash before the record is saved, the same key finds this job again.
+	request.Origin, request.Key = in.origin(), s.Status.ID+" "+in.path+" "+in.digest
+	job, err := in.order.Submit(ctx, w.Queue, request)
 	if err != nil {
 		s.stale = false // the old job's status would pass for an answer
 		s.lookAgain = time.Now().Add(w.Settle)
