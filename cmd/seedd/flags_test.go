@@ -106,6 +106,9 @@ func forms() []form {
 		{line: "doctor",
 			uses: ofLocal + "name json", refuses: ofAnyVM + ofVars + "stack parallel"},
 		{line: "health http://127.0.0.1:1/healthz", refuses: "insecure"},
+		{line: "jobs ls", untried: "server json stack state limit"},
+		{line: "jobs show", untried: "server json follow"},
+		{line: "jobs cancel", untried: "server json"},
 		{line: "sim", untried: "listen env-file scenario"},
 		{line: "serve", untried: ofLocal + "parallel listen tls-cert tls-key data-dir database tokens-file watch " +
 			"settle workers queue-limit timeout keep drain log-format"},

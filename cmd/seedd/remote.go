@@ -25,7 +25,7 @@ func (s *session) serverURL() string {
 	return cmp.Or(*s.server, os.Getenv("SEEDD_SERVER"))
 }
 
-func (s *session) dial(cmd *cobra.Command) (to doer, release func(), err error) {
+func (s *session) dial(cmd *cobra.Command) (_ *remote.Client, release func(), err error) {
 	const ownLimit = "leave it out: the server has its own limit; or unset SEEDD_SERVER"
 	if err := refuseGiven(cmd, "through a server", ownLimit, "parallel"); err != nil {
 		return nil, nil, err

@@ -34,16 +34,11 @@ func (c *Client) run(ctx context.Context, stack string, r request) report.Report
 	path := "/v1/jobs/" + job.ID
 	defer c.cancelOnStop(ctx, path, r.stop, r.events)()
 
-	f := follower{client: c, path: path + "/events", events: r.events}
-	if err := persist(ctx, nil, restart, func(progress func()) error { return f.listen(ctx, progress) }); err != nil {
-		outcome := c.failure(ctx, stack, err)
-		if outcome.Refused() { // which would claim that nothing was changed
-			outcome.Error.Code = Unreachable
-		}
-		outcome.Error.Hint = "the job may still be running: see " + c.server.JoinPath(path).String()
-		return outcome
+	job, err := c.Follow(ctx, job, r.events)
+	if err != nil {
+		return c.failure(ctx, stack, err)
 	}
-	return *f.outcome
+	return *job.Report
 }
 
 // cancelOnStop stands by to cancel a job, until dismiss is called.
@@ -78,10 +73,10 @@ type follower struct {
 	path    string
 	events  event.Sink
 	last    string
-	outcome *report.Report
+	ended wire.Job
 }
 
-// listen returns nil once it has the outcome.
+// listen returns nil once it has the ended job.
 func (f *follower) listen(ctx context.Context, progress func()) error {
 	ctx, hangUp := context.WithCancelCause(ctx)
 	defer hangUp(nil)
@@ -96,7 +91,7 @@ func (f *follower) listen(ctx context.Context, progress func()) error {
 	defer progress()
 
 	lines, fields := bufio.NewReader(body), map[string]string{}
-	for f.outcome == nil {
+	for f.ended.Report == nil {
 		line, err := lines.ReadString('\n')
 		if err != nil {
 			return errors.Join(io.ErrUnexpectedEOF, context.Cause(ctx))
@@ -128,11 +123,7 @@ func (f *follower) deliver(fields map[string]string) error {
 			f.events(e) // with the server's time, which Emit would replace
 		}
 	case wire.EndEvent:
-		var job wire.Job
-		if err := json.Unmarshal(data, &job); err != nil {
-			return err
-		}
-		f.outcome = job.Report
+		return json.Unmarshal(data, &f.ended)
 	}
 	return nil
 }
