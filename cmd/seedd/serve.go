@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,7 +35,8 @@ func newServe() *cobra.Command {
 		Use:   "serve",
 		Short: "Serve the HTTP API, a watched directory and a status page",
 		Long: `Accept jobs over HTTP and from a watched directory, and keep them through restarts.
-The API's token is SEEDD_API_TOKEN, or those of --tokens-file, or else one that is written to the data directory.
+The API's token is SEEDD_ADMIN_TOKEN, or those of --tokens-file, or else one that is written to the data directory.
+SIGHUP reads the tokens file again.
 SIGTERM lets running jobs finish; any that are left resume at the next start.`,
 		Example: `  seedd serve --sim
   seedd serve --data-dir /var/lib/seedd --watch /srv/seedd
@@ -70,10 +73,19 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 			fmt.Sprintf("--workers takes 1 to %d, --drain 0 or more, "+
 				"and --queue-limit, --timeout, --keep and --settle more than 0", jobs.MaxWorkers))
 	}
+	if f.Watch == "" {
+		if err := refuseGiven(cmd, "without --watch", "give --watch DIR, or leave it out", "settle"); err != nil {
+			return err
+		}
+	}
 	if f.Log, err = f.newLog(cmd); err != nil {
 		return err
 	}
-	f.requestLog, f.Token = f.Log, strings.TrimSpace(os.Getenv("SEEDD_API_TOKEN"))
+	f.requestLog = f.Log
+	f.readAdminToken()
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
 	ctx, drain, stop := f.onSignals(cmd.Context())
 	defer stop()
 	engine, release, err := f.open(cmd)
@@ -92,11 +104,35 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 		return err
 	}
 	go f.tryProxmox(ctx)
+	go onEach(ctx, hangUps, opened.ReloadTokens)
 	return opened.Run(ctx, drain, api.NewServer(api.Config{
 		Engine: f.Engine, Log: f.Log,
 		Queue: opened.Queue, Tokens: opened.Tokens, Metrics: opened.Metrics,
 		Ready: opened.Ready, Closing: opened.Closing,
 	}))
+}
+
+// readAdminToken falls back on the client's variable, which the first release used for both.
+func (f *serveFlags) readAdminToken() {
+	for _, f.TokenName = range []string{"SEEDD_ADMIN_TOKEN", "SEEDD_API_TOKEN"} {
+		if f.Token = strings.TrimSpace(os.Getenv(f.TokenName)); f.Token != "" {
+			break
+		}
+	}
+	if f.Token != "" && f.TokenName == "SEEDD_API_TOKEN" {
+		f.Log.Warn("SEEDD_API_TOKEN is taken for the token that may do everything; name it SEEDD_ADMIN_TOKEN")
+	}
+}
+
+func onEach(ctx context.Context, signals <-chan os.Signal, react func()) {
+	for {
+		select {
+		case <-signals:
+			react()
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // tryProxmox shows a wrong endpoint or token at the start, and not only with the first job.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -82,4 +83,35 @@ func TestSIGTERMLetsARunningJobFinish(t *testing.T) {
 	d.start()
 	d.Ends(late, jobs.Succeeded)
 	cluster.Holds("shop/web", "shop/late")
+}
+
+func TestSIGHUPReadsTheTokensAgainUnlessTheyAreBroken(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "tokens.yaml")
+	write := func(entry string) { must(t, os.WriteFile(file, []byte("tokens: [{"+entry+"}]"), 0o600)) }
+	write("name: ci, token: first, stacks: [a]")
+	env := []string{"TMPDIR=" + t.TempDir(), "SEEDD_ADMIN_TOKEN=" + servicetest.Admin, "SEEDD_API_TOKEN=first"}
+	d := newDaemon(t, env, "--sim", "--tokens-file", file)
+	check := func(first, second int, broken string) {
+		t.Helper()
+		for token, want := range map[string]int{"first": first, "second": second, servicetest.Admin: http.StatusOK} {
+			if got := d.As(token).Do("GET /v1/jobs?stack=b", "").Status; got != want {
+				t.Errorf("%.6s: got %d, want %d", token, got, want)
+			}
+		}
+		if !strings.Contains(string(d.Do("GET /metrics", "").Body), "\nseedd_tokens_file_broken "+broken) {
+			t.Error("the metric is not " + broken)
+		}
+	}
+	check(http.StatusForbidden, http.StatusUnauthorized, "0")
+
+	write("name: ci, token: second, stacks: [b]}, {name: other, token: " + servicetest.CI)
+	must(t, d.process.Process.Signal(syscall.SIGHUP))
+	d.awaitLog("cannot use the tokens file; the old tokens stay")
+	check(http.StatusForbidden, http.StatusUnauthorized, "1")
+
+	write("name: ci, token: second, stacks: [b]")
+	must(t, d.process.Process.Signal(syscall.SIGHUP))
+	d.awaitLog("the tokens file was read again")
+	check(http.StatusUnauthorized, http.StatusOK, "0")
 }

@@ -29,7 +29,7 @@ func prepare(config Config) (*access, error) {
 	faults := slices.Concat(
 		wrong("--listen", addressErr),
 		wrong("--tls-cert and --tls-key", a.loadCertificate(config)),
-		wrong("SEEDD_API_TOKEN", a.addGivenToken(config.Token)),
+		wrong(config.TokenName, a.addGivenToken(config.Token)),
 		wrong("--tokens-file", a.addTokensFile(config.TokensFile)),
 		wrong("--watch", checkWatched(config)),
 	)
@@ -78,6 +78,22 @@ func (a *access) addTokensFile(file string) error {
 		return err
 	}
 	return a.tokens.AddFile(file, content)
+}
+
+// ReloadTokens reads the tokens file again. If that fails, the tokens stay as they were.
+func (s *Service) ReloadTokens() {
+	if s.config.TokensFile == "" {
+		s.log.Warn("there is nothing to read again: the service has no --tokens-file")
+		return
+	}
+	var fresh access
+	err := errors.Join(fresh.addGivenToken(s.config.Token), fresh.addTokensFile(s.config.TokensFile))
+	if s.Metrics.TokensRead(err == nil); err != nil {
+		s.log.Error("cannot use the tokens file; the old tokens stay", "error", err)
+		return
+	}
+	s.Tokens.Replace(&fresh.tokens)
+	s.log.Info("the tokens file was read again")
 }
 
 // addStoredToken sees to it that the API is never without a token.

@@ -47,7 +47,7 @@ func (h *health) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	part := "the database"
-	_, _, err := h.queue.Count(ctx)
+	err := h.queue.Probe(ctx)
 	if err == nil {
 		part, err = "Proxmox", h.ping(ctx)
 	}

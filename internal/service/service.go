@@ -35,6 +35,7 @@ type Config struct {
 
 	Listen, TLSCert, TLSKey string
 	Token, TokensFile       string // without either, a token is kept in DataDir
+	TokenName               string // what errors call Token
 	DataDir, Database       string
 
 	Watch  string
@@ -54,6 +55,7 @@ type Service struct {
 	Metrics *metrics.Metrics
 	Closing chan struct{} // closed when those who wait for a job have to be let go
 
+	config   Config
 	log      *slog.Logger
 	db       *database.DB
 	schedule expiry.Schedule
@@ -68,7 +70,9 @@ func Open(ctx context.Context, config Config) (_ *Service, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{Tokens: &access.tokens, Metrics: metrics.New(), Closing: make(chan struct{}), log: config.Log}
+	s := &Service{Tokens: &access.tokens, Metrics: metrics.New(), Closing: make(chan struct{}),
+		config: config, log: config.Log,
+	}
 	if s.db, err = database.Open(ctx, config.DataDir, config.Database); errors.Is(err, database.ErrBadURL) {
 		return nil, wrong("--database", err)
 	} else if err != nil {

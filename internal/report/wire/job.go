@@ -19,7 +19,7 @@ type Job struct {
 	Finished   time.Time      `json:"finished,omitzero"`
 	Attempts   int            `json:"attempts,omitempty" doc:"More than 1 if the service resumed the job"`
 	Cancelling bool           `json:"cancelling,omitempty" doc:"Cancelled, and running tasks are being awaited"`
-	Reason string `json:"reason,omitempty" doc:"The job that superseded this one"`
+	Reason     string         `json:"reason,omitempty" doc:"The job that superseded this one"`
 	Report     *report.Report `json:"report,omitempty"`
 }
 

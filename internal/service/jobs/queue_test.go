@@ -337,3 +337,52 @@ func TestAWorkerThatLostItsTicketStopsAndWritesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestAProbeFailsWhereAJobWouldAndLeavesNothing(t *testing.T) {
+	databasetest.Each(t, func(t *testing.T, store databasetest.Store) {
+		r := start(t, store, Config{Limit: 1})
+		for _, step := range []struct {
+			statement string
+			ready     bool
+		}{
+			{`ALTER TABLE seedd_payloads RENAME TO damaged`, false},
+			{`ALTER TABLE damaged RENAME TO seedd_payloads`, true},
+		} {
+			if _, err := r.db.Exec(t.Context(), step.statement); err != nil {
+				t.Fatal(err)
+			}
+			if err := r.Probe(t.Context()); (err == nil) != step.ready {
+				t.Errorf("after %s: %v", step.statement, err)
+			}
+		}
+		r.next(r.submit("a", ""))
+		if err := r.Probe(t.Context()); err != nil {
+			t.Errorf("a full queue: %v", err)
+		}
+		left, err := database.Select(t.Context(), r.db, database.Column[string],
+			`SELECT id FROM seedd_jobs UNION ALL SELECT job FROM seedd_payloads`)
+		if len(left) != 2 {
+			t.Errorf("rows: %q, %v", left, err)
+		}
+	})
+}
+
+func TestAProbeFindsADamagedPage(t *testing.T) {
+	t.Parallel()
+	store := databasetest.SQLite(t)
+	db := store.Open(t)
+	offsets, err := database.Select(t.Context(), db, database.Column[int],
+		`SELECT (rootpage - 1) * page_size FROM sqlite_schema, pragma_page_size WHERE name = 'seedd_payloads'`)
+	path := filepath.Join(store.Dir, database.File)
+	content, readErr := os.ReadFile(path)
+	if err := errors.Join(err, db.Close(), readErr); err != nil {
+		t.Fatal(err)
+	}
+	copy(content[offsets[0]:], "damage")
+	if err := os.WriteFile(path, content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := New(Config{DB: store.Open(t)}).Probe(t.Context()); err == nil {
+		t.Error("the probe passed")
+	}
+}

@@ -80,6 +80,20 @@ func (q *Queue) Submit(ctx context.Context, request Request) (Job, error) {
 	return job, nil
 }
 
+// Probe stores a job and deletes it in one transaction, which fails where accepting a job would.
+func (q *Queue) Probe(ctx context.Context) error {
+	const size = 64 << 10 // more than a disk that has just refused a small job can have left
+	job := Job{ID: uuid.NewString(), Kind: Up, State: Queued, Created: time.Now()}
+	return q.db.Write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		key := digest(job.ID)
+		err := q.insert(ctx, tx, job, key, key, Request{Payload: make([]byte, size)})
+		if err == nil || errors.Is(err, ErrFull) {
+			_, err = tx.ExecContext(ctx, `DELETE FROM seedd_jobs WHERE id = $1`, job.ID)
+		}
+		return err
+	})
+}
+
 // repeated returns the job, if any, that was accepted for this very request.
 func repeated(ctx context.Context, tx *sql.Tx, key, fingerprint sql.NullString) ([]Job, error) {
 	if !key.Valid {

@@ -20,7 +20,8 @@ import (
 // Metrics is a jobs.Observer, and serves what it has counted.
 type Metrics struct {
 	http.Handler
-	registry *prometheus.Registry
+	registry    *prometheus.Registry
+	staleTokens prometheus.Gauge
 
 	requests, jobs, vms, retries          *prometheus.CounterVec
 	requestTime, waitTime, runTime, stage *prometheus.HistogramVec
@@ -42,6 +43,9 @@ func New() *Metrics {
 	return &Metrics{
 		Handler:  promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}),
 		registry: registry,
+		staleTokens: promauto.With(registry).NewGauge(prometheus.GaugeOpts{
+			Name: "seedd_tokens_file_broken", Help: "1 if the last reading of the tokens file failed.",
+		}),
 		requests: counter("seedd_http_requests_total", "API requests.", "route", "status"),
 		jobs:     counter("seedd_jobs_total", "Jobs that ended on this replica.", "kind", "state"),
 		vms:      counter("seedd_vms_total", "VMs and seeds that jobs worked on.", "result"),
@@ -58,6 +62,15 @@ func New() *Metrics {
 func (m *Metrics) Request(route string, status int, took time.Duration) {
 	m.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
 	m.requestTime.WithLabelValues(route).Observe(took.Seconds())
+}
+
+// TokensRead notes how the reading of the tokens file went.
+func (m *Metrics) TokensRead(ok bool) {
+	if ok {
+		m.staleTokens.Set(0)
+	} else {
+		m.staleTokens.Set(1)
+	}
 }
 
 // Started implements jobs.Observer.

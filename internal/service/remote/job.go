@@ -69,11 +69,11 @@ func (c *Client) cancelOnStop(
 
 // follower reads a job's server-sent events, over as many connections as it takes.
 type follower struct {
-	client  *Client
-	path    string
-	events  event.Sink
-	last    string
-	ended wire.Job
+	client *Client
+	path   string
+	events event.Sink
+	last   string
+	ended  wire.Job
 }
 
 // listen returns nil once it has the ended job.

@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"seedd/internal/service/atomicfile"
 )
@@ -40,7 +41,10 @@ func (g Grant) Allows(stack string) bool {
 func (g Grant) Scoped() bool { return g.Name != adminName }
 
 // Set is the tokens that a service accepts. It holds only their hashes. The zero Set accepts none.
-type Set struct{ entries []entry }
+type Set struct {
+	mu      sync.RWMutex
+	entries []entry
+}
 
 type entry struct {
 	hash  [sha256.Size]byte
@@ -55,7 +59,23 @@ func (s *Set) AddAdmin(token string) error {
 	return s.add(entry{hash: sha256.Sum256([]byte(token)), grant: Grant{Name: adminName, Stacks: []string{"*"}}})
 }
 
+// Replace makes s accept what other does, and nothing else.
+func (s *Set) Replace(other *Set) {
+	entries := other.all()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.entries = entries
+}
+
+func (s *Set) all() []entry {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.entries
+}
+
 func (s *Set) add(added entry) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, other := range s.entries {
 		if other.hash == added.hash {
 			return fmt.Errorf("%q and %q have the same token", other.grant.Name, added.grant.Name)
@@ -71,7 +91,7 @@ func (s *Set) add(added entry) error {
 // Lookup returns a token's grant, in a time that does not depend on how close a guess is.
 func (s *Set) Lookup(token string) (grant Grant, ok bool) {
 	hash := sha256.Sum256([]byte(token))
-	for _, candidate := range s.entries {
+	for _, candidate := range s.all() {
 		if subtle.ConstantTimeCompare(hash[:], candidate.hash[:]) == 1 {
 			grant, ok = candidate.grant, token != ""
 		}

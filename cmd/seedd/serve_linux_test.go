@@ -1,8 +1,8 @@
-//go:build linux
-
 package main
 
 import (
+	"math"
+	"net/http"
 	"os"
 	"regexp"
 	"strconv"
@@ -10,6 +10,10 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"seedd/internal/dev/servicetest"
+	"seedd/internal/pvesim"
+	"seedd/internal/report"
 )
 
 func TestTheSystemdUnitRestartsAfterACrashButNotAfterWrongSettings(t *testing.T) {
@@ -38,4 +42,22 @@ func TestTheSystemdUnitRestartsAfterACrashButNotAfterWrongSettings(t *testing.T)
 	if status := d.end(syscall.SIGQUIT); status == 0 || strconv.Itoa(status) == final {
 		t.Errorf("a crash ends with %v", d.process.ProcessState)
 	}
+}
+
+// A limit on the size of files stands for the full disk.
+func TestServeIsNotReadyWhileItsDiskIsFull(t *testing.T) {
+	t.Parallel()
+	cluster := servicetest.NewCluster(t, pvesim.Instant())
+	d := startDaemon(t, cluster)
+	limit := func(size uint64, status int) {
+		must(t, unix.Prlimit(d.process.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: math.MaxUint64},
+			nil))
+		servicetest.Await(t, "/readyz", func() bool { return d.Do("GET /readyz", "").Status == status })
+	}
+	limit(8<<10, http.StatusServiceUnavailable)
+	d.Do("PUT /v1/stacks/lost", servicetest.Manifest("name: web")).Problem(http.StatusInternalServerError,
+		report.Internal)
+	limit(math.MaxUint64, http.StatusOK)
+	d.Succeeds("PUT /v1/stacks/shop", servicetest.Manifest("name: web"))
+	cluster.Holds("shop/web")
 }
