@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,6 +46,9 @@ their paths. Seeds hold secrets, so only their owner may read the files.`,
   seedd build shop.yaml --vm db -o db.iso
   seedd build --name web --user-data web.yaml -o seed.iso`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			// Each image is garbage once it is written, and collecting after every few takes a quarter of the time.
+			debug.SetGCPercent(1000)
+			debug.SetMemoryLimit(200 << 20)
 			stack, err := in.loadSome(cmd, args, only)
 			if err == nil {
 				err = checkOutput(output, len(stack.VMs), asJSON)
