@@ -10,10 +10,11 @@ import (
 
 // Task is an entry in a node's task list.
 type Task struct {
-	UPID  UPID
-	Began time.Time
-	OK    bool
-	Died  bool // it ended without a verdict, so it cleaned nothing up
+	UPID    UPID
+	Began   time.Time
+	OK      bool
+	Running bool
+	Died    bool // it ended without a verdict, so it cleaned nothing up
 	// MissedPool says that a clone failed to join its pool. If it had moved to another node by then, its config
 	// stays, without disks.
 	MissedPool bool
@@ -29,13 +30,15 @@ type taskRow struct {
 
 func (r taskRow) complete() bool { return r.UPID.complete() }
 
+func (r taskRow) running() bool { return r.Status == "" || strings.EqualFold(r.Status, "running") }
+
 // RunningTasks lists the node's running tasks: the caller's own, and with Sys.Audit everybody's.
 func (c *Client) RunningTasks(ctx context.Context, node string) ([]UPID, error) {
 	params := url.Values{"source": {"active"}, "limit": {"1000"}}
 	rows, err := getShared[list[taskRow]](ctx, c, apiPath("nodes", node, "tasks"), params)
 	var running []UPID
 	for _, row := range rows {
-		if row.Status == "" || strings.EqualFold(row.Status, "running") {
+		if row.running() {
 			running = append(running, row.UPID)
 		}
 	}
@@ -57,8 +60,9 @@ func (c *Client) RecentTasks(ctx context.Context, node string, of TaskType, vmid
 		missedPool := strings.Contains(row.Status, "add VM to pool failed")
 		tasks[i] = Task{
 			UPID: row.UPID, Began: time.Unix(int64(row.Began), 0),
-			OK:   row.Status == "OK" || strings.HasPrefix(row.Status, "WARNINGS: "),
-			Died: died(row.Status), MissedPool: missedPool, Wrecked: missedPool,
+			OK:      row.Status == "OK" || strings.HasPrefix(row.Status, "WARNINGS: "),
+			Running: row.running(),
+			Died:    died(row.Status), MissedPool: missedPool, Wrecked: missedPool,
 		}
 	}
 	return tasks, err

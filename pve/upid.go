@@ -19,6 +19,8 @@ const (
 	TaskDeleteFile TaskType = "imgdel"
 	TaskClone      TaskType = "qmclone"
 	TaskDestroy    TaskType = "qmdestroy"
+	TaskStart      TaskType = "qmstart"
+	TaskShutdown   TaskType = "qmshutdown"
 	TaskStop       TaskType = "qmstop"
 	TaskMigrate    TaskType = "qmigrate"
 	TaskBackup     TaskType = "vzdump"

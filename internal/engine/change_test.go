@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"seedd/internal/engine"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
 	"seedd/pve"
@@ -28,9 +27,7 @@ func TestHardwareChangesInPlace(t *testing.T) {
 		w.wantResults(w.untouched(func() report.Report { return w.up(changed) }), report.Unchanged)
 
 		w.must(w.sim.SetRunning(before.ID, false))
-		opts := yes()
-		opts.Start = true
-		w.succeed(w.engine().Up(w.Context(), w.stack(changed), opts))
+		w.succeed(w.do(w.Context(), up(w.stack(changed), starting)))
 		got := w.vm("web").Config
 		w.equal("the options", []string{got["cores"], got["memory"], got["tags"], got["onboot"], got["unused0"]},
 			[]string{"4", "4096", "kept;new;seedd;seedd-shop;theirs", "1", ""})
@@ -74,7 +71,7 @@ func TestAFinishedVMIsStartedAgainOnlyWhenAsked(t *testing.T) {
 		w.must(w.sim.SetRunning(w.vm("web").ID, false))
 		w.wantSays(w.untouched(func() report.Report { return w.succeed(w.tryUp("name: web, wait: agent")) }), "--start")
 		// The cluster-wide list still says that it runs.
-		w.wantResults(w.engine().Up(w.Context(), w.stack("name: web, wait: agent"), engine.Options{Start: true}), report.Updated)
+		w.wantResults(w.do(w.Context(), up(w.stack("name: web, wait: agent"), starting)), report.Updated)
 		w.wantVMs(w.stack("name: web"))
 	})
 }
@@ -117,7 +114,7 @@ func TestAReplacementTakesOneVMAtATimeAndStopsAtTheFirstFailure(t *testing.T) {
 		w.up("name: web, count: 3, user: old")
 		before := w.nodes()
 		const changed = "name: web, count: 3, user: new, on_change: replace, wait: address"
-		refusal := w.untouched(func() report.Report { return w.engine().Up(w.Context(), w.stack(changed), engine.Options{}) })
+		refusal := w.untouched(func() report.Report { return w.do(w.Context(), up(w.stack(changed), unasked)) })
 		w.wantSays(refusal, "not_confirmed", "--yes")
 
 		w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.FailTask, Path: "/status/start", Nth: 2, Message: "start failed: QEMU exited with code 1"}))
@@ -161,7 +158,7 @@ func TestProtectionIsLiftedOnlyByTheManifest(t *testing.T) {
 		w.wantSays(w.untouched(w.tryDown), "protected", "protect: false")
 		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: db, user: new, on_change: replace") }), "protected")
 		w.up("name: db, user: new, on_change: reseed, protect: true")
-		w.succeed(w.engine().Down(w.Context(), "shop", w.stack("name: db, protect: false").VMs, yes()))
+		w.succeed(w.do(w.Context(), down(w.stack("name: db, protect: false"))))
 		w.wantNothing()
 	})
 }
@@ -185,8 +182,8 @@ func TestAPlanSaysWhatAndWhyAndWritesNothing(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.up("name: same", "name: grown", "name: edited", "name: redone", "name: old")
 		before := len(w.sim.Requests())
-		planned := w.engine().Plan(w.Context(), w.stack("name: same", "name: grown, cores: 2", "name: edited, user: x",
-			"name: redone, user: x, on_change: replace", "name: new, nodes: pve2"), engine.Options{Prune: true})
+		planned := w.do(w.Context(), up(w.stack("name: same", "name: grown, cores: 2", "name: edited, user: x",
+			"name: redone, user: x, on_change: replace", "name: new, nodes: pve2"), dryRun, pruning))
 		var actions []report.Action
 		for _, vm := range planned.VMs {
 			actions = append(actions, vm.Action)
@@ -279,8 +276,8 @@ func TestARenamedGroupIsWarnedOfItsAddressesAndOfWhatDownLeaves(t *testing.T) {
 		const rest = ", count: 2, nics: [{address: 192.0.2.21/24}]"
 		w.up("name: web" + rest)
 		renamed := w.stack("name: www" + rest)
-		w.wantSays(w.engine().Plan(w.Context(), renamed, engine.Options{}), "may hold the new VMs' static addresses")
-		w.equal("warnings with --prune", w.engine().Plan(w.Context(), renamed, engine.Options{Prune: true}).Warnings, []string(nil))
-		w.wantSays(w.untouched(func() report.Report { return w.engine().Down(w.Context(), "shop", renamed.VMs, yes()) }), "such as web-1")
+		w.wantSays(w.do(w.Context(), up(renamed, dryRun)), "may hold the new VMs' static addresses")
+		w.equal("warnings with --prune", w.do(w.Context(), up(renamed, dryRun, pruning)).Warnings, []string(nil))
+		w.wantSays(w.untouched(func() report.Report { return w.do(w.Context(), down(renamed)) }), "such as web-1")
 	})
 }

@@ -1,8 +1,12 @@
 package engine
 
 import (
+	"context"
+	"fmt"
 	"slices"
 
+	"seedd/internal/engine/observe"
+	"seedd/internal/engine/plan"
 	"seedd/internal/report"
 )
 
@@ -32,4 +36,43 @@ func (c Consent) covers(doomed report.Report) bool {
 		named := slices.Contains(c.Only, vm.Name) || slices.Contains(c.Only, ConsentName(vm))
 		return !allowed || (c.Limited && !named)
 	})
+}
+
+// show returns the plan as it is put before a person, with all that each destroy would take.
+func (c *command) show(ctx context.Context, p *plan.Plan) report.Report {
+	shown := p.Report()
+	doomed := make([]*observe.VM, len(p.Steps))
+	for i, step := range p.Steps {
+		if removal := step.Removal(); removal != nil {
+			doomed[i] = removal.VM
+		}
+	}
+	for i, loses := range observe.Losses(ctx, c.client, doomed) {
+		shown.VMs[i].Loses = loses
+	}
+	return shown
+}
+
+// askConsent fails unless the plan's destroys, and the deletion of the files, are allowed or agreed to.
+func (c *command) askConsent(ctx context.Context, p *plan.Plan, files []report.File) error {
+	doomed := onlyDoomed(p.Report(), files)
+	count := len(doomed.VMs) + len(doomed.Files)
+	if count == 0 || c.Consent.covers(doomed) || (c.Ask != nil && c.Ask(onlyDoomed(c.show(ctx, p), files))) {
+		return nil
+	}
+	first := "an unused seed"
+	if len(doomed.VMs) > 0 {
+		first = doomed.VMs[0].Name
+	}
+	if count > 1 {
+		first += fmt.Sprintf(" and %d more", count-1)
+	}
+	return report.Errorf(report.NotConfirmed, "nothing was changed: this would destroy %s, which needs consent", first).
+		Fix("give --yes; through the API, ?prune=true or ?replace=true")
+}
+
+func onlyDoomed(planned report.Report, files []report.File) report.Report {
+	planned.VMs = slices.DeleteFunc(planned.VMs, func(vm report.VM) bool { return !vm.Action.Destroys() })
+	planned.Files = files
+	return planned
 }

@@ -41,7 +41,7 @@ func TestAKilledChangeIsMendedByTheNextRun(t *testing.T) {
 			sweep(t, pvesim.Default(), 1, func(w *world, nth int64, after bool) bool {
 				w.up("name: web, count: 2, user: old")
 				defer w.up(changed)
-				return w.kill(nth, after, func(ctx context.Context) report.Report { return w.engine().Up(ctx, w.stack(changed), yes()) })
+				return w.kill(nth, after, func(ctx context.Context) report.Report { return w.do(ctx, up(w.stack(changed))) })
 			})
 		})
 	}
@@ -50,10 +50,8 @@ func TestAKilledChangeIsMendedByTheNextRun(t *testing.T) {
 func TestUpMendsAKilledDown(t *testing.T) {
 	sweep(t, pvesim.Default(), 1, func(w *world, nth int64, after bool) bool {
 		w.up("name: web, count: 3")
-		reached := w.kill(nth, after, func(ctx context.Context) report.Report { return w.engine().Down(ctx, "shop", nil, yes()) })
-		opts := yes()
-		opts.Start = true
-		w.succeed(w.engine().Up(w.Context(), w.stack("name: web, count: 3"), opts))
+		reached := w.kill(nth, after, func(ctx context.Context) report.Report { return w.do(ctx, downAll()) })
+		w.succeed(w.do(w.Context(), up(w.stack("name: web, count: 3"), starting)))
 		w.sim.Wait()
 		w.wantVMs(w.stack("name: web, count: 3"))
 		return reached

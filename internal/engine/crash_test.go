@@ -65,10 +65,10 @@ func sweep(t *testing.T, scenario pvesim.Scenario, step int64, try func(w *world
 // crashSweep kills up and down midway, and demands that the next command mends it at once, while tasks still run.
 func crashSweep(t *testing.T, scenario pvesim.Scenario, step int64, entries ...string) {
 	up := func(w *world) func(context.Context) report.Report {
-		return func(ctx context.Context) report.Report { return w.engine().Up(ctx, w.stack(entries...), yes()) }
+		return func(ctx context.Context) report.Report { return w.do(ctx, up(w.stack(entries...))) }
 	}
 	down := func(w *world) func(context.Context) report.Report {
-		return func(ctx context.Context) report.Report { return w.engine().Down(ctx, "shop", nil, yes()) }
+		return func(ctx context.Context) report.Report { return w.do(ctx, downAll()) }
 	}
 	for _, next := range []string{"up", "down"} {
 		mend := func(w *world) {

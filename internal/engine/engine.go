@@ -3,10 +3,12 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"seedd/internal/engine/apply"
 	"seedd/internal/engine/explain"
 	"seedd/internal/engine/observe"
+	"seedd/internal/queueing/parallel"
 	"seedd/internal/report"
 	"seedd/internal/report/event"
 	"seedd/pve"
@@ -14,7 +16,6 @@ import (
 )
 
 // Engine runs commands against one cluster. Its runs may overlap, and they queue at the same gates.
-// Its methods return no error: whatever goes wrong is in the report.
 type Engine struct {
 	client  *pve.Client
 	placer  *upload.Placer
@@ -27,61 +28,105 @@ func New(client *pve.Client, limit int) *Engine {
 	return &Engine{client: client, placer: placer, applier: apply.New(client, placer, limit)}
 }
 
-// Options are what a door adds to a run.
-type Options struct {
-	Events event.Sink
-	// Stop, once closed, lets running tasks end and starts nothing new.
-	Stop <-chan struct{}
-	// Confirm is asked once, before anything is destroyed. Nil refuses.
-	Confirm func(doomed report.Report) bool
-
-	Prune bool // up: remove the stack's VMs that the manifest does not name
-	Start bool // up: start finished VMs that are stopped
-}
-
-// untilStop returns a context that also ends at a request to stop.
-func (o Options) untilStop(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		select {
-		case <-o.Stop:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, cancel
-}
-
 // Ping reports whether the cluster answers to the credentials.
 func (e *Engine) Ping(ctx context.Context) error {
 	_, err := e.client.Version(ctx)
 	return err
 }
 
-// settle awaits this token's tasks that an earlier run left behind, and reports whether there were any.
-func (e *Engine) settle(ctx context.Context, cluster *observe.Cluster, events event.Sink, matters func(pve.UPID) bool) bool {
+// command is one request at work.
+type command struct {
+	*Engine
+	Request
+	Controls
+	// beyondStop is the context for what has begun. The methods' own context also ends with Controls.Stop.
+	beyondStop context.Context
+	cluster    *observe.Cluster // set by survey
+}
+
+// Do carries a request out. Whatever goes wrong is in the report.
+func (e *Engine) Do(ctx context.Context, req Request, controls Controls) report.Report {
+	c := &command{Engine: e, Request: req, Controls: controls, beyondStop: ctx}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-controls.Stop:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+
+	var result report.Report
+	err := parallel.Safely(func() (err error) {
+		result, err = c.run(ctx)
+		return err
+	})
+	if err != nil {
+		return report.Failure(req.Scope.Stack(), explain.Error(err))
+	}
+	result.Warnings = append(result.Warnings, c.cluster.Warnings()...)
+	return result
+}
+
+// run returns an error only if it has changed nothing.
+func (c *command) run(ctx context.Context) (report.Report, error) {
+	if err := c.Validate(); err != nil {
+		return report.Report{}, err
+	}
+	switch c.Command {
+	case Up:
+		return c.up(ctx)
+	case Down:
+		return c.down(ctx)
+	case List:
+		return c.list(ctx)
+	case GC:
+		return c.gc(ctx)
+	case Expire:
+		return c.expire(ctx)
+	default:
+		return c.push(ctx)
+	}
+}
+
+// survey takes the first look at the cluster.
+func (c *command) survey(ctx context.Context) (err error) {
+	const unusual = 5 * time.Second
+	told := make(chan struct{})
+	timer := time.AfterFunc(unusual, func() {
+		defer close(told)
+		c.waiting("an answer from the cluster")
+	})
+	c.cluster, err = observe.Survey(ctx, c.client)
+	if !timer.Stop() {
+		<-told
+		c.waiting("")
+	}
+	return err
+}
+
+// surveySettled is survey, once those of this token's tasks have ended that an earlier run left and that matter.
+func (c *command) surveySettled(ctx context.Context, matters func(pve.UPID) bool) error {
+	if err := c.survey(ctx); err != nil || c.DryRun {
+		return err
+	}
 	waited := false
-	for _, upid := range cluster.Tasks {
-		if upid.User() == e.client.User() && matters(upid) && !e.applier.Awaits(upid) {
-			events.Emit(event.Event{Kind: event.Waiting, Detail: "this token's " + string(upid.Type()) + " task on " + upid.Node()})
+	for _, upid := range c.cluster.Tasks {
+		if upid.User() == c.client.User() && matters(upid) && !c.applier.Awaits(upid) {
+			c.waiting("this token's " + string(upid.Type()) + " task on " + upid.Node())
 			// How it ends shows in the cluster, which is read again.
-			_, _ = e.client.Wait(ctx, upid)
+			_, _ = c.client.Wait(ctx, upid)
 			waited = true
 		}
 	}
-	return waited
-}
-
-func refuse(stack string, err error) report.Report {
-	return report.Failure(stack, explain.Error(err))
-}
-
-func offlineNodes(cluster *observe.Cluster) []string {
-	var warnings []string
-	for _, node := range cluster.Nodes {
-		if !node.Online {
-			warnings = append(warnings, "node "+node.Name+" does not answer, so whatever is on it was not seen")
-		}
+	if !waited {
+		return nil
 	}
-	return warnings
+	c.waiting("")
+	return c.survey(ctx)
 }
+
+func (c *command) waiting(what string) { c.Events.Emit(event.Event{Kind: event.Waiting, Detail: what}) }
+
+func (c *command) begin() *apply.Run { return c.applier.Begin(c.beyondStop, c.cluster, c.Events) }

@@ -73,7 +73,7 @@ func TestASeedThatNeverVerifiesIsNeverAttached(t *testing.T) {
 		simulate(t, with(func(s *pvesim.Scenario) { s.Faults = []pvesim.Fault{fault} }), func(w *world) {
 			w.wantSays(w.tryUp("name: web"), code)
 			w.equal("config writes and starts", w.count(http.MethodPut, "/config")+w.count(http.MethodPost, "/start"), 0)
-			w.equal("its state", w.engine().List(w.Context(), "shop").VMs[0].State, report.Incomplete)
+			w.equal("its state", w.list("shop").VMs[0].State, report.Incomplete)
 			w.sim.ClearFaults()
 			w.wantResults(w.up("name: web, user: changed-meanwhile"), report.Created)
 		})
@@ -98,7 +98,7 @@ func TestTheTimeLimitEndsTheWaitButNotTheClone(t *testing.T) {
 	simulate(t, with(func(s *pvesim.Scenario) { s.Latency.FullClone, s.Latency.Jitter = 6*time.Minute, 0 }), func(w *world) {
 		ctx, cancel := context.WithTimeout(w.Context(), time.Minute)
 		defer cancel()
-		w.wantSays(w.engine().Up(ctx, w.stack("name: web, clone: full"), yes()), "timeout", "still running")
+		w.wantSays(w.do(ctx, up(w.stack("name: web, clone: full"))), "timeout", "still running")
 		w.up("name: web, clone: full")
 		w.equal("clones", w.count(http.MethodPost, "/clone"), 1)
 	})
@@ -107,12 +107,12 @@ func TestTheTimeLimitEndsTheWaitButNotTheClone(t *testing.T) {
 func TestASixMinuteCloneCostsFewPollsAndIsNoticedSoon(t *testing.T) {
 	simulate(t, with(func(s *pvesim.Scenario) { s.Latency.FullClone, s.Latency.Jitter = 6*time.Minute, 0 }), func(w *world) {
 		var percents []int
-		opts := engine.Options{Events: func(e event.Event) {
+		controls := engine.Controls{Events: func(e event.Event) {
 			if e.Kind == event.Progress {
 				percents = append(percents, e.Percent)
 			}
 		}}
-		w.succeed(w.engine().Up(w.Context(), w.stack("name: web, clone: full"), opts))
+		w.succeed(w.engine().Do(w.Context(), up(w.stack("name: web, clone: full")), controls))
 		polls := slices.DeleteFunc(w.sim.Requests(), func(r pvesim.Request) bool { return !containsAll(r.Path, "/tasks/", "qmclone") })
 		lag := w.effects(pvesim.VMChanged)[0].Time.Sub(w.effects(pvesim.VMCreated)[0].Time)
 		if len(polls) >= 100 || lag > 5*time.Second || len(percents) < 10 || !slices.IsSorted(percents) {
@@ -125,7 +125,7 @@ func TestAStopLetsRunningTasksEndAndStartsNothingNew(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		stop := make(chan struct{})
 		w.before(http.MethodPost, "/clone", func() { close(stop) })
-		result := w.engine().Up(w.Context(), w.stack("name: web, count: 3"), engine.Options{Stop: stop})
+		result := w.engine().Do(w.Context(), up(w.stack("name: web, count: 3")), engine.Controls{Stop: stop})
 		w.wantSays(result, "interrupted at the clone stage", "before anything was done")
 		w.equal("skipped VMs", len(slices.DeleteFunc(result.VMs, func(vm report.VM) bool { return vm.Result != report.Skipped })), 2)
 		w.equal("finished clones and config writes", []int{len(w.effects(pvesim.VMCreated)), w.count(http.MethodPut, "/config")}, []int{1, 0})
@@ -135,7 +135,7 @@ func TestAStopLetsRunningTasksEndAndStartsNothingNew(t *testing.T) {
 
 func TestALimitCapsTheVMsAtWork(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
-		w.succeed(engine.New(w.client(), 1).Up(w.Context(), w.stack("name: web, count: 3"), yes()))
+		w.succeed(engine.New(w.client(), 1).Do(w.Context(), up(w.stack("name: web, count: 3")), engine.Controls{}))
 		reserved, started := w.effects(pvesim.VMReserved), w.effects(pvesim.VMStarted)
 		if reserved[1].Time.Before(started[0].Time) || reserved[2].Time.Before(started[1].Time) {
 			w.Error("a clone began before the last VM had started")
@@ -148,7 +148,7 @@ func TestDownStopsAnHAManagedVMForReal(t *testing.T) {
 		w.up("name: web")
 		w.must(w.sim.SetHA(w.vm("web").ID, true))
 		w.wantResults(w.down(), report.Removed)
-		w.wantResults(w.engine().Down(w.Context(), "shop", w.stack("name: web").VMs, yes()), report.Unchanged)
+		w.wantResults(w.do(w.Context(), down(w.stack("name: web"))), report.Unchanged)
 	})
 }
 

@@ -11,93 +11,100 @@ import (
 	"seedd/internal/report"
 )
 
-// GCOptions says what GC may take.
-type GCOptions struct {
-	Options
-	Grace  time.Duration // younger seeds may be on their way to a VM
-	Pushed bool          // also take files that push placed
-	DryRun bool
-}
-
-// Expire removes the stack's VMs whose time to live has passed, with their seeds. Their ttl is the consent.
-func (e *Engine) Expire(ctx context.Context, stack string, opts Options) report.Report {
-	cluster, err := observe.Members(ctx, e.client, stack, nil)
+// expire removes the VMs whose time to live has passed, with their seeds. Their ttl is the consent.
+func (c *command) expire(ctx context.Context) (report.Report, error) {
+	p, err := c.planExpiry(ctx)
 	if err != nil {
-		return refuse(stack, err)
+		return report.Report{}, err
 	}
-	p := plan.Expired(stack, cluster, time.Now())
-	if err := e.check(ctx, p, cluster); err != nil {
-		return refuse(stack, err)
-	}
-	return e.expire(ctx, cluster, p, opts)
+	return c.carryOut(ctx, p, seedsOfRemoved(p))
 }
 
-func (e *Engine) expire(patient context.Context, cluster *observe.Cluster, p *plan.Plan, opts Options) report.Report {
-	ctx, cancel := opts.untilStop(patient)
-	defer cancel()
-	run := e.applier.Begin(patient, cluster, opts.Events)
-	result := report.Report{Stack: p.Stack, VMs: run.Apply(ctx, p), Warnings: offlineNodes(cluster)}
-	if p.Writes() {
-		type member struct{ stack, name string }
-		expired := map[member]bool{}
-		for _, step := range p.Steps {
-			expired[member{step.Stack, step.Name}] = step.Action == report.Remove
-		}
-		e.sweepStack(ctx, run, cluster, p, func(s observe.Stored) bool { return !s.Name.Pushed && expired[member{s.Name.Stack, s.Name.VM}] }, &result)
+func (c *command) planExpiry(ctx context.Context) (*plan.Plan, error) {
+	if err := c.survey(ctx); err != nil {
+		return nil, err
 	}
-	return result
+	if err := c.cluster.ReadMembers(ctx, c.client, c.Scope.search()); err != nil {
+		return nil, err
+	}
+	return plan.Expire(c.Scope.Stack(), c.cluster, time.Now()), nil
 }
 
-// GC removes expired VMs, and old seeds that no VM in the whole cluster names, of one stack or with "" of all.
-func (e *Engine) GC(patient context.Context, stack string, opts GCOptions) report.Report {
-	ctx, cancel := opts.untilStop(patient)
-	defer cancel()
-	cluster, err := observe.Members(ctx, e.client, stack, nil)
-	if err != nil {
-		return refuse(stack, err)
+// seedsOfRemoved selects the seeds of the VMs that the plan removes. It returns nil if there are none.
+func seedsOfRemoved(p *plan.Plan) func(observe.Stored) bool {
+	if !p.Writes() {
+		return nil
 	}
-	p := plan.Expired(stack, cluster, time.Now())
-	found, err := e.findGarbage(ctx, cluster, func(s observe.Stored) bool {
-		return (stack == "" || s.Name.Stack == stack) && (opts.Pushed || !s.Name.Pushed) && time.Since(s.Changed) >= opts.Grace
-	})
+	removed := map[[2]string]bool{}
+	for _, step := range p.Steps {
+		removed[[2]string{step.Stack, step.Name}] = step.Writes()
+	}
+	return func(s observe.Stored) bool { return !s.Name.Pushed && removed[[2]string{s.Name.Stack, s.Name.VM}] }
+}
+
+// gc is expire with consent, and also deletes old seeds that no VM in the whole cluster names.
+func (c *command) gc(ctx context.Context) (report.Report, error) {
+	p, err := c.planExpiry(ctx)
 	if err == nil {
-		err = e.check(ctx, p, cluster)
+		err = c.check(ctx, p)
 	}
 	if err != nil {
-		return refuse(stack, err)
+		return report.Report{}, err
 	}
-	planned := p.Report()
-	planned.Files = found.Planned()
-	if opts.DryRun {
-		planned.Files, planned.Warnings = append(planned.Files, found.Kept...), append(offlineNodes(cluster), found.Warnings...)
-		return planned
+	old, err := c.findGarbage(ctx)
+	if err != nil {
+		return report.Report{}, err
 	}
-	if err := opts.consent(planned); err != nil {
-		return refuse(stack, err)
+	if c.DryRun {
+		planned := c.show(ctx, p)
+		planned.Files, planned.Warnings = append(old.Planned(), old.Kept...), old.Warnings
+		return planned, nil
+	}
+	seeds := c.listSeeds(ctx, p, seedsOfRemoved(p))
+	if err := c.askConsent(ctx, p, old.Planned()); err != nil {
+		return report.Report{}, err
+	}
+	if err := c.announce(p, append(old.Planned(), seeds.Planned()...)); err != nil {
+		return report.Report{}, err
 	}
 
-	result := e.expire(patient, cluster, p, opts.Options)
-	if agreed := found.Unused; len(agreed) > 0 {
-		// Time has passed, in which a file may have been attached or written again.
-		found, err = e.findGarbage(ctx, cluster, func(s observe.Stored) bool { return slices.Contains(agreed, s) })
-		if err != nil {
-			found = sweep.Found{Unused: agreed}
-			found.Keep("the cluster could not be read again: " + err.Error())
-		}
-	}
-	result.Files = append(result.Files, found.Delete(ctx, e.applier.Begin(patient, cluster, opts.Events).DeleteVolume)...)
-	result.Warnings = append(result.Warnings, found.Warnings...)
-	return result
+	result := c.apply(ctx, p, seeds)
+	c.keepRewritten(ctx, old)
+	result.Files = append(result.Files, old.Delete(ctx, c.begin())...)
+	result.Warnings = append(result.Warnings, old.Warnings...)
+	return result, nil
 }
 
-func (e *Engine) findGarbage(ctx context.Context, cluster *observe.Cluster, files func(observe.Stored) bool) (sweep.Found, error) {
-	found, err := sweep.Find(ctx, e.client, cluster, sweep.Scope{Files: files, VMs: func(observe.Guest) bool { return true }})
-	if err != nil || len(found.Unused) == 0 {
-		return found, err
+func (c *command) findGarbage(ctx context.Context) (*sweep.Sweep, error) {
+	stack := c.Scope.Stack()
+	old := sweep.List(ctx, c.client, c.cluster, sweep.Scope{Files: func(s observe.Stored) bool {
+		return (stack == "" || s.Name.Stack == stack) && (c.Pushed || !s.Name.Pushed) && time.Since(s.Changed) >= c.Grace
+	}})
+	if err := old.Prove(ctx); err != nil || len(old.Files) == 0 {
+		return old, err
 	}
-	all, err := observe.SeesEveryVM(ctx, e.client)
+	all, err := observe.SeesEveryVM(ctx, c.client)
 	if !all {
-		found.Keep("a VM that the token cannot see may use it: gc needs VM.Audit on /vms")
+		old.Keep(func(sweep.File) string {
+			return "a VM that the token cannot see may use it: gc needs VM.Audit on /vms"
+		})
 	}
-	return found, err
+	return old, err
+}
+
+// keepRewritten spares the files that were uploaded again while consent was asked for: they are on their way to a VM.
+func (c *command) keepRewritten(ctx context.Context, old *sweep.Sweep) {
+	if len(old.Files) == 0 {
+		return
+	}
+	now := sweep.List(ctx, c.client, c.cluster, sweep.Scope{Files: func(observe.Stored) bool { return true }})
+	old.Keep(func(file sweep.File) string {
+		later := func(f sweep.File) bool {
+			return f.ID == file.ID && f.Nodes[0] == file.Nodes[0] && f.Changed.After(file.Changed)
+		}
+		if slices.ContainsFunc(now.Files, later) {
+			return "it was written again meanwhile"
+		}
+		return ""
+	})
 }

@@ -12,11 +12,6 @@ import (
 
 func (w *world) pass(d time.Duration) { <-time.After(d) }
 
-func (w *world) gc(stack string, opts engine.GCOptions) report.Report {
-	opts.Options, opts.Grace = yes(), 24*time.Hour
-	return w.succeed(w.engine().GC(w.Context(), stack, opts))
-}
-
 func (w *world) isos() (names []string) {
 	for _, iso := range w.sim.State().ISOs {
 		names = append(names, iso.ID[len("cephfs:iso/"):])
@@ -29,16 +24,16 @@ func TestVMsGoOnceTheirTimeFromCreationHasPassed(t *testing.T) {
 		w.up("name: brief, ttl: 1h", "name: extended, ttl: 1h", "name: guarded, ttl: 1h, protect: true", "name: lasting")
 		w.pass(50 * time.Minute)
 		w.up("name: brief, ttl: 1h", "name: extended, ttl: 2h", "name: guarded, ttl: 1h", "name: lasting")
-		w.untouched(func() report.Report { return w.gc("shop", engine.GCOptions{}) })
+		w.untouched(func() report.Report { return w.gc("shop") })
 
 		w.pass(20 * time.Minute)
-		w.equal("a dry run has changes", w.untouched(func() report.Report { return w.gc("", engine.GCOptions{DryRun: true}) }).HasChanges(), true)
-		w.untouched(func() report.Report { return w.gc("other", engine.GCOptions{}) })
-		w.gc("", engine.GCOptions{})
+		w.equal("a dry run has changes", w.untouched(func() report.Report { return w.gc("", dryRun) }).HasChanges(), true)
+		w.untouched(func() report.Report { return w.gc("other") })
+		w.gc("")
 		w.wantVMs(w.stack("name: extended", "name: guarded", "name: lasting"))
 
 		w.pass(55 * time.Minute)
-		w.succeed(w.engine().Expire(w.Context(), "shop", engine.Options{}))
+		w.succeed(w.do(w.Context(), engine.Request{Command: engine.Expire, Scope: engine.WholeStack("shop")}))
 		w.wantVMs(w.stack("name: guarded", "name: lasting"))
 	})
 }
@@ -62,10 +57,10 @@ func TestGCTakesOnlyOldSeedsThatNothingNames(t *testing.T) {
 	simulate(t, with(littered), func(w *world) {
 		w.pass(25 * time.Hour)
 		w.must(w.sim.PutFile(pvesim.File{Storage: "cephfs", Name: young, Data: "x"}))
-		w.wantSays(w.untouched(func() report.Report { return w.engine().GC(w.Context(), "", engine.GCOptions{}) }), "not_confirmed")
-		w.gc("shop", engine.GCOptions{})
+		w.wantSays(w.untouched(func() report.Report { return w.do(w.Context(), gc("", unasked)) }), "not_confirmed")
+		w.gc("shop")
 		w.equal("files", w.isos(), []string{pushed, foreign, attached, young, "theirs.iso"})
-		w.gc("", engine.GCOptions{Pushed: true})
+		w.gc("", func(r *engine.Request) { r.Pushed = true })
 		w.equal("files", w.isos(), []string{attached, young, "theirs.iso"})
 	})
 }
@@ -77,7 +72,7 @@ func TestGCKeepsWhatItCannotProveUnused(t *testing.T) {
 	} {
 		simulate(t, with(func(s *pvesim.Scenario) { littered(s); change(s) }), func(w *world) {
 			w.pass(25 * time.Hour)
-			w.wantSays(w.untouched(func() report.Report { return w.gc("", engine.GCOptions{}) }), says)
+			w.wantSays(w.untouched(func() report.Report { return w.gc("") }), says)
 		})
 	}
 }
@@ -85,7 +80,7 @@ func TestGCKeepsWhatItCannotProveUnused(t *testing.T) {
 func TestATokenThatCannotHashNeverRewritesASeedThatMayBeInUse(t *testing.T) {
 	simulate(t, with(scopeToPool), func(w *world) {
 		for range 2 {
-			w.succeed(w.engine().Push(w.Context(), w.stack("name: web"), engine.PushOptions{}))
+			w.succeed(w.do(w.Context(), push(w.stack("name: web"), "")))
 		}
 		w.up("name: web, pool: ci, nodes: pve1")
 		w.up("name: web, pool: ci, nodes: pve1, template: 9001, on_change: replace")
@@ -97,7 +92,7 @@ func TestPushPlacesEachSeedOnceForEachStorageAndDownLeavesIt(t *testing.T) {
 	for storage, uploads := range map[string]int{"cephfs": 2, "local": 6} {
 		simulate(t, pvesim.Default(), func(w *world) {
 			push := func() report.Report {
-				return w.succeed(w.engine().Push(w.Context(), w.stack("name: web, count: 2"), engine.PushOptions{Storage: storage}))
+				return w.succeed(w.do(w.Context(), push(w.stack("name: web, count: 2"), storage)))
 			}
 			file := push().Files[0]
 			w.equal("uploads and hash checks", []int{w.count(http.MethodPost, "/upload"), len(w.effects(pvesim.FileHashed))}, []int{uploads, 6})

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/engine"
 	"seedd/internal/identity"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
@@ -76,7 +75,7 @@ func TestAVMThatIsHiddenFromTheTokenIsNotDoubledAndKeepsItsSeed(t *testing.T) {
 		w.pass(25 * time.Hour)
 		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: web") }), "may_exist")
 		w.wantSays(w.untouched(w.tryDown), "hidden from the token")
-		w.wantSays(w.untouched(func() report.Report { return w.gc("", engine.GCOptions{}) }), "hidden from the token")
+		w.wantSays(w.untouched(func() report.Report { return w.gc("") }), "hidden from the token")
 	})
 }
 
@@ -138,7 +137,7 @@ func TestNothingIsCreatedThatMayBeOnANodeThatIsDown(t *testing.T) {
 		w.up("name: web, count: 3")
 		w.must(w.sim.SetNodeDown("pve2", true))
 		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: web, count: 3") }), "node_unreachable", "pve2")
-		w.equal("listed VMs", len(w.engine().List(w.Context(), "").VMs), 3)
+		w.equal("listed VMs", len(w.list("").VMs), 3)
 
 		result := w.tryDown()
 		w.wantResults(result, report.Removed, report.Removed, report.Failed)
@@ -165,7 +164,7 @@ func TestRacingRunsMakeEachVMOnce(t *testing.T) {
 				results := make([]report.Report, 5)
 				var all sync.WaitGroup
 				for i := range results {
-					all.Go(func() { results[i] = w.engine().Up(w.Context(), stack, yes()) })
+					all.Go(func() { results[i] = w.do(w.Context(), up(stack)) })
 				}
 				all.Wait()
 				for _, result := range results {
@@ -182,7 +181,7 @@ func TestStacksAndNamesThatBeginAlikeStayApart(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		entries := []string{"name: web", "name: web1", "name: web-1", "name: web-10, count: 1", "name: '123'", "name: " + strings.Repeat("n", 63)}
 		for _, other := range []string{"shop-2", "sho", strings.Repeat("s", 40)} {
-			w.succeed(w.engine().Up(w.Context(), w.stackNamed(other, entries...), yes()))
+			w.succeed(w.do(w.Context(), up(w.stackNamed(other, entries...))))
 		}
 		w.untouched(func() report.Report {
 			w.up(entries...)

@@ -11,36 +11,44 @@ import (
 	"seedd/internal/report"
 )
 
-// List returns the marked VMs of a stack, or with "" of all stacks.
-func (e *Engine) List(ctx context.Context, stack string) report.Report {
-	cluster, err := observe.Members(ctx, e.client, stack, nil)
-	if err != nil {
-		return refuse(stack, err)
+// list returns the marked VMs of the scope.
+func (c *command) list(ctx context.Context) (report.Report, error) {
+	stack, search := c.Scope.Stack(), c.Scope.search()
+	if err := c.survey(ctx); err != nil {
+		return report.Report{}, err
 	}
-	result := report.Report{Stack: stack, VMs: []report.VM{}, Warnings: offlineNodes(cluster)}
-	for _, vm := range cluster.VMs {
+	if err := c.cluster.ReadMembers(ctx, c.client, search); err != nil {
+		return report.Report{}, err
+	}
+	if err := c.cluster.ReadDamage(ctx, c.client); err != nil {
+		return report.Report{}, err
+	}
+
+	result := report.Report{Stack: stack, VMs: []report.VM{}}
+	for _, vm := range c.cluster.VMs {
 		if vm.Marked && (stack == "" || vm.Mark.Stack == stack) {
 			result.VMs = append(result.VMs, listed(vm))
 		}
 	}
-	for _, guest := range cluster.Unread {
-		result.VMs = append(result.VMs, report.VM{
-			Stack: cmp.Or(stack, guest.Stack()), Name: guest.Name, VMID: guest.VMID, Node: guest.Node, State: report.Unreachable,
-		})
+	for _, guest := range c.cluster.Unread {
+		if observe.Matching(search, identity.Likely)(guest) {
+			result.VMs = append(result.VMs, report.VM{
+				Stack: cmp.Or(stack, guest.Stack()), Name: guest.Name, VMID: guest.VMID, Node: guest.Node,
+				State: report.Unreachable,
+			})
+		}
 	}
 	slices.SortStableFunc(result.VMs, func(a, b report.VM) int {
 		return cmp.Or(cmp.Compare(a.Stack, b.Stack), plan.CompareNames(a.Name, b.Name))
 	})
-	return result
+	return result, nil
 }
 
 func listed(vm *observe.VM) report.VM {
 	row := report.VM{
-		Stack: vm.Mark.Stack, Name: vm.Mark.Name, VMID: vm.VMID, Node: vm.Node,
-		State: report.Ready, Status: "stopped", Template: vm.Mark.Template, Expires: vm.Mark.Expires,
-	}
-	if vm.Mark.State != identity.Ready {
-		row.State = report.Incomplete
+		Stack: vm.Mark.Stack, Name: vm.Mark.Name, VMID: vm.VMID, Node: vm.Node, Instance: vm.Instance(),
+		State: state(vm), Reason: plan.Trouble(vm), Status: "stopped", RebootNeeded: vm.RebootNeeded(),
+		Template: vm.Mark.Template, Expires: vm.Mark.Expires,
 	}
 	if vm.Running {
 		row.Status = "running"
@@ -49,4 +57,16 @@ func listed(vm *observe.VM) report.VM {
 		row.Seed = &report.Seed{VolID: vm.Mark.Seed}
 	}
 	return row
+}
+
+func state(vm *observe.VM) report.State {
+	switch {
+	case vm.Mark.State != identity.Ready:
+		return report.Incomplete
+	case vm.HalfDestroyed || vm.Mark.Wait == identity.WaitFailed:
+		return report.Broken
+	case vm.Mark.Wait != identity.WaitPassed:
+		return report.Unconfirmed
+	}
+	return report.Ready
 }

@@ -32,7 +32,7 @@ func TestAKilledClonesStubIsReportedAndNeverSteppedPast(t *testing.T) {
 				for range 2 {
 					w.wantSays(w.tryUp("name: web, pool: ci"), "stuck_lock", command)
 				}
-				w.wantSays(w.engine().Down(w.Context(), "shop", w.stack("name: web").VMs, yes()), "stuck_lock", command)
+				w.wantSays(w.do(w.Context(), down(w.stack("name: web"))), "stuck_lock", command)
 				w.equal("ids that were taken", len(w.effects(pvesim.VMReserved)), 1)
 			})
 		})

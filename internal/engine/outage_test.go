@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/engine"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
 )
@@ -25,7 +24,7 @@ func TestDownAndGCSayWhichStorageTheyCouldNotSee(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.up("name: web")
 		w.must(w.sim.SetStorageOffline("cephfs", true))
-		w.wantSays(w.gc("", engine.GCOptions{}), "seeds may be left", "cephfs")
+		w.wantSays(w.gc(""), "seeds may be left", "cephfs")
 		w.wantSays(w.succeed(w.tryDown()), "seeds may be left", "cephfs")
 		w.must(w.sim.SetStorageOffline("cephfs", false))
 		w.down()
@@ -41,7 +40,7 @@ func TestAVMIsNotDestroyedWhileItsDisksCannotBeFreed(t *testing.T) {
 		w.wantSays(w.untouched(func() report.Report {
 			return w.tryUp("name: web, template: 9001, on_change: replace")
 		}), "storage_unreachable")
-		w.untouched(func() report.Report { return w.gc("", engine.GCOptions{}) })
+		w.untouched(func() report.Report { return w.gc("") })
 		w.must(w.sim.SetStorageOffline("ceph", false))
 		w.down()
 	})
@@ -50,7 +49,7 @@ func TestAVMIsNotDestroyedWhileItsDisksCannotBeFreed(t *testing.T) {
 func TestAClusterWhoseNodesAllRefuseIsNotTakenForEmpty(t *testing.T) {
 	simulate(t, with(scopeToPool), func(w *world) {
 		w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.HopRefused, Path: "/nodes/"}))
-		w.wantSays(w.engine().Down(w.Context(), "shop", w.stack("name: web").VMs, yes()), "node_unreachable")
+		w.wantSays(w.do(w.Context(), down(w.stack("name: web"))), "node_unreachable")
 	})
 }
 

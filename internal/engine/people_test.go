@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/engine"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
 )
@@ -24,7 +23,7 @@ func TestAHibernatedVMCanBeResumedAndRemovedButNotChanged(t *testing.T) {
 		hibernate()
 		w.wantResults(w.untouched(func() report.Report { return w.tryUp("name: web") }), report.Unchanged)
 		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: web, cores: 2") }), "hibernated")
-		w.succeed(w.engine().Up(w.Context(), w.stack("name: web"), engine.Options{Start: true}))
+		w.succeed(w.do(w.Context(), up(w.stack("name: web"), starting)))
 		w.wantVMs(w.stack("name: web"))
 		hibernate()
 		w.down()
@@ -65,7 +64,7 @@ func TestAVMThatLostItsTagsKeepsItsSeedAndGoesWithItsStack(t *testing.T) {
 		w.wantSays(w.succeed(w.tryDown()), "VM 500 is fixed", "is renamed")
 		w.equal("the VMs that nothing leads to", slices.Sorted(maps.Keys(w.members())), []string{"fixed", "renamed"})
 		w.equal("their seeds", len(w.seeds()), 2)
-		w.succeed(w.engine().Down(w.Context(), "shop", w.stack("name: renamed", "name: fixed").VMs, yes()))
+		w.succeed(w.do(w.Context(), down(w.stack("name: renamed", "name: fixed"))))
 		w.wantNothing()
 	})
 }
@@ -97,7 +96,7 @@ func TestAFileThatHasAnAttachedSeedsNameIsKeptOnEveryStorage(t *testing.T) {
 		w.up("name: web")
 		w.must(w.sim.PutFile(pvesim.File{Storage: "local", Name: w.image(w.stack("name: web").VMs[0]).Name, Data: "x"}))
 		w.pass(25 * time.Hour)
-		w.untouched(func() report.Report { return w.gc("", engine.GCOptions{}) })
+		w.untouched(func() report.Report { return w.gc("") })
 		w.untouched(func() report.Report { return w.prune("name: web") })
 		w.down()
 	})

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/engine"
 	"seedd/internal/identity"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
@@ -36,7 +35,7 @@ func TestAVMThatBecameATemplateIsNoLongerOurs(t *testing.T) {
 		w.must(w.sim.Configure(webID(), map[string]string{"template": "1"}))
 		w.pass(25 * time.Hour)
 		w.untouched(func() report.Report { return w.succeed(w.tryDown()) })
-		w.untouched(func() report.Report { return w.gc("", engine.GCOptions{}) })
+		w.untouched(func() report.Report { return w.gc("") })
 	})
 }
 
@@ -53,7 +52,7 @@ func TestAHalfMadeVMFromAnotherTemplateIsReplacedOnlyWithConsent(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.wantResults(w.tryUp("name: web, config: {ostype: nonsense}"), report.Failed)
 		const other = "name: web, template: 9001"
-		w.wantSays(w.untouched(func() report.Report { return w.engine().Up(w.Context(), w.stack(other), engine.Options{}) }), "not_confirmed")
+		w.wantSays(w.untouched(func() report.Report { return w.do(w.Context(), up(w.stack(other), unasked)) }), "not_confirmed")
 		w.up(other)
 		w.equal("its disk's storage", pve.StorageOf(w.vm("web").Config["scsi0"]), "local-lvm")
 	})
@@ -93,7 +92,7 @@ func TestASeedThatOnlyAPendingChangeNamesIsKept(t *testing.T) {
 		theirs, _ := w.sim.State().VM(500)
 		w.equal("pending changes", len(theirs.Pending), 1)
 		w.pass(25 * time.Hour)
-		w.untouched(func() report.Report { return w.gc("", engine.GCOptions{}) })
+		w.untouched(func() report.Report { return w.gc("") })
 	})
 }
 

@@ -5,29 +5,21 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"seedd/internal/engine/access"
 	"seedd/internal/engine/explain"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
 	"seedd/internal/identity/seed"
-	"seedd/internal/manifest"
+	"seedd/internal/queueing/parallel"
 	"seedd/internal/report"
 	"seedd/internal/report/event"
 	"seedd/pve"
 	"seedd/upload"
 )
 
-// PushOptions says where pushed files go. They win over the manifest.
-type PushOptions struct {
-	Options
-	Nodes   []string // every online node, if neither these nor the manifest name any
-	Storage string
-}
-
-// parcel is one file and where it must be.
-type parcel struct {
+// pushed is one file and where it must be.
+type pushed struct {
 	name    string
 	file    pve.File
 	nodes   []string
@@ -35,65 +27,82 @@ type parcel struct {
 	targets []upload.Target
 }
 
-// Push places the stack's seeds for another tool to attach. It touches no VM.
-func (e *Engine) Push(ctx context.Context, stack *manifest.Stack, opts PushOptions) report.Report {
-	parcels := make([]*parcel, len(stack.VMs))
-	for i, spec := range stack.VMs {
-		file, err := plan.SeedFile(func() (seed.Image, error) { return seed.BuildPushed(stack.Name, spec.Name, spec.Files) })
-		if err != nil {
-			return refuse(stack.Name, err)
-		}
-		parcels[i] = &parcel{name: spec.Name, file: file, nodes: spec.Nodes, storage: spec.SeedStorage}
+// push places a file, or a manifest's seeds, for another tool to attach. It touches no VM.
+func (c *command) push(ctx context.Context) (report.Report, error) {
+	files, err := c.filesToPush()
+	if err == nil {
+		err = c.survey(ctx)
 	}
-	return e.push(ctx, stack.Name, parcels, opts)
-}
-
-// PushFile places any image, which is reported under name. The file's own name must hold its hash.
-func (e *Engine) PushFile(ctx context.Context, name string, file pve.File, opts PushOptions) report.Report {
-	return e.push(ctx, "", []*parcel{{name: name, file: file}}, opts)
-}
-
-func (e *Engine) push(ctx context.Context, stack string, parcels []*parcel, opts PushOptions) report.Report {
-	ctx, cancel := opts.untilStop(ctx)
-	defer cancel()
-	cluster, err := observe.Survey(ctx, e.client)
 	if err != nil {
-		return refuse(stack, err)
+		return report.Report{}, err
 	}
 	var needs []access.Need
-	for _, p := range parcels {
-		if err := p.address(cluster, opts); err != nil {
-			return refuse(stack, err)
+	for _, p := range files {
+		if err := p.pickTargets(c.cluster); err != nil {
+			return report.Report{}, err
 		}
 		needs = append(needs, access.ForUpload(p.storage)...)
 	}
-	if err := e.require(ctx, needs); err != nil {
-		return refuse(stack, err)
+	if err := c.require(ctx, needs); err != nil {
+		return report.Report{}, err
 	}
 
-	result := report.Report{Stack: stack, VMs: []report.VM{}, Files: make([]report.File, len(parcels)), Warnings: offlineNodes(cluster)}
-	var all sync.WaitGroup
-	for i, p := range parcels {
-		opts.Events.Emit(event.Event{Kind: event.Queued, VM: p.name})
-		all.Go(func() { result.Files[i] = e.deliver(ctx, p, opts.Events) })
+	rows := make([]report.File, len(files))
+	for i, p := range files {
+		rows[i] = report.File{
+			Name: p.name, Result: report.Unchanged,
+			Seed: report.Seed{VolID: pve.ISOVolume(p.storage, p.file.Name), SHA256: p.file.SHA256},
+		}
+		c.Events.Emit(event.Event{Kind: event.Queued, VM: p.name})
 	}
-	all.Wait()
-	return result
+	parallel.Errors(files, func(i int, p *pushed) error {
+		row := &rows[i]
+		err := parallel.Safely(func() error {
+			return c.applier.WithinLimit(ctx, func() error { return c.place(ctx, p, row) })
+		})
+		done := event.Event{Kind: event.Done, VM: p.name}
+		if row.Error = explain.Error(err); err != nil {
+			row.Result, done.Detail = report.Failed, row.Error.Message
+		}
+		done.Result = row.Result
+		c.Events.Emit(done)
+		return nil
+	})
+	return report.Report{Stack: c.Scope.Stack(), VMs: []report.VM{}, Files: rows}, nil
 }
 
-// address picks the parcel's targets. They share one storage name, so that one volume id is right on all of them.
-func (p *parcel) address(cluster *observe.Cluster, opts PushOptions) error {
-	if len(opts.Nodes) > 0 {
-		p.nodes = opts.Nodes
+// filesToPush lets the request's nodes and storage win over the manifest's.
+func (c *command) filesToPush() ([]*pushed, error) {
+	stack, named := c.Scope.Manifest()
+	if !named {
+		return []*pushed{{name: c.File.Label, file: c.File.File, nodes: c.Nodes, storage: c.Storage}}, nil
 	}
-	p.storage = cmp.Or(opts.Storage, p.storage)
+	files := make([]*pushed, len(stack.VMs))
+	for i, spec := range stack.VMs {
+		file, err := plan.SeedFile(func() (seed.Image, error) {
+			return seed.BuildPushed(stack.Name, spec.Name, spec.Files)
+		})
+		if err != nil {
+			return nil, err
+		}
+		files[i] = &pushed{name: spec.Name, file: file, nodes: spec.Nodes, storage: cmp.Or(c.Storage, spec.SeedStorage)}
+		if len(c.Nodes) > 0 {
+			files[i].nodes = c.Nodes
+		}
+	}
+	return files, nil
+}
+
+// pickTargets gives all of them one storage name, so that one volume id is right on each.
+func (p *pushed) pickTargets(cluster *observe.Cluster) error {
 	nodes, err := plan.Nodes(cluster, p.nodes)
 	if err != nil {
 		return err
 	}
 	for _, name := range p.nodes {
 		if !cluster.Node(name).Online {
-			return report.Errorf(report.NodeUnreachable, "node %s does not answer", name).Fix("bring it back, or name other nodes")
+			return report.Errorf(report.NodeUnreachable, "node %s does not answer", name).
+				Fix("bring it back, or name other nodes")
 		}
 	}
 	var refusal error
@@ -112,25 +121,24 @@ func (p *parcel) address(cluster *observe.Cluster, opts PushOptions) error {
 	return nil
 }
 
-func (e *Engine) deliver(ctx context.Context, p *parcel, events event.Sink) report.File {
-	row := report.File{
-		Name: p.name, Result: report.Unchanged,
-		Seed: report.Seed{VolID: pve.ISOVolume(p.storage, p.file.Name), SHA256: p.file.SHA256},
-	}
+func (c *command) place(ctx context.Context, p *pushed, row *report.File) error {
 	var failures []error
 	for _, target := range p.targets {
-		events.Emit(event.Event{Kind: event.Entered, VM: p.name, Node: target.Node, Stage: event.Seed})
-		target.InUse = true // by another tool, for all that is known
-		target.Retrying = func(err error) { events.Emit(event.Event{Kind: event.Retrying, VM: p.name, Detail: err.Error()}) }
-		target.Progress = func(percent int) {
-			events.Emit(event.Event{Kind: event.Progress, VM: p.name, Node: target.Node, Stage: event.Seed, Percent: percent})
+		emit := func(e event.Event) {
+			e.VM, e.Node, e.Stage = p.name, target.Node, event.Seed
+			c.Events.Emit(e)
 		}
-		placed, err := e.placer.Place(ctx, p.file, target)
+		emit(event.Event{Kind: event.Entered})
+		target.InUse = true // by another tool, for all that is known
+		target.Stop = ctx.Done()
+		target.Retrying = func(err error) { emit(event.Event{Kind: event.Retrying, Detail: err.Error()}) }
+		target.Progress = func(percent int) { emit(event.Event{Kind: event.Progress, Percent: percent}) }
+		placed, err := c.placer.Place(c.beyondStop, p.file, target)
 		if err != nil {
 			failures = append(failures, err)
 			continue
 		}
-		row.Nodes = append(row.Nodes, target.Node)
+		row.Nodes, row.Reason = append(row.Nodes, target.Node), cmp.Or(row.Reason, placed.Warning)
 		if placed.Uploaded {
 			row.Result = report.Created
 		}
@@ -139,11 +147,5 @@ func (e *Engine) deliver(ctx context.Context, p *parcel, events event.Sink) repo
 			row.Verified = string(placed.Verified)
 		}
 	}
-	done := event.Event{Kind: event.Done, VM: p.name}
-	if row.Error = explain.Error(errors.Join(failures...)); row.Error != nil {
-		row.Result, done.Detail = report.Failed, row.Error.Message
-	}
-	done.Result = row.Result
-	events.Emit(done)
-	return row
+	return errors.Join(failures...)
 }

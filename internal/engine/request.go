@@ -32,8 +32,10 @@ type Request struct {
 	Command Command
 	Scope   Scope
 	Source  Source // of a Named scope; needed only to send the request to a server
-	DryRun  bool   // up, down and gc: return the plan, and write nothing
+	DryRun  bool   // return the plan, and write nothing
 	Consent Consent
+	// Confined keeps the report from telling of any guest outside the scope's stack.
+	Confined bool
 
 	Prune bool // up: remove the stack's VMs that the manifest does not name
 	Start bool // up: start finished VMs that are stopped
@@ -66,7 +68,7 @@ func (r Request) fields() []field {
 		{"the VMs of a manifest", r.Scope.extent == namedVMs, []Command{Up, Down, Push}},
 		{"a whole stack", r.Scope.extent == wholeStack, []Command{Down, List, GC, Expire}},
 		{"every stack", r.Scope.extent == everyStack, []Command{List, GC}},
-		{"a dry run", r.DryRun, []Command{Up, Down, GC}},
+		{"a dry run", r.DryRun, []Command{Up, Down, GC, Expire}},
 		{"consent", consents, []Command{Up, Down, GC}},
 		{"prune", r.Prune, []Command{Up}},
 		{"start", r.Start, []Command{Up}},
@@ -111,4 +113,7 @@ type Controls struct {
 	Stop <-chan struct{}
 	// Ask, if set, is asked once about what would be destroyed, unless the request's consent covers it.
 	Ask func(doomed report.Report) bool
+	// Planned, if set, is given the plan after consent and before the first write. Its files are the seeds that the
+	// run may delete. An error refuses the run.
+	Planned func(report.Report) error
 }

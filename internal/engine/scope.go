@@ -1,6 +1,9 @@
 package engine
 
-import "seedd/internal/manifest"
+import (
+	"seedd/internal/identity"
+	"seedd/internal/manifest"
+)
 
 // Scope is the VMs that a request is about. The zero Scope has none and is refused: "everything" must be asked for.
 type Scope struct {
@@ -39,3 +42,10 @@ func (s Scope) Stack() string { return s.stack }
 
 // Manifest returns what Named was given, and false for any other scope.
 func (s Scope) Manifest() (*manifest.Stack, bool) { return s.manifest, s.extent == namedVMs }
+
+func (s Scope) search() identity.Search {
+	if s.extent == namedVMs {
+		return s.manifest.Search()
+	}
+	return identity.NewSearch(s.stack)
+}

@@ -121,7 +121,7 @@ func (s *soak) auditLeftovers(h history) {
 		named := slices.ContainsFunc(state.VMs, func(vm pvesim.VMState) bool { return strings.Contains(vm.Config["description"], iso.ID) })
 		// A scoped token keeps the seed of a stub that it cannot see.
 		name, _ := seed.ParseName(pve.ISOName(iso.ID))
-		_, stub := h.ours[identity.HomeVMID("shop", name.VM, identity.FirstVMID, identity.LastVMID)]
+		_, stub := h.ours[identity.DefaultVMID("shop", name.VM)]
 		if name.Stack == "shop" && !named && (!stub || s.hashes) {
 			s.violate("seed %s is left", iso.ID)
 		}

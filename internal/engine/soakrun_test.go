@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"seedd/internal/engine"
 	"seedd/internal/identity"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
@@ -135,25 +134,25 @@ func (s *soak) stranger(ctx context.Context) {
 
 // live takes the stack through up, perhaps a change, down and gc.
 func (s *soak) live() {
-	up := func() bool {
+	bringUp := func() bool {
 		stack := s.stack(s.entries...)
 		for _, spec := range stack.VMs {
 			s.wanted[s.image(spec).SHA256] = true
 		}
-		if !s.run("up", func(ctx context.Context) report.Report { return s.engine().Up(ctx, stack, yes()) }) {
+		if !s.run("up", func(ctx context.Context) report.Report { return s.do(ctx, up(stack)) }) {
 			return false
 		}
 		s.checkFleet(stack)
 		return true
 	}
-	whole := up()
+	whole := bringUp()
 	if change := pick(s.random, "", "", "reseed", "replace"); whole && change != "" {
 		s.entries[0] += ", user: changed, on_change: " + change
-		whole = up()
+		whole = bringUp()
 	}
-	removed := s.run("down", func(ctx context.Context) report.Report { return s.engine().Down(ctx, "shop", nil, yes()) })
+	removed := s.run("down", func(ctx context.Context) report.Report { return s.do(ctx, downAll()) })
 	s.run("gc", func(ctx context.Context) report.Report {
-		return s.engine().GC(ctx, "shop", engine.GCOptions{Options: yes()})
+		return s.do(ctx, gc("shop"))
 	})
 	if whole && removed {
 		s.lifeCycles += len(s.stack(s.entries...).VMs)

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"seedd/internal/engine"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
 	"seedd/pve"
@@ -89,7 +88,7 @@ func TestOnlyDiscsThatMayBeSeedsAreEjectedAndTheReportSaysSo(t *testing.T) {
 		"ide0": pve.ISOVolume("cephfs", installer) + ",media=cdrom", "sata0": pve.ISOVolume("cephfs", drivers) + ",media=cdrom",
 		"sata1": pve.ISOVolume("cephfs", old) + ",media=cdrom", "ciuser": "admin", "ipconfig0": "ip=dhcp",
 	}, installer, drivers, old), func(w *world) {
-		planned := w.engine().Plan(w.Context(), w.stack("name: web"), engine.Options{})
+		planned := w.do(w.Context(), up(w.stack("name: web"), dryRun))
 		w.equal("the plan", planned.VMs[0].Changes, []string{"linked clone of debian-12, without its cloud-init drive"})
 		for _, result := range []report.Report{planned, w.succeed(w.tryUp("name: web"))} {
 			w.wantSays(result, "cloud-init drive on ide2", "ciuser, ipconfig0", old)

@@ -8,64 +8,83 @@ import (
 
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
-	"seedd/internal/manifest"
+	"seedd/internal/identity"
 	"seedd/internal/report"
 	"seedd/pve"
 )
 
-// Plan returns what Up would do. It writes nothing.
-func (e *Engine) Plan(ctx context.Context, stack *manifest.Stack, opts Options) report.Report {
-	p, cluster, err := e.plan(ctx, stack, opts)
-	if err == nil {
-		err = e.check(ctx, p, cluster)
+// up makes the cluster match the manifest.
+func (c *command) up(ctx context.Context) (report.Report, error) {
+	stack, _ := c.Scope.Manifest()
+	search := stack.Search()
+	if err := c.surveySettled(ctx, func(upid pve.UPID) bool { return c.touches(upid, search) }); err != nil {
+		return report.Report{}, err
 	}
-	if err != nil {
-		return refuse(stack.Name, err)
+	if err := c.cluster.ReadStack(ctx, c.client, stack); err != nil {
+		return report.Report{}, err
 	}
-	return p.Report()
+	p, findings := plan.Up(stack, c.cluster, c.planOptions())
+	if err := findings.Err(); err != nil {
+		return report.Report{}, err
+	}
+	stale := staleSeeds(p, c.Prune)
+	if !c.Prune && !supersedesSeeds(p) && !slices.ContainsFunc(c.cluster.Seeds, stale) {
+		// This spares the usual run a listing of every storage.
+		stale = nil
+	}
+	return c.carryOut(ctx, p, stale)
 }
 
-func (e *Engine) plan(ctx context.Context, stack *manifest.Stack, opts Options) (*plan.Plan, *observe.Cluster, error) {
-	cluster, err := observe.ForStack(ctx, e.client, stack)
-	if err != nil {
-		return nil, nil, err
-	}
-	p, findings := plan.Up(stack, cluster, plan.Options{Prune: opts.Prune, Start: opts.Start, Now: time.Now()})
-	return p, cluster, findings.Err()
+func (c *command) planOptions() plan.Options {
+	return plan.Options{Prune: c.Prune, Start: c.Start, Confined: c.Confined, Now: time.Now()}
 }
 
-// Up makes the cluster match the stack.
-func (e *Engine) Up(patient context.Context, stack *manifest.Stack, opts Options) report.Report {
-	ctx, cancel := opts.untilStop(patient)
-	defer cancel()
-
-	p, cluster, err := e.plan(ctx, stack, opts)
-	if err == nil && e.settle(ctx, cluster, opts.Events, func(upid pve.UPID) bool { return outdates(upid, p) }) {
-		p, cluster, err = e.plan(ctx, stack, opts)
+// touches reports whether a running task may be about to make or unmake one of the stack's VMs.
+func (c *command) touches(upid pve.UPID, search identity.Search) bool {
+	switch upid.Type() {
+	case pve.TaskClone:
+		// Its task has the template's id, and its VM no name yet.
+		return slices.ContainsFunc(c.cluster.SortedGuests(), func(g observe.Guest) bool {
+			return g.Stub() && search.OnTheWay(g.VMID)
+		})
+	case pve.TaskDestroy, pve.TaskStop, pve.TaskShutdown:
+		vmid, _ := strconv.Atoi(upid.ID())
+		guest := c.cluster.Guests[vmid]
+		guest.VMID = vmid
+		return observe.Matching(search, identity.Faint)(guest)
+	default:
+		return false
 	}
-	if err == nil {
-		err = e.check(ctx, p, cluster)
-	}
-	if err == nil {
-		err = opts.consent(p.Report())
-	}
-	if err != nil {
-		return refuse(stack.Name, err)
-	}
-
-	run := e.applier.Begin(patient, cluster, opts.Events)
-	result := report.Report{Stack: stack.Name, VMs: run.Apply(ctx, p), Warnings: p.Warnings}
-	if stale := staleSeeds(p, opts.Prune); opts.Prune || supersedesSeeds(p) || slices.ContainsFunc(cluster.Seeds, stale) {
-		e.sweepStack(ctx, run, cluster, p, stale, &result)
-	}
-	return result
 }
 
-// outdates reports whether a running task is about to change what the plan rests on.
-func outdates(upid pve.UPID, p *plan.Plan) bool {
-	if upid.Type() == pve.TaskClone {
-		return p.NearStub
+func supersedesSeeds(p *plan.Plan) bool {
+	return slices.ContainsFunc(p.Steps, func(s *plan.Step) bool {
+		return s.Existing() != nil && s.Target() != nil && s.Existing().Mark.Seed != s.Target().Seed
+	})
+}
+
+// staleSeeds selects the seeds that the plan's VMs had before. Those of other names may be on their way
+// to another run's VMs, unless pruning says that this manifest is the whole stack.
+func staleSeeds(p *plan.Plan, prune bool) func(observe.Stored) bool {
+	wanted := map[string]string{}
+	for _, step := range p.Steps {
+		switch _, leaves := step.Work.(*plan.Remove); {
+		case leaves:
+		case step.Target() != nil:
+			wanted[step.Name] = step.Target().Seed
+		case step.Existing() != nil:
+			wanted[step.Name] = step.Existing().Mark.Seed
+		default:
+			wanted[step.Name] = ""
+		}
 	}
-	return (upid.Type() == pve.TaskDestroy || upid.Type() == pve.TaskStop) &&
-		slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return upid.ID() == strconv.Itoa(s.VMID) })
+	return func(s observe.Stored) bool {
+		if s.Name.Pushed || s.Name.Stack != p.Stack {
+			return false
+		}
+		if current, planned := wanted[s.Name.VM]; planned {
+			return current != "" && s.ID != current
+		}
+		return prune
+	}
 }

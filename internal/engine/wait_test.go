@@ -58,7 +58,7 @@ func TestAWaitThatFailsSaysHowFarTheGuestCame(t *testing.T) {
 		simulate(t, guests(test.guest), func(w *world) {
 			ctx, cancel := context.WithTimeout(w.Context(), 2*time.Minute)
 			defer cancel()
-			result := w.engine().Up(ctx, w.stack("name: db, wait: "+test.wait, "name: web, after: [db]"), yes())
+			result := w.do(ctx, up(w.stack("name: db, wait: "+test.wait, "name: web, after: [db]")))
 			w.wantResults(result, report.Failed, report.Skipped)
 			w.wantSays(result, says)
 		})

@@ -75,13 +75,9 @@ func (w *world) stackNamed(name string, entries ...string) *manifest.Stack {
 	return stack
 }
 
-func yes() engine.Options {
-	return engine.Options{Confirm: func(report.Report) bool { return true }}
-}
-
 func (w *world) tryUp(entries ...string) report.Report {
 	w.Helper()
-	return w.engine().Up(w.Context(), w.stack(entries...), yes())
+	return w.do(w.Context(), up(w.stack(entries...)))
 }
 
 // up must succeed, and leave the cluster with exactly these VMs in the stack.
@@ -94,12 +90,10 @@ func (w *world) up(entries ...string) report.Report {
 
 func (w *world) prune(entries ...string) report.Report {
 	w.Helper()
-	opts := yes()
-	opts.Prune = true
-	return w.succeed(w.engine().Up(w.Context(), w.stack(entries...), opts))
+	return w.succeed(w.do(w.Context(), up(w.stack(entries...), pruning)))
 }
 
-func (w *world) tryDown() report.Report { return w.engine().Down(w.Context(), "shop", nil, yes()) }
+func (w *world) tryDown() report.Report { return w.do(w.Context(), downAll()) }
 
 // down must succeed, and leave nothing of the stack.
 func (w *world) down() report.Report {

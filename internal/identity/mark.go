@@ -1,14 +1,17 @@
-// Package identity is how seedd knows its own VMs: a line in the description, with a name, tags and an id to find it by.
-// Everything here is a stored format.
+// Package identity is how seedd knows its own VMs: a line in the description, with a name, tags and an id to find it
+// by. What it writes and derives is a stored format.
 package identity
 
 import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 const (
@@ -26,6 +29,16 @@ const (
 	Ready State = "ready" // finished
 )
 
+// Wait is how the wait for a VM's guest stands.
+type Wait string
+
+// The outcomes of a wait.
+const (
+	WaitPassed  Wait = ""        // or none was asked for
+	WaitPending Wait = "pending" // no run has seen it end
+	WaitFailed  Wait = "failed"
+)
+
 // Mark is the first line of a VM's description.
 type Mark struct {
 	Stack    string
@@ -37,10 +50,24 @@ type Mark struct {
 	Seed     string // its volume id
 	Expires  time.Time
 
-	// The rest records what the manifest asked for, so that a later one can take it back.
+	Instance string // drawn for each clone; the first release wrote none
+	Wait     Wait
+	Reseeded int // the VM's process id when its seed was swapped under it
+
+	// These record what the manifest asked for, so that a later one can take it back.
 	TTL  time.Duration
 	Tags []string
 	Text string // finds the manifest's description among people's notes
+
+	// Unknown is the fields of a later release, as it wrote them.
+	Unknown []string
+}
+
+// NewMark returns the mark that a clone is made with.
+func NewMark(stack, name string, vmid int, template string) Mark {
+	const digits = 12
+	id := uuid.NewString()
+	return Mark{Stack: stack, Name: name, VMID: vmid, State: New, Template: template, Instance: id[len(id)-digits:]}
 }
 
 // The reasons why a description has no usable mark.
@@ -49,7 +76,7 @@ var (
 	ErrNewer = errors.New("the mark was written by a newer seedd")
 )
 
-// ParseMark splits a description into its mark and the text below. With ErrNewer, the mark's identity is still filled in.
+// ParseMark splits a description into its mark and the text below. With ErrNewer, the identity is still filled in.
 func ParseMark(description string) (m Mark, rest string, err error) {
 	line, rest, _ := strings.Cut(description, "\n")
 	body, opens := strings.CutPrefix(strings.TrimSpace(line), opening)
@@ -57,16 +84,22 @@ func ParseMark(description string) (m Mark, rest string, err error) {
 	if !opens || !closes {
 		return Mark{}, description, ErrNone
 	}
-	fields := map[string]string{}
-	for field := range strings.FieldsSeq(body) {
-		key, value, _ := strings.Cut(field, "=")
+	fields, known := map[string]string{}, m.fields()
+	var unknown []string
+	for text := range strings.FieldsSeq(body) {
+		key, value, _ := strings.Cut(text, "=")
 		fields[key], _ = url.PathUnescape(value)
+		if !slices.ContainsFunc(known, func(f field) bool { return f.key == key }) {
+			unknown = append(unknown, text)
+		}
 	}
 	m = Mark{
 		Stack: fields["stack"], Name: fields["name"], State: State(fields["state"]),
 		Template: fields["template"], Files: fields["files"], Seed: fields["seed"], Text: fields["text"],
-		Tags: strings.FieldsFunc(fields["tags"], func(r rune) bool { return r == ',' }),
+		Tags:     strings.FieldsFunc(fields["tags"], func(r rune) bool { return r == ',' }),
+		Instance: fields["instance"], Wait: Wait(fields["wait"]), Unknown: unknown,
 	}
+	m.Reseeded, _ = strconv.Atoi(fields["reseeded"])
 	m.VMID, _ = strconv.Atoi(fields["vmid"])
 	m.Expires, _ = time.Parse(time.RFC3339, fields["expires"])
 	m.TTL, _ = time.ParseDuration(fields["ttl"])
@@ -81,25 +114,36 @@ func ParseMark(description string) (m Mark, rest string, err error) {
 	return m, rest, nil
 }
 
-func (m Mark) String() string {
-	var expires, ttl string
+type field struct{ key, value string }
+
+// fields lists every field that this release knows, in the order of writing.
+func (m Mark) fields() []field {
+	var expires, ttl, reseeded string
 	if !m.Expires.IsZero() {
 		expires = m.Expires.UTC().Format(time.RFC3339)
 	}
 	if m.TTL != 0 {
 		ttl = m.TTL.String()
 	}
-	line := opening + "v=" + version
-	for _, field := range [][2]string{
-		{"stack", m.Stack}, {"name", m.Name}, {"vmid", strconv.Itoa(m.VMID)}, {"state", string(m.State)},
-		{"template", m.Template}, {"files", m.Files}, {"seed", m.Seed}, {"expires", expires},
-		{"ttl", ttl}, {"tags", strings.Join(m.Tags, ",")}, {"text", m.Text},
-	} {
-		if field[1] != "" {
-			line += " " + field[0] + "=" + escape(field[1])
+	if m.Reseeded != 0 {
+		reseeded = strconv.Itoa(m.Reseeded)
+	}
+	return []field{
+		{"v", version}, {"stack", m.Stack}, {"name", m.Name}, {"vmid", strconv.Itoa(m.VMID)},
+		{"state", string(m.State)}, {"template", m.Template}, {"files", m.Files}, {"seed", m.Seed},
+		{"expires", expires}, {"ttl", ttl}, {"tags", strings.Join(m.Tags, ",")}, {"text", m.Text},
+		{"instance", m.Instance}, {"wait", string(m.Wait)}, {"reseeded", reseeded},
+	}
+}
+
+func (m Mark) String() string {
+	var written []string
+	for _, f := range m.fields() {
+		if f.value != "" {
+			written = append(written, f.key+"="+escape(f.value))
 		}
 	}
-	return line + closing
+	return opening + strings.Join(append(written, m.Unknown...), " ") + closing
 }
 
 // escape keeps a value from ending its field or the comment.

@@ -29,7 +29,7 @@ func TestTheStoredFormsNeverChange(t *testing.T) {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
-	if got := identity.HomeVMID("shop", "web-1", identity.FirstVMID, identity.LastVMID); got != 619574 {
+	if got := identity.DefaultVMID("shop", "web-1"); got != 619574 {
 		t.Errorf("the derived id is %d", got)
 	}
 }

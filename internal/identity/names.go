@@ -2,18 +2,13 @@ package identity
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
+	"fmt"
+	"net"
 	"strings"
 )
 
 // Tag is on every finished VM.
 const Tag = "seedd"
-
-// The range in which ids are derived when the manifest gives none.
-const (
-	FirstVMID = 100000
-	LastVMID  = 999999
-)
 
 const stagingSuffix = ".seedd-new"
 
@@ -23,18 +18,16 @@ func StackTag(stack string) string { return Tag + "-" + stack }
 // StagingName is a VM's name from its clone until it gets its tags, so that lists show it throughout.
 func StagingName(stack, name string) string { return name + "." + stack + stagingSuffix }
 
-// ParseStagingName undoes StagingName.
-func ParseStagingName(staging string) (stack, name string, ok bool) {
+// parseStagingName undoes StagingName.
+func parseStagingName(staging string) (stack, name string, ok bool) {
 	both, ok := strings.CutSuffix(staging, stagingSuffix)
 	name, stack, dotted := strings.Cut(both, ".")
 	return stack, name, ok && dotted
 }
 
-// DefaultVMID is HomeVMID in the default range.
-func DefaultVMID(stack, name string) int { return HomeVMID(stack, name, FirstVMID, LastVMID) }
-
-// HomeVMID is the id at which every run first tries to create a VM, so that racing runs meet there.
-func HomeVMID(stack, name string, first, last int) int {
-	sum := sha256.Sum256([]byte(stack + "/" + name))
-	return first + int(binary.BigEndian.Uint64(sum[:])%uint64(last-first+1))
+// MAC is the address of a NIC that the manifest gives none. The first byte says "locally administered", and its
+// leading zero keeps YAML 1.1 from reading the address as a number.
+func MAC(stack, name string, nic int) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "mac/%s/%s/%d", stack, name, nic))
+	return append(net.HardwareAddr{0x02}, sum[:5]...).String()
 }

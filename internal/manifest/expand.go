@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"seedd/internal/identity"
 	"seedd/internal/report/diag"
 )
 
@@ -46,7 +47,7 @@ func (l *loader) expandEntry(doc *document, e *entry) {
 	e.Group = e.Name
 	e.Start = e.start == nil || *e.start
 	e.OnChange = cmp.Or(e.OnChange, Refuse)
-	e.VMIDRange = cmp.Or(e.VMIDRange, Range{firstDerivedVMID, lastDerivedVMID})
+	e.VMIDRange = cmp.Or(e.VMIDRange, identity.DefaultRange())
 	if e.Wait == "" || !e.Start {
 		e.Wait = WaitNone
 	}
@@ -65,7 +66,7 @@ func (l *loader) expandEntry(doc *document, e *entry) {
 		vm.NICs = slices.Clone(nics)
 		for n := range vm.NICs {
 			vm.NICs[n].FixedMAC = vm.NICs[n].MAC != ""
-			vm.NICs[n].MAC = cmp.Or(vm.NICs[n].MAC, deriveMAC(doc.stack, vm.Name, n))
+			vm.NICs[n].MAC = cmp.Or(vm.NICs[n].MAC, identity.MAC(doc.stack, vm.Name, n))
 		}
 		e.members, doc.members[vm.Name] = append(e.members, vm), member{e, i + 1}
 	}

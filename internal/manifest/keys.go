@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"seedd/internal/identity"
 )
 
 // key is one key of a map that decodes into T. The loader, its hints and the JSON Schema all come from these
@@ -74,7 +76,7 @@ func placementKeys() []key[entry] {
 		identifying(field("vmid", "A fixed VMID.",
 			integer(firstVMID, lastVMID), func(e *entry) *int { return &e.VMID })),
 		identifying(field("vmid_range", "The range to derive the VMID in. Default: 100000-999999.",
-			vmidRange(), func(e *entry) *Range { return &e.VMIDRange })),
+			vmidRange(), func(e *entry) *identity.Range { return &e.VMIDRange })),
 		field("clone", "How disks are copied. Default: linked where that can work.",
 			oneOf(Linked, Full), func(e *entry) *CloneMode { return &e.Clone }),
 		field("storage", "The storage for a full clone's disks.",

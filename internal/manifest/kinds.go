@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"seedd/internal/identity"
 )
 
 // kind is a type of value: how the loader reads it, and how the JSON Schema describes it.
@@ -169,22 +171,19 @@ func lifetime() kind[time.Duration] {
 	})
 }
 
-// Proxmox's bounds, and the range that seedd derives ids in unless told otherwise.
-const (
-	firstVMID, lastVMID               = 100, 999_999_999
-	firstDerivedVMID, lastDerivedVMID = 100_000, 999_999
-)
+// Proxmox's bounds.
+const firstVMID, lastVMID = 100, 999_999_999
 
-func vmidRange() kind[Range] {
+func vmidRange() kind[identity.Range] {
 	const pattern = `^([0-9]{1,9}) ?- ?([0-9]{1,9})$`
-	return scalar(schema{Type: []string{"string"}, Pattern: pattern}, func(v value, text string) (r Range) {
+	return scalar(schema{Type: []string{"string"}, Pattern: pattern}, func(v value, text string) (r identity.Range) {
 		if parts := v.l.submatch(pattern, text); parts != nil {
 			r.First, _ = strconv.Atoi(parts[1])
 			r.Last, _ = strconv.Atoi(parts[2])
 		}
 		if r.First < firstVMID || r.Last < r.First {
 			v.reject(fmt.Sprintf("a rising range within %d-%d", firstVMID, lastVMID), "write it like 2000-2999")
-			return Range{}
+			return identity.Range{}
 		}
 		return r
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"seedd/internal/identity"
 	"seedd/internal/manifest"
 	"seedd/internal/report/diag"
 	"seedd/templates"
@@ -98,7 +99,7 @@ func TestEveryKeyReachesTheVM(t *testing.T) {
 	stack := load(t, everyKey, manifest.Options{Strict: true})
 	want := []manifest.VM{{
 		Name: "db", Group: "db", Template: "debian-12", Nodes: []string{"pve1", "pve2"},
-		VMID: 4100, VMIDRange: manifest.Range{First: 4000, Last: 4999}, Clone: manifest.Full, Storage: "local-lvm",
+		VMID: 4100, VMIDRange: identity.Range{First: 4000, Last: 4999}, Clone: manifest.Full, Storage: "local-lvm",
 		Pool:        "team/prod",
 		SeedStorage: "cephfs", SeedSlot: "ide2", Cores: 4, MemoryMiB: 1536, DiskBytes: 100 << 30,
 		Tags: []string{"prod", "db"}, Description: "Ask ops first.",
@@ -128,7 +129,7 @@ func TestEveryKeyReachesTheVM(t *testing.T) {
 
 func TestABareVMGetsTheDocumentedDefaults(t *testing.T) {
 	want := []manifest.VM{{
-		Name: "007", Group: "007", VMIDRange: manifest.Range{First: 100000, Last: 999999},
+		Name: "007", Group: "007", VMIDRange: identity.Range{First: 100000, Last: 999999},
 		Start: true, Wait: manifest.WaitNone, OnChange: manifest.Refuse,
 	}}
 	if diff := differ(want, load(t, "vms: [{name: 007}]", options()).VMs, "Files"); diff != "" {

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"net"
 	"net/netip"
@@ -81,13 +80,6 @@ func macAddress() kind[string] {
 		}
 		return ""
 	})
-}
-
-// deriveMAC is a stored format. The first byte says "locally administered", and its leading zero keeps YAML 1.1
-// from reading the address as a number.
-func deriveMAC(stack, name string, index int) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "mac/%s/%s/%d", stack, name, index))
-	return append(net.HardwareAddr{0x02}, sum[:5]...).String()
 }
 
 func ipAddress(what string, fits func(netip.Addr) bool) kind[netip.Addr] {

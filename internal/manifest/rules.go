@@ -33,7 +33,7 @@ func (l *loader) checkEntry(e *entry) {
 	if e.VMID+e.size()-1 > lastVMID {
 		l.fail(e.At("vmid"), fmt.Sprintf("the group's VMIDs count up beyond %d", lastVMID), "start lower")
 	}
-	if e.VMID == 0 && e.VMIDRange.Last-e.VMIDRange.First+1 < e.size() {
+	if e.VMID == 0 && e.VMIDRange.Size() < e.size() {
 		l.fail(e.At("vmid_range"), fmt.Sprintf("vmid_range has no room for %d VMs", e.size()), "widen it")
 	}
 	if e.Clone == Linked && e.Storage != "" {

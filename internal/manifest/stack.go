@@ -2,9 +2,11 @@
 package manifest
 
 import (
+	"cmp"
 	"net/netip"
 	"time"
 
+	"seedd/internal/identity"
 	"seedd/internal/report/diag"
 	"seedd/templates"
 )
@@ -18,6 +20,15 @@ type Stack struct {
 	doc *document // what Render needs
 }
 
+// Search returns what recognises the stack's VMs.
+func (s *Stack) Search() identity.Search {
+	members := make([]identity.Member, len(s.VMs))
+	for i, vm := range s.VMs {
+		members[i] = vm.Member(s.Name)
+	}
+	return identity.NewSearch(s.Name, members...)
+}
+
 // VM is one wanted machine. A zero field leaves the choice to the template or to seedd.
 type VM struct {
 	Name  string
@@ -26,7 +37,7 @@ type VM struct {
 	Template  string
 	Nodes     []string
 	VMID      int
-	VMIDRange Range
+	VMIDRange identity.Range
 	Clone     CloneMode
 	Storage   string
 	Pool      string
@@ -62,6 +73,21 @@ func (vm VM) At(key string) diag.Position {
 	return vm.Positions[""]
 }
 
+// Waits reports whether the VM counts as up only once its guest has come some way.
+func (vm VM) Waits() bool { return vm.Start && vm.Wait != "" && vm.Wait != WaitNone }
+
+// Member returns what the VM is known by in the stack.
+func (vm VM) Member(stack string) identity.Member {
+	member := identity.Member{Stack: stack, Name: vm.Name, IDs: cmp.Or(vm.VMIDRange, identity.DefaultRange())}
+	if vm.VMID != 0 {
+		member.IDs = identity.Range{First: vm.VMID, Last: vm.VMID}
+	}
+	for _, nic := range vm.NICs {
+		member.MACs = append(member.MACs, nic.MAC)
+	}
+	return member
+}
+
 // NIC patches the template's network device with the same index.
 type NIC struct {
 	Bridge    string
@@ -77,9 +103,6 @@ type NIC struct {
 	DNS       []netip.Addr
 	Search    []string
 }
-
-// Range is an inclusive range of VMIDs.
-type Range struct{ First, Last int }
 
 // CloneMode is how disks are copied. Empty means linked where that can work.
 type CloneMode string

@@ -12,6 +12,14 @@ type Error struct {
 	Message  string    `json:"message"`
 	Hint     string    `json:"hint,omitempty"`
 	Findings diag.List `json:"findings,omitempty"` // every fault of a wrong input
+
+	// Key is the manifest key that cannot work on this cluster, until the planner makes a finding of it.
+	Key string `json:"-"`
+}
+
+// Conflict returns the error of a manifest key that cannot work on this cluster.
+func Conflict(key, format string, args ...any) *Error {
+	return &Error{Code: InvalidInput, Message: fmt.Sprintf(format, args...), Key: key}
 }
 
 // Errorf returns an error without a hint.

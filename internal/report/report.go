@@ -81,12 +81,13 @@ const (
 // Action is what a plan would do.
 type Action string
 
-// The actions. The last four change nothing.
+// The actions. The last five change nothing.
 const (
 	Create     Action = "create"
 	Update     Action = "update"
 	Replace    Action = "replace"
 	Remove     Action = "remove"
+	Wait       Action = "wait" // its guest has not passed its wait, and is waited for again
 	Keep       Action = "unchanged"
 	KeepDrift  Action = "drifted"
 	KeepExtra  Action = "extra"
@@ -106,6 +107,8 @@ type State string
 const (
 	Ready       State = "ready"
 	Incomplete  State = "incomplete"
+	Unconfirmed State = "unconfirmed" // no run has seen its guest pass its wait
+	Broken      State = "failed"      // its guest failed its wait, or its disk is gone
 	Unreachable State = "unreachable"
 )
 
@@ -132,8 +135,8 @@ func (r Report) FirstError() *Error {
 // Refused reports whether the run stopped on wrong input, before it changed anything.
 func (r Report) Refused() bool { return r.Error != nil && r.Error.Code.isInput() }
 
-// HasChanges reports whether a plan would write.
+// HasChanges reports whether a plan has anything left to do.
 func (r Report) HasChanges() bool {
-	return slices.ContainsFunc(r.VMs, func(vm VM) bool { return vm.Action.Writes() }) ||
+	return slices.ContainsFunc(r.VMs, func(vm VM) bool { return vm.Action.Writes() || vm.Action == Wait }) ||
 		slices.ContainsFunc(r.Files, func(f File) bool { return f.Action.Writes() })
 }

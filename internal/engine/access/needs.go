@@ -4,10 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
-	"seedd/internal/engine/shape"
 	"seedd/internal/manifest"
-	"seedd/internal/report"
 	"seedd/pve"
 )
 
@@ -45,38 +44,39 @@ func (c *collector) onVM(why string, privileges ...string) {
 
 func (c *collector) step(step *plan.Step) {
 	var config pve.Options
-	if vm := step.Have; vm != nil {
+	if vm := step.Existing(); vm != nil {
 		c.vm, config = []string{VMPath(vm.VMID)}, vm.Config.Current
 	}
-	if step.Action.Destroys() && step.Have != nil {
-		c.removal(step)
+	if removal := step.Removal(); removal != nil {
+		c.removal(removal.VM)
 	}
-	if step.Action == report.Replace || step.Action == report.Create && step.Have == nil {
-		c.clone(step)
-		config = step.Clone.Config
+	if creation := step.Creation(); creation != nil {
+		c.clone(creation)
+		config = creation.Clone.Config
 	}
-	if step.Action != report.Create && step.Action != report.Replace && step.Action != report.Update {
+	target := step.Target()
+	if target == nil {
 		return
 	}
-	if step.Place != nil {
-		c.needs = append(c.needs, ForUpload(step.Place.Storage.Name)...)
+	if target.Place != nil {
+		c.needs = append(c.needs, ForUpload(target.Place.Storage.Name)...)
 	}
-	for _, change := range []pve.Change{step.Diff.Release, step.Diff.Main, step.Diff.Boot} {
+	for _, change := range []pve.Change{target.Diff.Release, target.Diff.Main, target.Diff.Boot} {
 		c.change(change, config)
 	}
-	if step.Diff.Grow != "" {
+	if target.Diff.Grow != "" {
 		disk, _ := config.BootDisk()
 		storage := pve.StorageOf(disk.Volume)
-		if step.Clone != nil && step.Spec.Storage != "" {
+		if step.Creation() != nil && step.Spec.Storage != "" {
 			storage = step.Spec.Storage
 		}
 		c.onVM("grow disks", "VM.Config.Disk")
 		c.on(StoragePath(storage), "grow disks", "Datastore.AllocateSpace")
 	}
-	if step.Start {
+	if target.Start {
 		c.onVM("start VMs", "VM.PowerMgmt")
 	}
-	if shape.Waits(step.Spec) {
+	if step.Spec.Waits() {
 		c.onVM("wait for the guest", agentPrivileges(c.version, step.Spec.Wait)...)
 	}
 }
@@ -92,28 +92,28 @@ func agentPrivileges(version pve.Version, wait manifest.Wait) []string {
 	return []string{"VM.GuestAgent.Audit", "VM.GuestAgent.Unrestricted"}
 }
 
-func (c *collector) removal(step *plan.Step) {
+func (c *collector) removal(vm *observe.VM) {
 	c.onVM("destroy VMs", "VM.Allocate")
-	if step.Have.Running {
+	if vm.Running {
 		c.onVM("stop VMs", "VM.PowerMgmt")
 	}
-	if step.Have.Config.Current.On("protection") {
+	if vm.Config.Current.On("protection") {
 		c.onVM("lift protection", "VM.Config.Options")
 	}
 }
 
 // newVMPaths returns the paths that cover a VM that is yet to be made.
-func newVMPaths(step *plan.Step) []string {
-	paths := []string{allVMs, VMPath(step.VMID)}
-	if step.Spec.Pool != "" {
-		return append([]string{"/pool/" + step.Spec.Pool}, paths...)
+func newVMPaths(creation *plan.Create) []string {
+	paths := []string{allVMs, VMPath(creation.At.VMID)}
+	if creation.Spec.Pool != "" {
+		return append([]string{"/pool/" + creation.Spec.Pool}, paths...)
 	}
 	return paths
 }
 
-func (c *collector) clone(step *plan.Step) {
-	clone := step.Clone
-	c.vm = newVMPaths(step)
+func (c *collector) clone(creation *plan.Create) {
+	clone := creation.Clone
+	c.vm = newVMPaths(creation)
 	c.on(VMPath(clone.Template.VMID), "clone the template", "VM.Clone")
 	c.on(VMPath(clone.Template.VMID), "read the template", "VM.Audit")
 	c.onVM("create VMs", "VM.Allocate")
@@ -123,7 +123,8 @@ func (c *collector) clone(step *plan.Step) {
 	}
 	for _, drive := range clone.Config.Drives() {
 		if drive.Owned() && pve.Bus(drive.Slot) != "unused" {
-			c.on(StoragePath(pve.StorageOf(drive.Volume)), "see how the template is stored", "Datastore.Audit", "Datastore.AllocateSpace")
+			c.on(StoragePath(pve.StorageOf(drive.Volume)), "see how the template is stored",
+				"Datastore.Audit", "Datastore.AllocateSpace")
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(clone.Config)) {

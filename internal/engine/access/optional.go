@@ -22,14 +22,17 @@ func Options(p *plan.Plan, version pve.Version, nodes []string) []Option {
 	deletion := Option{Name: "seed deletion", Buys: "down, gc and a reseed delete unused seeds, which otherwise stay. " +
 		"It also allows deleting anything else on that storage, so give seeds one of their own"}
 	agent := Option{Name: "agent", Buys: "wait: agent and wait: address work, and report DHCP addresses"}
-	exec := Option{Name: "cloud-init status", Buys: "wait: cloud-init works. It also allows running any command in these guests"}
+	exec := Option{
+		Name: "cloud-init status", Buys: "wait: cloud-init works. It also allows running any command in these guests",
+	}
 	pools := Option{Name: "pool check", Buys: "a pool that does not exist is noticed before the first write"}
 	for _, step := range p.Steps {
-		if step.Clone == nil || step.Place == nil {
+		creation := step.Creation()
+		if creation == nil {
 			continue
 		}
-		paths := newVMPaths(step)
-		deletion.add([]string{StoragePath(step.Place.Storage.Name)}, "Datastore.Allocate")
+		paths := newVMPaths(creation)
+		deletion.add([]string{StoragePath(creation.Place.Storage.Name)}, "Datastore.Allocate")
 		agent.add(paths, agentPrivileges(version, manifest.WaitAddress)...)
 		if version.AtLeast(9, 0) {
 			exec.add(paths, agentPrivileges(version, manifest.WaitCloudInit)...)
@@ -44,8 +47,8 @@ func Options(p *plan.Plan, version pve.Version, nodes []string) []Option {
 
 	everyVM := Option{Name: "view of every VM", Buys: "gc can prove that no VM names an old seed, and so may delete it"}
 	everyVM.add([]string{allVMs}, "VM.Audit")
-	audit := Option{Name: "cluster status", Buys: "a lost quorum is noticed before the first write, VMs go to the nodes with most free memory, " +
-		"and a stale lock is told from another user's task at once"}
+	audit := Option{Name: "cluster status", Buys: "quorum is judged by votes and not by counting nodes, " +
+		"VMs go to the nodes with most free memory, and a stale lock is told from another user's task at once"}
 	audit.add([]string{"/"}, "Sys.Audit")
 	audit.addOnNodes(nodes, "Sys.Audit")
 

@@ -1,5 +1,5 @@
 // Package apply carries a plan out. Every step looks at the VM, does the next thing that is missing, and looks again,
-// so it is safe to kill, to repeat, and to run twice at once.
+// so it is safe to kill, to pause, to repeat, and to run twice at once.
 package apply
 
 import (
@@ -39,44 +39,49 @@ func (a *Applier) Awaits(upid pve.UPID) bool {
 	return ok
 }
 
+// WithinLimit calls do once fewer VMs than the limit are at work.
+func (a *Applier) WithinLimit(ctx context.Context, do func() error) error {
+	if a.slots != nil {
+		select {
+		case a.slots <- struct{}{}:
+			defer func() { <-a.slots }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return do()
+}
+
 // Run is one plan at work.
 type Run struct {
 	*Applier
 	cluster *observe.Cluster
 	events  event.Sink
-	// patient outlasts a request to stop, so that a write that has been sent is seen to its end.
-	patient context.Context
+	// beyondStop outlasts a request to stop, so that a write that has been sent is seen to its end.
+	beyondStop context.Context
 }
 
 // Begin starts a run that lasts as long as ctx. Its methods take a second context, whose end only stops new work.
 func (a *Applier) Begin(ctx context.Context, cluster *observe.Cluster, events event.Sink) *Run {
-	return &Run{Applier: a, cluster: cluster, events: events, patient: ctx}
+	return &Run{Applier: a, cluster: cluster, events: events, beyondStop: ctx}
 }
 
 // Apply returns a row for each step. One VM's failure stops only those that depend on it.
 func (r *Run) Apply(ctx context.Context, p *plan.Plan) []report.VM {
-	var workers, removals []*worker
-	groups := map[string]*group{}
+	var workers, leaving, staying []*worker
 	for _, step := range p.Steps {
 		w := newWorker(r, step, p.Row(step))
 		workers = append(workers, w)
-		if step.Spec == nil || step.Action == report.Remove || step.Probe {
-			removals = append(removals, w)
-			continue
+		if p.Removes || step.Spec == nil {
+			leaving = append(leaving, w)
+		} else {
+			staying = append(staying, w)
 		}
-		if groups[step.Spec.Group] == nil {
-			groups[step.Spec.Group] = &group{name: step.Spec.Group, done: make(chan struct{})}
-		}
-		groups[step.Spec.Group].add(w)
 	}
 
 	// What leaves goes first, since what comes may want its addresses.
-	together(removals, func(w *worker) { w.run(ctx) })
-	var all sync.WaitGroup
-	for _, g := range groups {
-		all.Go(func() { g.run(ctx, groups) })
-	}
-	all.Wait()
+	runTogether(ctx, leaving)
+	runInOrder(ctx, staying)
 
 	rows := make([]report.VM, len(workers))
 	for i, w := range workers {
@@ -85,6 +90,3 @@ func (r *Run) Apply(ctx context.Context, p *plan.Plan) []report.VM {
 	flagSharedAddresses(rows)
 	return rows
 }
-
-// Enter announces a stage that belongs to the whole run.
-func (r *Run) Enter(stage event.Stage) { r.events.Emit(event.Event{Kind: event.Entered, Stage: stage}) }

@@ -15,28 +15,29 @@ import (
 	"seedd/pve"
 )
 
-// allocationTime is how long a full clone can wait for its storage's lock. One that shows no progress by then has it anyway.
+// allocationTime is how long a full clone can wait for its storage's lock. By then it has it, progress or not.
 const allocationTime = 12 * time.Second
 
 // clone tries to make the VM at the worker's id. Whatever comes of it, the next look tells who has the id.
 func (b *builder) clone(ctx context.Context) error {
-	c, spec := b.step.Clone, b.goal.Spec
+	c, spec := b.source, b.target.Spec
 	opts := pve.CloneOptions{
-		VMID: b.ref.VMID, Name: identity.StagingName(b.step.Stack, b.step.Name), Pool: spec.Pool, Full: c.Full, Storage: c.Storage,
+		VMID: b.ref.VMID, Name: identity.StagingName(b.step.Stack, b.step.Name),
+		Pool: spec.Pool, Full: c.Full, Storage: c.Storage,
 	}
-	if b.ref.Node = c.Template.Node; !c.Migrate && b.step.Node != c.Template.Node {
-		opts.Node = b.step.Node
+	if b.ref.Node = c.Template.Node; !c.Migrate && b.node != c.Template.Node {
+		opts.Node = b.node
 	}
 
 	b.enter(event.Clone)
-	b.startSeed(ctx, b.step.Node, false)
+	b.startSeed(ctx, b.node, false)
 	var upid pve.UPID
 	err := b.through(ctx, b.cloneGates(), func(ctx context.Context, pass *gate.Pass) (err error) {
 		// A seed that cannot be placed is a reason not to begin a VM.
 		if err := b.seed.failure(); err != nil {
 			return retry.Stop(err)
 		}
-		opts.Description = b.step.Description(opts.VMID, time.Now())
+		opts.Description = c.Description(b.target.Goal, opts.VMID, time.Now())
 		if upid, err = b.client.Clone(ctx, c.Template, opts); err != nil {
 			b.wrote = b.wrote || pve.MayHaveRun(err)
 			return err
@@ -46,7 +47,8 @@ func (b *builder) clone(ctx context.Context) error {
 	})
 	switch {
 	case err == nil:
-		b.cloned, b.wrote = true, true
+		made, _, _ := identity.ParseMark(opts.Description)
+		b.known, b.wrote = progress{instance: made.Instance, cloned: true}, true
 		if opts.Node != "" {
 			b.ref.Node = opts.Node
 		}
@@ -64,9 +66,9 @@ func (b *builder) clone(ctx context.Context) error {
 
 // cloneGates mirrors the locks that the clone takes.
 func (b *builder) cloneGates() gate.Request {
-	c := b.step.Clone
+	c := b.source
 	req := gate.Request{Keys: b.storageGates(c.Template.Node, c.Storages...)}
-	if b.goal.Spec.Pool != "" {
+	if b.target.Spec.Pool != "" {
 		req.Keys = append(req.Keys, gate.UserFile())
 	}
 	if !c.Full {
@@ -82,7 +84,7 @@ func (b *builder) cloneGates() gate.Request {
 
 // awaitTemplate waits while the template is locked, as during its backup.
 func (b *builder) awaitTemplate(ctx context.Context) error {
-	template := b.step.Clone.Template
+	template := b.source.Template
 	watch := b.watchLock(template.VMID)
 	return retry.Until(ctx, func() (bool, error) {
 		vm, err := observe.Find(ctx, b.client, template)
@@ -93,41 +95,19 @@ func (b *builder) awaitTemplate(ctx context.Context) error {
 	})
 }
 
-// isWreck reports whether the VM is what a clone leaves when it moves to its node and then fails to join its pool:
-// a whole config, whose disks it has freed.
-func (b *builder) isWreck(ctx context.Context, vm *observe.VM) (bool, error) {
-	if b.cloned || b.step.Clone == nil || b.goal.Spec.Pool == "" || !vm.Staging() {
-		return false, nil
-	}
-	clones, err := b.client.RecentTasks(ctx, b.step.Clone.Template.Node, pve.TaskClone, 0)
-	i := slices.IndexFunc(clones, func(t pve.Task) bool {
-		if !t.Wrecked {
-			return false
-		}
-		target, _ := b.cloneTarget(ctx, t.UPID)
-		return target == vm.VMID
-	})
-	if i < 0 {
-		return false, err
-	}
-	destroys, err := b.client.RecentTasks(ctx, vm.Node, pve.TaskDestroy, vm.VMID)
-	clearedSince := slices.ContainsFunc(destroys, func(t pve.Task) bool { return t.OK && !t.Began.Before(clones[i].Began) })
-	return !clearedSince, err
-}
-
 func (b *builder) awaitClone(ctx context.Context, upid pve.UPID, pass *gate.Pass) error {
 	b.clones.Store(upid, b.ref.VMID)
 	defer b.clones.Delete(upid)
-	var progress func(int)
-	if b.step.Clone.Full {
+	var copied func(int)
+	if b.source.Full {
 		// The lock covers only the allocation, so copies run side by side.
 		defer time.AfterFunc(allocationTime, func() { pass.Leave(false) }).Stop()
-		progress = func(percent int) {
+		copied = func(percent int) {
 			pass.Leave(false)
 			b.emit(event.Event{Kind: event.Progress, Percent: percent})
 		}
 	}
-	warnings, err := b.client.Follow(ctx, upid, progress)
+	warnings, err := b.client.Follow(ctx, upid, copied)
 	b.warn(warnings...)
 	b.wrote = b.wrote || ctx.Err() != nil
 	return err

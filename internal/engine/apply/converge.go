@@ -20,25 +20,46 @@ const maxRounds = 20
 // builder is a worker that makes or changes a VM.
 type builder struct {
 	*worker
-	goal shape.Goal
-	seed *placing
+	target plan.Target
+	node   string      // where the VM belongs
+	source *plan.Clone // nil if it cannot be made anew
+	old    *observe.VM // the finished VM that is updated, or nil
+	seed   *placing
 
-	unclaimed bool // the id was free when last seen, so the clone needs no look first
-	cloned    bool // this run made the VM, so it is known to be stopped until started
-	seen      bool // the VM has been seen whole, so its absence is somebody's doing
-	grown     bool // a resize ended well, which the config does not show if an earlier one timed out
-	started   bool
+	unclaimed bool        // the id was free when last seen, so the clone needs no look first
+	last      *observe.VM // as last seen whole, so its absence is somebody's doing
+	known     progress
+}
+
+// progress is what this run knows of one instance beyond its config.
+type progress struct {
+	instance string
+	cloned   bool // this run made it, so it is stopped until started
+	whole    bool // its clone was seen not to have failed
+	alone    bool // it was seen to have no twin
+	grown    bool // a resize ended well, which the config does not show if an earlier one timed out
+	started  bool
+}
+
+func (w *worker) newBuilder(target plan.Target, node string, source *plan.Clone) *builder {
+	return &builder{worker: w, target: target, node: node, source: source}
+}
+
+func (w *worker) create(ctx context.Context, work *plan.Create) error {
+	b := w.newBuilder(work.Target, work.At.Node, work.Clone)
+	b.unclaimed = true
+	return b.converge(ctx)
+}
+
+func (w *worker) update(ctx context.Context, work *plan.Update) error {
+	b := w.newBuilder(work.Target, work.VM.Node, nil)
+	b.old = work.VM
+	return b.converge(ctx)
 }
 
 // converge advances the VM, one write a round, until it lacks nothing.
-func (w *worker) converge(ctx context.Context) error {
-	b := &builder{worker: w, goal: w.step.Goal, unclaimed: w.step.Have == nil}
-	defer b.abandonSeed()
-	if w.step.Action == report.Replace {
-		if err := b.makeRoom(ctx); err != nil {
-			return err
-		}
-	}
+func (b *builder) converge(ctx context.Context) error {
+	defer b.stopSeed()
 	for rounds := 0; rounds < maxRounds; {
 		done := false
 		err := b.attempt(ctx, func() (err error) {
@@ -49,12 +70,12 @@ func (w *worker) converge(ctx context.Context) error {
 			return err
 		}
 		// Stepping past other guests' ids is progress, however many there are.
-		if b.seen {
+		if b.last != nil {
 			rounds++
 		}
 	}
 	return report.Errorf(report.ConfigMismatch, "its config does not read back as it was written").
-		Fix("see whether another tool, or a run with another manifest, keeps changing VM %d", w.ref.VMID)
+		Fix("see whether another tool, or a run with another manifest, keeps changing VM %d", b.ref.VMID)
 }
 
 // advance looks at the VM and sends the next write that it lacks.
@@ -69,23 +90,26 @@ func (b *builder) advance(ctx context.Context) (done bool, err error) {
 	} else if err != nil {
 		return false, err
 	}
-	if wreck, err := b.isWreck(ctx, vm); wreck || err != nil {
-		if err == nil {
-			err = (&remover{worker: b.worker}).destroy(ctx, vm)
-		}
+	if vm.Instance() != b.known.instance {
+		b.known = progress{instance: vm.Instance()}
+	}
+	if cleared, err := b.clearFailedClone(ctx, vm); cleared || err != nil {
 		return false, err
 	}
-	b.seen = true
+	b.last = vm
 	b.freeDropped(ctx, vm)
 	if err := b.inspect(ctx, vm); err != nil {
+		return false, err
+	}
+	if found, err := b.settleTwins(ctx, vm); found || err != nil {
 		return false, err
 	}
 	if b.mustMigrate(vm) {
 		return false, b.migrate(ctx, vm)
 	}
-	b.startSeed(ctx, vm.Node, vm.Names(b.goal.Seed))
+	b.startSeed(ctx, vm.Node, vm.Names(b.target.Seed))
 
-	diff, conflict := shape.Compare(b.goal, vm, time.Now())
+	diff, conflict := shape.Compare(b.target.Goal, vm, time.Now())
 	if conflict != nil {
 		return false, conflict
 	}
@@ -95,32 +119,30 @@ func (b *builder) advance(ctx context.Context) (done bool, err error) {
 	if err := b.awaitSeed(ctx, vm.Node); err != nil {
 		return false, err
 	}
-	b.row.RebootNeeded = vm.Running && (vm.Config.HasPending() || b.reseeded())
+	b.row.RebootNeeded = vm.RebootNeeded()
 	return true, b.complete(ctx, vm)
 }
 
-// inspect completes what the config does not tell, and refuses a VM that a racing run finished from another manifest.
+// inspect completes what the config does not tell, and refuses a VM that is not the one that was planned for.
 func (b *builder) inspect(ctx context.Context, vm *observe.VM) error {
-	planned := b.step.Have != nil && b.step.Action == report.Update && vm.Mark.Files == b.step.Have.Mark.Files
-	if vm.Mark.Template != b.goal.Spec.Template || vm.Mark.State == identity.Ready && vm.Mark.Files != b.goal.Files && !planned {
+	spec := b.target.Spec
+	asPlanned := vm.Mark.Files == b.target.Files || (b.old != nil && vm.Mark.Files == b.old.Mark.Files)
+	switch {
+	case b.old != nil && !vm.Same(b.old):
+		return report.Errorf(report.VMLost, "VM %d was made anew since this run's plan", vm.VMID).Fix("run this again")
+	case vm.Mark.Template != spec.Template || (vm.Mark.State == identity.Ready && !asPlanned):
 		return plan.Drift("another run made it meanwhile, from other seed files or another template")
+	case b.known.grown:
+		vm.DiskBytes = spec.DiskBytes
+	case !b.known.cloned:
+		vm.MeasureDisk(ctx, b.client, spec.DiskBytes)
 	}
-	if b.grown {
-		vm.DiskBytes = b.goal.Spec.DiskBytes
-	} else if !b.cloned {
-		vm.MeasureDisk(ctx, b.client, b.goal.Spec.DiskBytes)
-	}
-	if vm.Running = b.started; b.cloned {
+	if vm.Running = b.known.started; b.known.cloned {
 		return nil
 	}
 	status, err := b.client.Status(ctx, vm.VMRef)
-	vm.Running = status.Running
+	vm.Running, vm.PID = status.Running, status.PID
 	return err
-}
-
-func (b *builder) reseeded() bool {
-	have := b.step.Have
-	return have != nil && have.Running && b.step.Action != report.Replace && have.Mark.Files != b.goal.Files
 }
 
 // mend sends the first write of a diff.
@@ -152,34 +174,34 @@ func (b *builder) resize(ctx context.Context, vm *observe.VM, slot string) error
 	b.enter(event.Resize)
 	disk, _ := vm.Config.Current.BootDisk()
 	err := b.task(ctx, b.storageGates(vm.Node, pve.StorageOf(disk.Volume)), func(ctx context.Context) (pve.UPID, error) {
-		return b.client.Resize(ctx, b.ref, slot, b.goal.Spec.DiskBytes, vm.Config.Digest)
+		return b.client.Resize(ctx, b.ref, slot, b.target.Spec.DiskBytes, vm.Config.Digest)
 	})
-	b.grown = err == nil
+	b.known.grown = err == nil
 	return err
 }
 
 // acceptRespelling stops asking for the raw options that Proxmox has accepted, since it may store them in other words.
 // Drives stay, because they also keep their slots from being taken for the seed.
 func (b *builder) acceptRespelling(written pve.Change) {
-	spec := *b.goal.Spec
+	spec := *b.target.Spec
 	spec.Config = maps.Clone(spec.Config)
 	maps.DeleteFunc(spec.Config, func(key, value string) bool {
 		_, isDrive := pve.ParseDrive(key, value)
 		return written.Set[key] != "" && !isDrive
 	})
-	b.goal.Spec = &spec
+	b.target.Spec = &spec
 }
 
 // complete starts a VM that lacks nothing else, and then declares it ready.
 func (b *builder) complete(ctx context.Context, vm *observe.VM) error {
 	isNew := vm.Mark.State == identity.New
-	if b.step.Start && !vm.Running && (isNew || b.step.Action == report.Update) {
-		if err := b.start(ctx); err != nil {
+	if b.target.Start && !vm.Running && (isNew || b.old != nil) {
+		if err := b.start(ctx, vm); err != nil {
 			return err
 		}
 	}
 	if !isNew {
 		return nil
 	}
-	return b.configure(ctx, vm, shape.Finish(b.goal, vm))
+	return b.configure(ctx, vm, shape.Finish(b.target.Goal, vm))
 }

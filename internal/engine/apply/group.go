@@ -2,66 +2,124 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"slices"
-	"sync"
 
+	"seedd/internal/queueing/parallel"
 	"seedd/internal/report"
 )
 
 // group is the VMs of one manifest entry.
 type group struct {
 	name     string
-	after    []string
+	after    []*group
+	roll     *roll
 	others   []*worker
 	replaced []*worker
 	done     chan struct{}
 	failed   bool // readable once done is closed
 }
 
-func (g *group) add(w *worker) {
-	g.after = w.step.Spec.After
-	if w.step.Action == report.Replace {
-		g.replaced = append(g.replaced, w)
-	} else {
-		g.others = append(g.others, w)
-	}
-}
-
-func (g *group) run(ctx context.Context, groups map[string]*group) {
-	defer close(g.done)
-	all := slices.Concat(g.others, g.replaced)
-	for _, name := range g.after {
-		// A group with a count of zero has no VMs to wait for.
-		if first := groups[name]; first != nil {
-			together(all, func(w *worker) { w.waiting("group " + name) })
-			if <-first.done; first.failed {
-				g.failed = true
-				together(all, func(w *worker) { w.skip("group " + name + " did not come up") })
-				return
-			}
-			together(all, func(w *worker) { w.waiting("") })
-		}
-	}
-
-	// A replacement starts only while the rest of its group is well, which an interrupted run may not have left it.
-	together(g.replaced, func(w *worker) { w.waiting("the rest of its group") })
-	together(g.others, func(w *worker) { w.run(ctx) })
-	g.failed = slices.ContainsFunc(g.others, (*worker).failed)
-	for _, w := range g.replaced {
-		if g.failed {
-			w.skip("another VM of its group did not come up, so it was not replaced")
-			continue
-		}
-		w.waiting("")
+func runTogether(ctx context.Context, workers []*worker) {
+	parallel.Errors(workers, func(_ int, w *worker) error {
 		w.run(ctx)
-		g.failed = w.failed()
+		return nil
+	})
+}
+
+// runInOrder runs each group once those that it comes after are up.
+func runInOrder(ctx context.Context, workers []*worker) {
+	groups := formGroups(workers)
+	err := errors.Join(parallel.Errors(groups, func(_ int, g *group) error {
+		defer close(g.done)
+		g.failed = true
+		g.failed = !g.run(ctx)
+		return nil
+	})...)
+	// Only a panic leaves a step without an end.
+	for _, w := range workers {
+		w.skip(err)
 	}
 }
 
-func together(workers []*worker, do func(*worker)) {
-	var all sync.WaitGroup
+func formGroups(workers []*worker) []*group {
+	var groups []*group
+	byName, after := map[string]*group{}, map[*group][]string{}
 	for _, w := range workers {
-		all.Go(func() { do(w) })
+		g := byName[w.step.Spec.Group]
+		if g == nil {
+			g = &group{name: w.step.Spec.Group, done: make(chan struct{})}
+			groups, byName[g.name], after[g] = append(groups, g), g, w.step.Spec.After
+		}
+		if w.step.Removal() != nil {
+			g.replaced = append(g.replaced, w)
+		} else {
+			g.others = append(g.others, w)
+		}
 	}
-	all.Wait()
+	joined := map[*group][]*group{}
+	for _, g := range groups {
+		for _, name := range after[g] {
+			// A group with a count of zero has no VMs to wait for.
+			if first := byName[name]; first != nil {
+				g.after = append(g.after, first)
+				joined[g], joined[first] = append(joined[g], first), append(joined[first], g)
+			}
+		}
+	}
+	for _, g := range groups {
+		g.join(newRoll(), joined)
+	}
+	return groups
+}
+
+// join puts the group into the roll, with all that after joins it to, unless it is in one already.
+func (g *group) join(r *roll, joined map[*group][]*group) {
+	if g.roll == nil {
+		g.roll, r.members = r, append(r.members, g.members()...)
+		for _, other := range joined[g] {
+			other.join(r, joined)
+		}
+	}
+}
+
+func (g *group) members() []*worker { return slices.Concat(g.others, g.replaced) }
+
+// run reports whether the whole group came up.
+func (g *group) run(ctx context.Context) bool {
+	for _, first := range g.after {
+		holdUp(g.members(), "group "+first.name)
+		if <-first.done; first.failed {
+			skipAll(g.members(), didNotComeUp("group "+first.name))
+			return false
+		}
+		holdUp(g.members(), "")
+	}
+
+	holdUp(g.replaced, "the rest of its group")
+	runTogether(ctx, g.others)
+	if i := slices.IndexFunc(g.others, (*worker).failed); i >= 0 {
+		skipAll(g.replaced, notReplaced(g.others[i]))
+	}
+	for _, w := range g.replaced {
+		g.roll.replace(ctx, w)
+	}
+	return !slices.ContainsFunc(g.members(), (*worker).failed)
+}
+
+func holdUp(workers []*worker, by string) {
+	for _, w := range workers {
+		w.heldUp(by)
+	}
+}
+
+func skipAll(workers []*worker, why error) {
+	for _, w := range workers {
+		w.skip(why)
+	}
+}
+
+func didNotComeUp(what string) *report.Error {
+	return report.Errorf(report.DependencyFailed, "%s did not come up", what).
+		Fix("mend that failure, and run this again")
 }

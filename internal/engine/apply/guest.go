@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"seedd/internal/queueing/gate"
 	"seedd/internal/queueing/retry"
 	"seedd/internal/report"
-	"seedd/internal/report/event"
 	"seedd/pve"
 )
 
@@ -27,25 +25,16 @@ type watcher struct {
 	reached string // the last thing that is known to have happened
 	pid     int    // of cloud-init status, once that runs in the guest
 	stops   int
+	asked   bool // the node has said something of the guest
 }
 
-// awaitGuest waits for the stage that the spec asks for.
-func (w *worker) awaitGuest(ctx context.Context) error {
-	have := w.step.Have
-	w.enter(event.Wait)
-	g := &watcher{worker: w, reached: "the VM started, but its guest agent never answered"}
-	if have != nil && !w.wrote {
-		g.macs = shape.MACs(have.Config.Current)
-	} else if vm, err := observe.Find(ctx, w.client, w.ref); err == nil {
-		g.macs = shape.MACs(vm.Config.Current)
-	}
-	w.waiting("the guest agent")
-	err := retry.Until(ctx, func() (bool, error) { return g.poll(ctx) })
-	if errors.Is(err, context.DeadlineExceeded) {
-		return report.Errorf(report.Timeout, "wait: %s timed out: %s", w.step.Spec.Wait, g.reached).
-			Fix("look at the VM's console and /var/log/cloud-init-output.log; if it is only slow, raise --timeout")
-	}
-	return err
+func (w *worker) watch(vm *observe.VM) *watcher {
+	const reached = "the VM started, but its guest agent never answered"
+	return &watcher{worker: w, macs: shape.MACs(vm.Config.Current), reached: reached}
+}
+
+func (g *watcher) await(ctx context.Context) error {
+	return retry.Until(ctx, func() (bool, error) { return g.poll(ctx) })
 }
 
 func (g *watcher) poll(ctx context.Context) (done bool, err error) {
@@ -55,17 +44,20 @@ func (g *watcher) poll(ctx context.Context) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	defer pass.Abandon()
 	done, err = g.ask(ctx)
 	pass.Leave(false)
+	g.asked = g.asked || (ctx.Err() == nil && !pve.KindOf(err).Passes())
 	switch kind := pve.KindOf(err); {
 	case kind == pve.VMStopped:
 		if g.stops++; g.stops == stopsToFail {
-			return false, report.Errorf(report.WaitFailed, "the VM stopped while seedd waited for it").Fix("look at its console; wait: none suits a guest that powers itself off")
+			return false, report.Errorf(report.WaitFailed, "the VM stopped while seedd waited for it").
+				Fix("look at its console; wait: none suits a guest that powers itself off")
 		}
 		return false, nil
 	case kind == pve.NoVM:
 		if _, err = g.look(ctx); missing(err) {
-			err = report.Errorf(report.VMLost, "VM %d vanished while seedd waited for it", g.ref.VMID).Fix("run this again")
+			err = g.vanished()
 		}
 		return false, err
 	case kind == pve.AgentDown || kind.Passes():
@@ -120,7 +112,8 @@ func (g *watcher) usable(addresses []pve.GuestAddress) []string {
 
 func (g *watcher) askCloudInit(ctx context.Context) (done bool, err error) {
 	if g.pid == 0 {
-		if g.pid, err = g.client.Exec(ctx, g.ref, g.cluster.Version, "cloud-init", "status", "--wait", "--long"); err != nil {
+		g.pid, err = g.client.Exec(ctx, g.ref, g.cluster.Version, "cloud-init", "status", "--wait", "--long")
+		if err != nil {
 			return false, err
 		}
 		g.advanceTo("cloud-init", "the agent answers, but cloud-init has not finished")
@@ -139,7 +132,8 @@ func (g *watcher) askCloudInit(ctx context.Context) (done bool, err error) {
 		// The guest is rebooting, as user-data may ask.
 		return false, nil
 	case strings.Contains(process.Output, "status: disabled"):
-		return false, report.Errorf(report.CloudInitFailed, "cloud-init did not run: it is disabled, as it is when it finds no seed").
+		return false, report.Errorf(report.CloudInitFailed,
+			"cloud-init did not run: it is disabled, as it is when it finds no seed").
 			Fix("try another seed_slot, and check that the image allows the NoCloud data source")
 	case process.ExitCode == finishedWithWarnings:
 		g.warn("cloud-init finished with warnings: " + complaints(process.Output))
@@ -178,7 +172,8 @@ func flagSharedAddresses(rows []report.VM) {
 	for i, row := range rows {
 		for _, address := range row.Addresses {
 			if names := holders[address]; len(names) > 1 {
-				rows[i].Warnings = append(rows[i].Warnings, fmt.Sprintf("%s all have the address %s: if it came from DHCP, empty /etc/machine-id in the template",
+				rows[i].Warnings = append(rows[i].Warnings, fmt.Sprintf(
+					"%s all have the address %s: if it came from DHCP, empty /etc/machine-id in the template",
 					strings.Join(names[:min(len(names), 5)], ", "), address))
 			}
 		}

@@ -13,8 +13,8 @@ import (
 	"seedd/pve"
 )
 
-// blindPatience is how long a lock is given when its task may belong to somebody whose tasks the token cannot see.
-const blindPatience = 30 * time.Minute
+// unseenTaskTime is how long a lock is given when its task may be one that the token cannot see.
+const unseenTaskTime = 30 * time.Minute
 
 // lockWatch tells a lock that a task holds from one that a killed task left.
 type lockWatch struct {
@@ -47,7 +47,8 @@ func (l *lockWatch) stillHeld(ctx context.Context, vm *observe.VM) error {
 	return err
 }
 
-// mayBeAtWork reports whether a running task could hold the lock. A clone's task carries the template's id, and a backup's may carry none.
+// mayBeAtWork reports whether a running task could hold the lock. A clone's task carries the template's id, and a
+// backup's may carry none.
 func (l *lockWatch) mayBeAtWork(ctx context.Context, lock string) (bool, error) {
 	for _, node := range l.cluster.Online() {
 		running, err := l.client.RunningTasks(ctx, node.Name)
@@ -81,7 +82,7 @@ func (w *worker) cloneTarget(ctx context.Context, upid pve.UPID) (vmid int, bega
 }
 
 // judge decides about a lock that no visible task holds. It is stuck if its task died, or if the token would see
-// any task that held it; otherwise it gets blindPatience. A hidden guest that no dead task explains is a stranger's.
+// any task that held it; otherwise it gets unseenTaskTime. A hidden guest that no dead task explains is a stranger.
 func (l *lockWatch) judge(ctx context.Context, vm *observe.VM, lock string) error {
 	node, died, err := l.findDeadTask(ctx, lock, vm != nil)
 	switch {
@@ -89,7 +90,7 @@ func (l *lockWatch) judge(ctx context.Context, vm *observe.VM, lock string) erro
 		return err
 	case vm == nil && !died:
 		return errUnseen
-	case vm != nil && !died && time.Since(l.began) < blindPatience:
+	case vm != nil && !died && time.Since(l.began) < unseenTaskTime:
 		path := "/nodes/" + vm.Node
 		granted, err := l.client.Permissions(ctx, path)
 		if _, seesAllTasks := granted[path]["Sys.Audit"]; err != nil || !seesAllTasks {
@@ -98,23 +99,27 @@ func (l *lockWatch) judge(ctx context.Context, vm *observe.VM, lock string) erro
 	}
 	stuck := report.Errorf(report.StuckLock, "a task that ended badly left VM %d outside the token's pool", l.vmid)
 	if vm != nil {
-		node, stuck.Message = vm.Node, fmt.Sprintf("VM %d is locked (%s), and no task that the token can see is at work on it", l.vmid, lock)
+		node, stuck.Message = vm.Node, fmt.Sprintf(
+			"VM %d is locked (%s), and no task that the token can see is at work on it", l.vmid, lock)
 	}
-	return stuck.Fix("if no task is, then %s; then run this again", plan.UnlockHint(node, l.vmid, lock == "clone" || lock == "destroyed"))
+	isStub := lock == "clone" || lock == "destroyed"
+	return stuck.Fix("if no task is, then %s; then run this again", plan.UnlockHint(node, l.vmid, isStub))
 }
 
 // findDeadTask looks for a task that could set the lock, and ended without cleaning up. A clone whose log names no id
 // counts only if the lock can be seen: otherwise any stranger's VM would pass for a stub.
 func (l *lockWatch) findDeadTask(ctx context.Context, lock string, visible bool) (node string, found bool, err error) {
 	sets := map[pve.TaskType]bool{
-		pve.TaskDestroy: lock == "destroyed" || !visible, pve.TaskMigrate: lock == "migrate", pve.TaskBackup: lock == "backup",
+		pve.TaskDestroy: lock == "destroyed" || !visible,
+		pve.TaskMigrate: lock == "migrate",
+		pve.TaskBackup:  lock == "backup",
 	}
 	deadClone := func(t pve.Task) bool {
-		if t.UPID.Type() != pve.TaskClone || !t.Died && !t.Wrecked {
+		if t.UPID.Type() != pve.TaskClone || (!t.Died && !t.MissedPool) {
 			return false
 		}
 		target, began := l.cloneTarget(ctx, t.UPID)
-		return target == l.vmid || target == 0 && began && visible
+		return target == l.vmid || (target == 0 && began && visible)
 	}
 	for _, node := range l.cluster.Online() {
 		tasks, err := l.client.RecentTasks(ctx, node.Name, "", 0)
@@ -122,8 +127,10 @@ func (l *lockWatch) findDeadTask(ctx context.Context, lock string, visible bool)
 			return "", false, err
 		}
 		// Only the latest task on the VM can have left it so.
-		latest := slices.IndexFunc(tasks, func(t pve.Task) bool { return t.UPID.ID() == strconv.Itoa(l.vmid) && sets[t.UPID.Type()] })
-		if latest >= 0 && tasks[latest].Died || lock == "clone" && slices.ContainsFunc(tasks, deadClone) {
+		latest := slices.IndexFunc(tasks, func(t pve.Task) bool {
+			return t.UPID.ID() == strconv.Itoa(l.vmid) && sets[t.UPID.Type()]
+		})
+		if (latest >= 0 && tasks[latest].Died) || (lock == "clone" && slices.ContainsFunc(tasks, deadClone)) {
 			return node.Name, true, nil
 		}
 	}

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"seedd/internal/engine/fresh"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
 	"seedd/internal/queueing/retry"
+	"seedd/internal/report"
 	"seedd/pve"
 )
 
@@ -26,6 +28,7 @@ func (w *worker) look(ctx context.Context) (*observe.VM, error) {
 	var vm *observe.VM
 	watch := w.watchLock(w.ref.VMID)
 	err := retry.Until(ctx, func() (done bool, err error) {
+		w.seenAt = time.Now()
 		switch vm, err = observe.Find(ctx, w.client, w.ref); {
 		case errors.Is(err, observe.ErrHidden):
 			return false, watch.stillHeld(ctx, nil)
@@ -39,7 +42,7 @@ func (w *worker) look(ctx context.Context) (*observe.VM, error) {
 		}
 		return true, nil
 	})
-	if w.seenAt = time.Now(); w.seenAt.Sub(watch.began) > time.Second {
+	if time.Since(watch.began) > time.Second {
 		w.waiting("")
 	}
 	if err == nil && vm.Newer {
@@ -48,23 +51,32 @@ func (w *worker) look(ctx context.Context) (*observe.VM, error) {
 	return vm, err
 }
 
-// probe fails if a stub that the token cannot see holds the id at which the VM would be.
-func (w *worker) probe(ctx context.Context) error {
-	w.ref = pve.VMRef{Node: w.cluster.Online()[0].Name, VMID: observe.HomeID(w.step.Stack, w.step.Spec)}
-	_, err := w.look(ctx)
-	if missing(err) {
-		w.ref, err = pve.VMRef{}, nil
+// probe fails if the id holds a stub that stays, or that has become the VM. No plan named that VM, so it is left alone.
+func (w *worker) probe(ctx context.Context, at pve.VMRef) error {
+	w.ref = at
+	switch _, err := w.look(ctx); {
+	case missing(err):
+		w.ref = pve.VMRef{}
+		return nil
+	case err != nil:
+		return err
 	}
-	return err
+	w.row.Reason = ""
+	return report.Errorf(report.MayExist, "another run made it meanwhile, as VM %d", at.VMID).
+		Fix("run this again to remove it")
 }
 
-// recheck reads the mark again if the wait at a gate was long enough for the id to change hands.
-func (w *worker) recheck(ctx context.Context) error {
-	if time.Since(w.seenAt) < 200*time.Millisecond {
-		return nil
-	}
-	vm, err := observe.Find(ctx, w.client, w.ref)
-	if observe.Absent(err) || err == nil && (!vm.Is(w.step.Stack, w.step.Name) || vm.VMRef != w.ref) {
+// whileStill returns a sender whose write leaves only while the id is freshly known to hold that very VM.
+func (w *worker) whileStill(vm *observe.VM, send sender) sender {
+	return send.after(fresh.New(w.seenAt, fresh.Limit, func(ctx context.Context) error {
+		return w.confirm(ctx, func(now *observe.VM) bool { return now.Same(vm) })
+	}))
+}
+
+// confirm reads the VM once, and has the attempt begin again unless it is as wanted.
+func (w *worker) confirm(ctx context.Context, wanted func(*observe.VM) bool) error {
+	config, err := w.client.Config(ctx, w.ref)
+	if pve.KindOf(err) == pve.Forbidden || (err == nil && !wanted(observe.NewVM(w.ref, config))) {
 		return retry.Again(errChanged)
 	}
 	return err

@@ -2,13 +2,16 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
+	"seedd/internal/engine/fresh"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
 	"seedd/internal/engine/shape"
 	"seedd/internal/queueing/gate"
+	"seedd/internal/queueing/parallel"
 	"seedd/internal/queueing/retry"
 	"seedd/internal/report"
 	"seedd/internal/report/event"
@@ -18,14 +21,17 @@ import (
 // remover is a worker that destroys a VM.
 type remover struct {
 	*worker
+	plan.Remove
+	askGuest  bool       // it is still to be asked to shut down
 	disks     []string   // the volumes that its config named
 	destroys  []pve.UPID // the tasks that were seen to start
 	uncertain bool       // a destroy's outcome was not seen
 }
 
-// remove destroys the VM and confirms that it is gone. Unless it is certain, a destroy may still be on its way to that id.
-func (w *worker) remove(ctx context.Context) (certain bool, err error) {
-	r := &remover{worker: w}
+// remove destroys the VM at the worker's id, if it is still the planned one, and confirms that it is gone.
+// Unless it is certain, a destroy may still be on its way to that id.
+func (w *worker) remove(ctx context.Context, work plan.Remove) (certain bool, err error) {
+	r := &remover{worker: w, Remove: work, askGuest: work.Why == plan.Superseded}
 	for range maxRounds {
 		gone := false
 		err := r.attempt(ctx, func() (err error) {
@@ -40,15 +46,25 @@ func (w *worker) remove(ctx context.Context) (certain bool, err error) {
 			return !r.uncertain, nil
 		}
 	}
-	return false, report.Errorf(report.ConfigMismatch, "VM %d keeps running or stays protected", w.ref.VMID).Fix("see what starts or protects it again")
+	return false, report.Errorf(report.ConfigMismatch, "VM %d keeps running or stays protected", w.ref.VMID).
+		Fix("see what starts or protects it again")
 }
 
 func (r *remover) advance(ctx context.Context) (gone bool, err error) {
 	vm, err := r.look(ctx)
-	if missing(err) || err == nil && !r.doomed(vm) {
+	switch {
+	case errors.Is(err, errUnseen) && !r.sentDestroy() && r.Why != plan.Surplus:
+		return false, report.Errorf(report.MayExist, "VM %d went out of the token's sight", r.ref.VMID).
+			Fix("if the token has lost its rights on that VM, give them back; then run this again")
+	case missing(err):
 		return true, nil
-	} else if err != nil {
+	case err != nil:
 		return false, err
+	case r.spares(vm) != "":
+		if r.planned.Action == report.Remove {
+			r.warn(r.spares(vm))
+		}
+		return true, nil
 	}
 	if refusal := plan.Protected(vm, r.step.Spec); refusal != nil {
 		return false, refusal
@@ -57,10 +73,12 @@ func (r *remover) advance(ctx context.Context) (gone bool, err error) {
 		return false, r.configure(ctx, vm, shape.Release(vm))
 	}
 	status, err := r.client.Status(ctx, r.ref)
-	if err != nil {
+	switch {
+	case err != nil:
 		return false, err
-	}
-	if status.Running {
+	case status.Running && r.askGuest:
+		return false, r.shutDown(ctx)
+	case status.Running:
 		if err := r.stop(ctx, status.HAManaged); err != nil {
 			return false, err
 		}
@@ -68,45 +86,56 @@ func (r *remover) advance(ctx context.Context) (gone bool, err error) {
 	return false, r.destroy(ctx, vm)
 }
 
-// doomed reports whether this is still the VM that was meant, and not a successor with the same identity.
-func (r *remover) doomed(vm *observe.VM) bool {
+// spares says why the VM that now has the id is not to be destroyed, or returns "".
+func (r *remover) spares(vm *observe.VM) string {
 	switch {
-	case !vm.Is(r.step.Stack, r.step.Name):
-		return false
-	case r.step.OnlyExpired:
-		return vm.Mark.Expired(time.Now())
-	case r.step.Action == report.Replace:
-		return observe.Differs(vm, r.step.Spec)
+	case !vm.Same(r.VM):
+		return "a later VM has its name and id, and stays"
+	case r.Why == plan.Expired && !vm.Mark.Expired(time.Now()):
+		return "its time was extended meanwhile, so it stays"
+	case r.Why == plan.Surplus && !vm.Staging():
+		return "it was put to use meanwhile, so it stays"
 	}
-	return true
+	return ""
 }
 
-// confirm reads the mark just before a stop or a destroy, neither of which takes a digest.
-func (r *remover) confirm(ctx context.Context) error {
-	config, err := r.client.Config(ctx, r.ref)
-	if pve.KindOf(err) == pve.Forbidden || err == nil && !r.doomed(observe.NewVM(r.ref, config)) {
-		return retry.Again(errChanged)
+func (r *remover) sentDestroy() bool { return r.uncertain || len(r.destroys) > 0 }
+
+// whileDoomed returns a sender that looks once more just before its write. Without quorum Proxmox would still stop the
+// VM and erase its local disks, and only then fail.
+func (r *remover) whileDoomed(send sender) sender {
+	doomed := func(ctx context.Context) error {
+		return r.confirm(ctx, func(vm *observe.VM) bool {
+			return r.spares(vm) == "" && !vm.Newer && !vm.Config.Current.On("protection")
+		})
 	}
-	return err
+	quorate := func(ctx context.Context) error {
+		if has, err := r.client.HasQuorum(ctx, r.ref.Node); has || err != nil {
+			return err
+		}
+		return retry.Again(plan.NoQuorum())
+	}
+	return send.after(fresh.New(time.Time{}, fresh.Limit, func(ctx context.Context) error {
+		return parallel.All(ctx, doomed, quorate)
+	}))
 }
 
 func (r *remover) destroy(ctx context.Context, vm *observe.VM) error {
-	var storages []string
-	for _, drive := range vm.Drives() {
-		if drive.Owned() && !slices.Contains(r.disks, drive.Volume) {
-			r.disks = append(r.disks, drive.Volume)
+	for _, disk := range vm.Disks() {
+		if !slices.Contains(r.disks, disk.Volume) {
+			r.disks = append(r.disks, disk.Volume)
 		}
 	}
+	req := gate.Request{Finishing: r.step.Target() != nil}
 	for _, volid := range r.disks {
-		storages = append(storages, pve.StorageOf(volid))
+		req.Keys = append(req.Keys, r.storageGates(r.ref.Node, pve.StorageOf(volid))...)
 	}
+	req.Keys = append(req.Keys, gate.UserFile())
+	send := r.whileDoomed(func(ctx context.Context) (pve.UPID, error) { return r.client.Destroy(ctx, r.ref) })
+
 	r.enter(event.Destroy)
-	keys := append(r.storageGates(r.ref.Node, storages...), gate.UserFile())
-	err := r.through(ctx, gate.Request{Keys: keys, Finishing: r.step.Action == report.Replace}, func(ctx context.Context, _ *gate.Pass) error {
-		if err := r.confirm(ctx); err != nil {
-			return err
-		}
-		upid, err := r.client.Destroy(ctx, r.ref)
+	err := r.through(ctx, req, func(ctx context.Context, _ *gate.Pass) error {
+		upid, err := send(ctx)
 		if err != nil {
 			r.uncertain = r.uncertain || pve.MayHaveRun(err)
 			return err
@@ -115,6 +144,6 @@ func (r *remover) destroy(ctx context.Context, vm *observe.VM) error {
 		_, err = r.client.Wait(ctx, upid)
 		return err
 	})
-	r.wrote = r.wrote || r.uncertain || len(r.destroys) > 0
+	r.wrote = r.wrote || r.sentDestroy()
 	return err
 }

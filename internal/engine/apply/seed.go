@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 
+	"seedd/internal/queueing/parallel"
 	"seedd/internal/queueing/retry"
 	"seedd/internal/report/event"
 	"seedd/pve"
@@ -12,24 +13,15 @@ import (
 // placing is a seed on its way to a node, beside the worker's other work.
 type placing struct {
 	node   string
-	cancel context.CancelFunc
+	stop   context.CancelFunc
 	done   chan struct{}
 	result upload.Result
 	err    error
 }
 
-func (p *placing) ended() bool {
-	select {
-	case <-p.done:
-		return true
-	default:
-		return false
-	}
-}
-
 // failure returns the error, if the placing has ended with one.
 func (p *placing) failure() error {
-	if p.ended() {
+	if closed(p.done) {
 		return p.err
 	}
 	return nil
@@ -38,28 +30,29 @@ func (p *placing) failure() error {
 // startSeed makes sure that the seed is on its way to the node, which a race can change after the first call.
 // attached says that a VM has the file in a drive, so that it must not be rewritten without need.
 func (b *builder) startSeed(ctx context.Context, node string, attached bool) {
-	place := b.step.Place
-	if place == nil || b.seed != nil && b.seed.node == node {
+	place := b.target.Place
+	if place == nil || (b.seed != nil && b.seed.node == node) {
 		return
 	}
 	if b.seed != nil {
-		// An upload that is abandoned halfway would go on unwatched.
 		<-b.seed.done
-		attached = attached || b.seed.err == nil && place.Storage.Shared
-		b.abandonSeed()
+		attached = attached || (b.seed.err == nil && place.Storage.Shared)
+		b.stopSeed()
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	p := &placing{node: node, cancel: cancel, done: make(chan struct{})}
+	ctx, stop := context.WithCancel(ctx)
+	p := &placing{node: node, stop: stop, done: make(chan struct{})}
 	b.seed = p
-	retrying := event.Event{Kind: event.Retrying, VM: b.step.Name, Stage: event.Seed}
+	to := upload.Target{
+		Node: node, Storage: place.Storage.Name, Shared: place.Storage.Shared, InUse: attached, Stop: ctx.Done(),
+		Retrying: func(err error) {
+			b.events.Emit(event.Event{Kind: event.Retrying, VM: b.step.Name, Stage: event.Seed, Detail: err.Error()})
+		},
+	}
 	go func() {
 		defer close(p.done)
-		p.result, p.err = b.placer.Place(ctx, place.File, upload.Target{
-			Node: node, Storage: place.Storage.Name, Shared: place.Storage.Shared, InUse: attached,
-			Retrying: func(err error) {
-				retrying.Detail = err.Error()
-				b.events.Emit(retrying)
-			},
+		p.err = parallel.Safely(func() (err error) {
+			p.result, err = b.placer.Place(b.beyondStop, place.File, to)
+			return err
 		})
 	}()
 }
@@ -69,7 +62,7 @@ func (b *builder) awaitSeed(ctx context.Context, node string) error {
 	if b.startSeed(ctx, node, false); b.seed == nil {
 		return nil
 	}
-	if !b.seed.ended() {
+	if !closed(b.seed.done) {
 		b.enter(event.Seed)
 	}
 	if <-b.seed.done; b.seed.err != nil {
@@ -78,16 +71,19 @@ func (b *builder) awaitSeed(ctx context.Context, node string) error {
 	}
 	result := b.seed.result
 	b.row.Seed.Verified = string(result.Verified)
-	b.wrote = b.wrote || result.Uploaded && b.step.Have != nil
+	b.wrote = b.wrote || (result.Uploaded && b.step.Existing() != nil)
+	b.warn(result.Warning)
 	if result.NotShared {
-		b.warn("storage " + b.step.Place.Storage.Name + " is marked as shared, but " + node + " does not see other nodes' files on it, so the seed was uploaded there")
+		b.warn("storage " + b.target.Place.Storage.Name + " is marked as shared, but " + node +
+			" does not see other nodes' files on it, so the seed was uploaded there")
 	}
 	return nil
 }
 
-func (b *builder) abandonSeed() {
+// stopSeed begins nothing more, but sees an upload that is under way to its end.
+func (b *builder) stopSeed() {
 	if b.seed != nil {
-		b.seed.cancel()
+		b.seed.stop()
 		<-b.seed.done
 		b.seed = nil
 	}
@@ -95,11 +91,11 @@ func (b *builder) abandonSeed() {
 
 // ifSeedMissing places the seed again if a write may have missed it: somebody can delete it at any time.
 func (b *builder) ifSeedMissing(err error) error {
-	if kind := pve.KindOf(err); kind != pve.NoVolume && kind != pve.Unexplained || b.seed == nil {
+	if kind := pve.KindOf(err); (kind != pve.NoVolume && kind != pve.Unexplained) || b.seed == nil {
 		return err
 	}
-	b.abandonSeed()
-	if pve.KindOf(err) == pve.NoVolume && !pve.Concerns(err, b.goal.Seed) {
+	b.stopSeed()
+	if pve.KindOf(err) == pve.NoVolume && !pve.Concerns(err, b.target.Seed) {
 		return err
 	}
 	return retry.Again(err)

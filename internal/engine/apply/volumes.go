@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"seedd/internal/engine/fresh"
 	"seedd/internal/engine/observe"
 	"seedd/internal/queueing/gate"
 	"seedd/internal/queueing/retry"
@@ -20,15 +22,16 @@ func (w *worker) freeDropped(ctx context.Context, vm *observe.VM) {
 		return
 	}
 	w.dropped = ""
-	if size, err := w.client.VolumeSize(ctx, vm.Node, volid); size > 0 || pve.KindOf(err) == pve.Forbidden || pve.KindOf(err).Passes() {
+	// A token that may not ask for the volume may not free it either, and it holds nothing of value.
+	if size, err := w.client.VolumeSize(ctx, vm.Node, volid); size > 0 || pve.KindOf(err).Passes() {
 		w.freeDisk(ctx, vm.Node, volid)
 	}
 }
 
 // freeDisk frees a disk that the VM had, or says how to.
 func (w *worker) freeDisk(ctx context.Context, node, volid string) {
-	err := w.deleteVolume(ctx, node, volid, func(ctx context.Context) error {
-		// A new holder of the id could have a disk of the same name.
+	// A new holder of the id could have a disk of the same name.
+	unused := fresh.New(time.Time{}, fresh.Limit, func(ctx context.Context) error {
 		vm, err := observe.Find(ctx, w.client, w.ref)
 		switch {
 		case errors.Is(err, observe.ErrGone):
@@ -38,65 +41,36 @@ func (w *worker) freeDisk(ctx context.Context, node, volid string) {
 		}
 		return err
 	})
-	if err != nil {
-		w.warn(fmt.Sprintf("disk %s may be left (%v): once no VM uses it, free it on %s with: pvesm free %s", volid, err, node, volid))
+	if err := w.DeleteVolume(ctx, node, volid, unused.Then); err != nil {
+		w.warn(fmt.Sprintf("disk %s may be left (%v): once no VM uses it, free it on %s with: pvesm free %[1]s",
+			volid, err, node))
 	}
 }
 
-// DeleteVolume deletes a volume under its storage's gate, and awaits the task.
-func (r *Run) DeleteVolume(ctx context.Context, node, volid string) error {
-	return r.deleteVolume(ctx, node, volid, func(context.Context) error { return nil })
-}
+// Condition calls write if and when it is safe to, as [fresh.Look.Then] does.
+type Condition func(ctx context.Context, write func(context.Context) error) error
 
-func (r *Run) deleteVolume(ctx context.Context, node, volid string, check func(context.Context) error) error {
+// DeleteVolume deletes a volume under its storage's gate, and awaits the task.
+func (r *Run) DeleteVolume(ctx context.Context, node, volid string, once Condition) error {
+	req := gate.Request{Keys: r.storageGates(node, pve.StorageOf(volid)), Finishing: true}
 	return retry.Do(ctx, nil, func() error {
-		pass, err := r.gates.Enter(ctx, gate.Request{Keys: r.storageGates(node, pve.StorageOf(volid)), Finishing: true})
+		pass, err := r.gates.Enter(ctx, req)
 		if err != nil {
 			return err
 		}
-		var upid pve.UPID
-		if err = check(ctx); err == nil {
-			upid, err = r.client.DeleteVolume(r.patient, node, volid)
-		}
-		if err == nil {
-			_, err = r.client.Wait(r.patient, upid)
-		}
-		leave(pass, err)
-		if pve.KindOf(err) == pve.NoVolume {
+		defer pass.Abandon()
+		err = once(r.beyondStop, func(ctx context.Context) error {
+			upid, err := r.client.DeleteVolume(ctx, node, volid)
+			if err == nil {
+				_, err = r.client.Wait(ctx, upid)
+			}
+			return err
+		})
+		if leave(pass, err); pve.KindOf(err) == pve.NoVolume {
 			return nil
 		}
 		return err
 	})
-}
-
-// freeOrphans frees the disks that a failed clone could not clean up, because that needs the lock that it failed on.
-// Only those that its log names are surely its own, and any other with that id is reported. The exception is a
-// cloud-init volume, which holds nothing that is not generated, and which would fail every further clone to the id.
-func (b *builder) freeOrphans(ctx context.Context) (freed bool) {
-	node := b.step.Clone.Template.Node
-	var orphans []string
-	for _, storage := range b.step.Clone.Storages {
-		disks, _ := b.client.Disks(ctx, node, storage, b.ref.VMID)
-		for _, disk := range disks {
-			orphans = append(orphans, disk.ID)
-		}
-	}
-	if len(orphans) == 0 {
-		return false
-	}
-	if free, _ := b.client.VMIDFree(ctx, b.ref.VMID); !free {
-		return false
-	}
-	log, _ := b.client.Log(ctx, b.lastClone.upid)
-	for _, volid := range orphans {
-		if log.Mentions(volid) || (pve.Drive{Volume: volid}).CloudInit() {
-			b.freeDisk(ctx, node, volid)
-			freed = true
-		} else {
-			b.warn(fmt.Sprintf("disk %s has this VM's id and belongs to no VM: if a failed clone left it, free it with: pvesm free %s", volid, volid))
-		}
-	}
-	return freed
 }
 
 // freeLeaks frees the disks that a destroy gave up on, which only its log tells.
@@ -111,7 +85,8 @@ func (r *remover) freeLeaks(ctx context.Context) {
 	for _, upid := range r.destroys {
 		log, err := r.client.Log(ctx, upid)
 		if err != nil {
-			r.warn(fmt.Sprintf("the destroy's log could not be read, so disks named vm-%d-* may be left: %v", r.ref.VMID, err))
+			r.warn(fmt.Sprintf("the destroy's log could not be read, so disks named vm-%d-* may be left: %v",
+				r.ref.VMID, err))
 		}
 		leaked = append(leaked, log.LeakedVolumes()...)
 	}
@@ -120,7 +95,8 @@ func (r *remover) freeLeaks(ctx context.Context) {
 		if slices.Contains(r.disks, volid) {
 			r.freeDisk(ctx, r.ref.Node, volid)
 		} else if len(r.disks) > 0 {
-			r.warn(fmt.Sprintf("Proxmox could not remove %s, which the VM's config did not name: if nothing uses it, run: pvesm free %[1]s", volid))
+			r.warn("Proxmox could not remove " + volid + ", which the VM's config did not name: " +
+				"if nothing uses it, run: pvesm free " + volid)
 		}
 	}
 }

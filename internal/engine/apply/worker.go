@@ -5,23 +5,29 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"seedd/internal/engine/explain"
 	"seedd/internal/engine/plan"
+	"seedd/internal/queueing/parallel"
 	"seedd/internal/report"
 	"seedd/internal/report/event"
 	"seedd/pve"
 )
 
-// worker carries out one step. All of its fields belong to its goroutine.
+// worker carries out one step.
 type worker struct {
 	*Run
-	step *plan.Step
-	row  report.VM
+	step    *plan.Step
+	planned report.VM
+	begun   atomic.Bool
+	done    chan struct{}
 
+	// The rest belongs to the goroutine that began it, until done is closed.
+	row    report.VM
 	ref    pve.VMRef // where the VM is, or is being made
-	seenAt time.Time // when its mark was last read
+	seenAt time.Time // when its mark was last asked for
 	stage  event.Stage
 	wrote  bool
 
@@ -33,56 +39,89 @@ type worker struct {
 	dropped string
 }
 
-func newWorker(r *Run, step *plan.Step, row report.VM) *worker {
-	w := &worker{Run: r, step: step, row: row, ref: pve.VMRef{Node: step.Node, VMID: step.VMID}}
-	if step.Have != nil {
-		w.ref = step.Have.VMRef
+func newWorker(r *Run, step *plan.Step, planned report.VM) *worker {
+	w := &worker{Run: r, step: step, planned: planned, done: make(chan struct{}), row: planned}
+	w.ref = pve.VMRef{Node: planned.Node, VMID: planned.VMID}
+	if vm := step.Existing(); vm != nil {
+		w.ref = vm.VMRef
 	}
-	w.row.Action = ""
+	if w.row.Action, w.row.Instance = "", ""; step.Creation() != nil {
+		w.row.Changes = nil
+	}
 	w.emit(event.Event{Kind: event.Queued})
 	return w
 }
 
-func (w *worker) run(ctx context.Context) {
-	err := w.write(ctx)
-	if err == nil && w.step.Waits() {
-		err = w.awaitGuest(ctx)
+// once ends the step with what do returns. If it has begun already, this only waits for its end.
+func (w *worker) once(do func() error) {
+	if w.begun.Swap(true) {
+		<-w.done
+		return
 	}
-	w.finish(err)
+	defer close(w.done)
+	w.finish(parallel.Safely(do))
 }
 
-// write does the step's writes, within the process's limit.
+func (w *worker) run(ctx context.Context) {
+	w.once(func() error {
+		if err := w.write(ctx); err != nil || !w.step.Waits() {
+			return err
+		}
+		return w.awaitGuest(ctx)
+	})
+}
+
+// skip ends the step untried, unless it was bound to fail for a reason of its own.
+func (w *worker) skip(why error) {
+	w.once(func() error {
+		if w.planned.Error != nil {
+			return nil
+		}
+		w.row.Changes, w.row.Seed = nil, nil
+		if w.step.Existing() == nil {
+			w.ref, w.row.Addresses = pve.VMRef{}, nil
+		}
+		return why
+	})
+}
+
 func (w *worker) write(ctx context.Context) error {
-	if w.step.Probe {
-		return w.probe(ctx)
-	} else if !w.step.Action.Writes() {
+	if probe, ok := w.step.Work.(*plan.Probe); ok {
+		return w.probe(ctx, probe.At)
+	} else if !w.step.Writes() {
 		return nil
 	}
-	if w.slots != nil {
-		select {
-		case w.slots <- struct{}{}:
-			defer func() { <-w.slots }()
-		case <-ctx.Done():
-			return ctx.Err()
+	return w.WithinLimit(ctx, func() error {
+		switch work := w.step.Work.(type) {
+		case *plan.Create:
+			return w.create(ctx, work)
+		case *plan.Finish:
+			return w.newBuilder(work.Target, work.Node, work.Clone).converge(ctx)
+		case *plan.Update:
+			return w.update(ctx, work)
+		case *plan.Replace:
+			return w.replace(ctx, work)
+		case *plan.Remove:
+			_, err := w.remove(ctx, *work)
+			return err
 		}
-	}
-	if w.step.Action == report.Remove {
-		_, err := w.remove(ctx)
-		return err
-	}
-	return w.converge(ctx)
+		return fmt.Errorf("nothing carries out %T", w.step.Work)
+	})
 }
 
 func (w *worker) finish(err error) {
 	w.row.VMID, w.row.Node, w.row.Result = w.ref.VMID, w.ref.Node, w.result()
 	if err != nil {
-		w.row.Result, w.row.Error = report.Failed, explain.Error(err)
-		switch w.row.Error.Code {
+		// Errors are shared between workers, and this one may be reworded.
+		failure := *explain.Error(err)
+		w.row.Result, w.row.Error = report.Failed, &failure
+		switch failure.Code {
 		case report.Drift:
 			w.row.Result = report.Drifted
+		case report.DependencyFailed:
+			w.row.Result = report.Skipped
 		case report.Interrupted:
-			w.row.Error.Message = w.whereItStopped(w.row.Error.Message)
-			if !w.wrote {
+			if failure.Message = w.whereItStopped(failure.Message); !w.wrote {
 				w.row.Result = report.Skipped
 			}
 		}
@@ -98,21 +137,21 @@ func (w *worker) whereItStopped(cause string) string {
 	switch {
 	case !w.wrote:
 		return "interrupted before anything was done to it"
-	case w.patient.Err() == nil:
+	case w.beyondStop.Err() == nil:
 		return fmt.Sprintf("interrupted at the %s stage, with no task left running", w.stage)
 	}
 	return fmt.Sprintf("interrupted at the %s stage: %s", w.stage, strings.TrimSuffix(cause, ": interrupted"))
 }
 
 func (w *worker) result() report.Result {
-	switch action := w.step.Action; {
+	switch action := w.planned.Action; {
 	case action == report.CannotPlan:
 		return report.Failed
 	case action == report.KeepDrift:
 		return report.Drifted
 	case action == report.KeepExtra:
 		return report.Extra
-	case action == report.Keep || !w.wrote:
+	case !action.Writes() || !w.wrote:
 		// A racing run may have left nothing to do.
 		return report.Unchanged
 	case action == report.Remove:
@@ -123,27 +162,27 @@ func (w *worker) result() report.Result {
 	return report.Created
 }
 
+func (w *worker) ended() bool { return closed(w.done) }
+
+// failed may be asked once the step has ended.
 func (w *worker) failed() bool {
 	return w.row.Result == report.Failed || w.row.Result == report.Skipped
 }
 
-func (w *worker) skip(why string) {
-	if w.step.Err != nil {
-		w.finish(nil)
-		return
+func closed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
 	}
-	w.row.Result, w.row.Changes, w.row.Seed = report.Skipped, nil, nil
-	w.row.Error = report.Errorf(report.DependencyFailed, "%s", why).Fix("mend that failure, and run this again")
-	if w.step.Have == nil {
-		w.row.VMID, w.row.Node, w.row.Addresses = 0, "", nil
-	}
-	w.emit(event.Event{Kind: event.Done, Result: report.Skipped, Detail: why})
 }
 
 func (w *worker) emit(e event.Event) {
 	e.VM, e.VMID, e.Node = w.step.Name, w.ref.VMID, w.ref.Node
-	if e.Stage == "" {
-		e.Stage = w.stage
+	if e.Stage = w.stage; w.stage == event.Clone {
+		// The clone runs beside its template, which is nothing to the user.
+		e.Node = w.planned.Node
 	}
 	w.events.Emit(e)
 }
@@ -155,13 +194,22 @@ func (w *worker) enter(stage event.Stage) {
 	}
 }
 
+// heldUp is waiting for a step that has not begun. Any goroutine may call it.
+func (w *worker) heldUp(by string) {
+	if !w.begun.Load() {
+		w.events.Emit(event.Event{
+			Kind: event.Waiting, VM: w.step.Name, VMID: w.planned.VMID, Node: w.planned.Node, Detail: by,
+		})
+	}
+}
+
 func (w *worker) waiting(what string) { w.emit(event.Event{Kind: event.Waiting, Detail: what}) }
 
 func (w *worker) retrying(err error) { w.emit(event.Event{Kind: event.Retrying, Detail: err.Error()}) }
 
 func (w *worker) warn(warnings ...string) {
 	for _, text := range warnings {
-		if !slices.Contains(w.row.Warnings, text) {
+		if text != "" && !slices.Contains(w.row.Warnings, text) {
 			w.row.Warnings = append(w.row.Warnings, text)
 		}
 	}

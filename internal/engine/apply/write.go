@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"seedd/internal/engine/fresh"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
 	"seedd/internal/queueing/gate"
@@ -21,7 +22,8 @@ const shortOfLockWait = 8 * time.Second
 func (w *worker) attempt(ctx context.Context, step func() error) error {
 	return retry.Do(ctx, w.retrying, func() error {
 		err := step()
-		if slices.Contains([]pve.Kind{pve.Stale, pve.NoVM, pve.VMExists, pve.VMRunning, pve.VMProtected}, pve.KindOf(err)) {
+		changed := []pve.Kind{pve.Stale, pve.NoVM, pve.VMExists, pve.VMRunning, pve.VMProtected}
+		if slices.Contains(changed, pve.KindOf(err)) {
 			return retry.Again(err)
 		}
 		return err
@@ -29,7 +31,7 @@ func (w *worker) attempt(ctx context.Context, step func() error) error {
 }
 
 // through calls do within the gates. Once it has begun, a request to stop no longer reaches it.
-func (w *worker) through(ctx context.Context, req gate.Request, do func(ctx context.Context, pass *gate.Pass) error) error {
+func (w *worker) through(ctx context.Context, req gate.Request, do func(context.Context, *gate.Pass) error) error {
 	queued := false
 	req.Queued = func(key gate.Key) {
 		queued = true
@@ -39,12 +41,13 @@ func (w *worker) through(ctx context.Context, req gate.Request, do func(ctx cont
 	if err != nil {
 		return err
 	}
+	defer pass.Abandon()
 	if queued {
 		w.waiting("")
 	}
-	err = do(w.patient, pass)
+	err = do(w.beyondStop, pass)
 	if pve.MayHaveRun(err) {
-		w.settle(w.patient)
+		w.settle(w.beyondStop)
 	}
 	leave(pass, err)
 	return err
@@ -54,19 +57,32 @@ func (w *worker) through(ctx context.Context, req gate.Request, do func(ctx cont
 func leave(pass *gate.Pass, err error) {
 	if crowded := retry.Crowded(err); crowded || err == nil {
 		pass.Leave(crowded)
-	} else {
-		pass.Abandon()
+	}
+}
+
+// sender sends one write, and returns its task if it has one.
+type sender func(ctx context.Context) (pve.UPID, error)
+
+// after returns a sender whose write leaves only just after the look.
+func (send sender) after(look *fresh.Look) sender {
+	return func(ctx context.Context) (upid pve.UPID, err error) {
+		err = look.Then(ctx, func(ctx context.Context) (err error) {
+			upid, err = send(ctx)
+			return err
+		})
+		return upid, err
 	}
 }
 
 // task sends a write within the gates, and awaits its task.
-func (w *worker) task(ctx context.Context, keys []gate.Key, send func(ctx context.Context) (pve.UPID, error)) error {
+func (w *worker) task(ctx context.Context, keys []gate.Key, send sender) error {
 	return w.pacedTask(ctx, keys, gate.Work{}, send)
 }
 
 // pacedTask is task for work whose duration the gates learn.
-func (w *worker) pacedTask(ctx context.Context, keys []gate.Key, work gate.Work, send func(ctx context.Context) (pve.UPID, error)) error {
-	return w.through(ctx, gate.Request{Keys: keys, Work: work, Finishing: true}, func(ctx context.Context, _ *gate.Pass) error {
+func (w *worker) pacedTask(ctx context.Context, keys []gate.Key, work gate.Work, send sender) error {
+	req := gate.Request{Keys: keys, Work: work, Finishing: true}
+	return w.through(ctx, req, func(ctx context.Context, _ *gate.Pass) error {
 		upid, err := send(ctx)
 		if err == nil {
 			var warnings []string
@@ -112,7 +128,8 @@ func (w *worker) configure(ctx context.Context, vm *observe.VM, change pve.Chang
 			return w.client.StartConfigure(ctx, w.ref, vm.Config.Digest, change)
 		})
 	}
-	return w.pacedTask(ctx, append(keys, gate.Workers(w.ref.Node)), gate.Work{Kind: "config write", Share: 1}, func(ctx context.Context) (pve.UPID, error) {
+	keys = append(keys, gate.Workers(w.ref.Node))
+	return w.pacedTask(ctx, keys, gate.Work{Kind: "config write", Share: 1}, func(ctx context.Context) (pve.UPID, error) {
 		began := time.Now()
 		err := w.client.Configure(ctx, w.ref, vm.Config.Digest, change)
 		if err == nil && len(storages) > 0 && time.Since(began) < shortOfLockWait {

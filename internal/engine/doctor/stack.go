@@ -42,10 +42,7 @@ func (e *exam) plainStack(ctx context.Context) (*manifest.Stack, error) {
 
 // checkStack plans the stack's creation as if none of it existed, and the update and removal of what does.
 func (e *exam) checkStack(ctx context.Context, stack *manifest.Stack, cluster *observe.Cluster, given bool) error {
-	empty, err := e.withoutStack(ctx, stack, cluster)
-	if err != nil {
-		return err
-	}
+	empty := withoutStack(stack, cluster)
 	opts := plan.Options{Now: time.Now()}
 	update, updateFaults := plan.Up(stack, cluster, opts)
 	creation, faults := plan.Up(stack, empty, opts)
@@ -65,7 +62,7 @@ func (e *exam) checkStack(ctx context.Context, stack *manifest.Stack, cluster *o
 		faults = surely
 	}
 	e.checkPlan(stack, creation, faults, hidden, given)
-	complete := !slices.ContainsFunc(creation.Steps, func(s *plan.Step) bool { return !s.Action.Writes() })
+	complete := !slices.ContainsFunc(creation.Steps, func(s *plan.Step) bool { return !s.Writes() })
 	e.RunAgain = len(missing) > 0 && (len(guess) > 0 || !complete)
 	e.checkPrivileges(missing, len(guess) == 0 && complete, given)
 
@@ -82,8 +79,8 @@ func (e *exam) checkStack(ctx context.Context, stack *manifest.Stack, cluster *o
 	return err
 }
 
-// withoutStack returns a copy of the cluster as it would be after down, with the templates that up would then read.
-func (e *exam) withoutStack(ctx context.Context, stack *manifest.Stack, cluster *observe.Cluster) (*observe.Cluster, error) {
+// withoutStack returns a copy of the cluster as it would be after down.
+func withoutStack(stack *manifest.Stack, cluster *observe.Cluster) *observe.Cluster {
 	empty := *cluster
 	empty.VMs, empty.Unread, empty.Seeds = nil, nil, nil
 	empty.Guests, empty.Templates = maps.Clone(cluster.Guests), maps.Clone(cluster.Templates)
@@ -92,22 +89,7 @@ func (e *exam) withoutStack(ctx context.Context, stack *manifest.Stack, cluster 
 			delete(empty.Guests, vm.VMID)
 		}
 	}
-	for _, name := range templateNames(stack) {
-		for _, template := range cluster.TemplatesNamed(name) {
-			if template.Live && empty.Templates[template.VMID] == nil {
-				config, err := e.client.Config(ctx, template.VMRef)
-				if err != nil {
-					return nil, err
-				}
-				empty.Templates[template.VMID] = config.Current
-			}
-		}
-	}
-	return &empty, nil
-}
-
-func templateNames(stack *manifest.Stack) []string {
-	return distinct(stack, func(vm manifest.VM) string { return vm.Template })
+	return &empty
 }
 
 func distinct(stack *manifest.Stack, of func(manifest.VM) string) []string {
@@ -121,12 +103,15 @@ func distinct(stack *manifest.Stack, of func(manifest.VM) string) []string {
 }
 
 // missing leaves out what single VMs lack if the grant for new ones, on their pool or on /vms, is about to cover them.
-func (e *exam) missing(ctx context.Context, version pve.Version, creation, update, removal *plan.Plan) ([]access.Need, error) {
+func (e *exam) missing(
+	ctx context.Context, version pve.Version, creation, update, removal *plan.Plan,
+) ([]access.Need, error) {
 	missing, err := access.Missing(ctx, e.client, access.Needs(creation, version))
 	if err != nil {
 		return nil, err
 	}
-	existing := &plan.Plan{Steps: slices.DeleteFunc(slices.Concat(update.Steps, removal.Steps), func(s *plan.Step) bool { return s.Have == nil })}
+	existing := &plan.Plan{Steps: slices.Concat(update.Steps, removal.Steps)}
+	existing.Steps = slices.DeleteFunc(existing.Steps, func(s *plan.Step) bool { return s.Existing() == nil })
 	more, err := access.Missing(ctx, e.client, access.Needs(existing, version))
 	coming := map[string]bool{}
 	for _, need := range missing {
@@ -152,8 +137,8 @@ func (e *exam) checkPlan(stack *manifest.Stack, creation *plan.Plan, faults diag
 		return
 	}
 	for _, step := range creation.Steps {
-		if step.Err != nil {
-			e.fail("manifest", step.Err)
+		if refusal, ok := step.Work.(*plan.Refuse); ok && refusal.Err.Key == "" {
+			e.fail("manifest", refusal.Err)
 		}
 	}
 	if len(hidden) > 0 {
@@ -183,7 +168,9 @@ func (e *exam) checkPrivileges(missing []access.Need, sure, given bool) {
 }
 
 // checkPools offers to create each pool that cannot be seen. One that the token would see, if it existed, is a fault.
-func (e *exam) checkPools(ctx context.Context, stack *manifest.Stack, cluster *observe.Cluster, missing []access.Need) error {
+func (e *exam) checkPools(
+	ctx context.Context, stack *manifest.Stack, cluster *observe.Cluster, missing []access.Need,
+) error {
 	for _, pool := range distinct(stack, func(vm manifest.VM) string { return vm.Pool }) {
 		if slices.Contains(cluster.Pools, pool) {
 			continue
@@ -193,10 +180,11 @@ func (e *exam) checkPools(ctx context.Context, stack *manifest.Stack, cluster *o
 		if err != nil {
 			return err
 		}
+		needed := slices.ContainsFunc(missing, func(n access.Need) bool { return n.Paths[0] == path })
 		if _, wouldSee := held[path]["Pool.Audit"]; wouldSee {
 			e.add("pool", Failed, "", "pool %s does not exist", pool)
 			e.Commands = slices.Insert(e.Commands, 0, create)
-		} else if len(held[path]) == 0 && slices.ContainsFunc(missing, func(n access.Need) bool { return n.Paths[0] == path }) {
+		} else if len(held[path]) == 0 && needed {
 			e.Commands = slices.Insert(e.Commands, 0, create)
 		}
 	}
@@ -222,7 +210,9 @@ func (e *exam) offerOptions(ctx context.Context, w *writer, options []access.Opt
 		if err != nil {
 			return err
 		}
-		e.Optional = append(e.Optional, Option{Name: option.Name, Buys: option.Buys, Granted: len(lacking) == 0, Commands: commands})
+		e.Optional = append(e.Optional, Option{
+			Name: option.Name, Buys: option.Buys, Granted: len(lacking) == 0, Commands: commands,
+		})
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"seedd/internal/engine/shape"
 	"seedd/internal/report"
 	"seedd/internal/report/diag"
 	"seedd/pve"
@@ -28,9 +27,6 @@ func Error(err error) *report.Error {
 		return report.Invalid(findings)
 	}
 	e := &report.Error{Code: report.Internal, Message: plainly(err)}
-	if conflict, ok := errors.AsType[*shape.Conflict](err); ok {
-		e.Code, e.Hint = report.InvalidInput, conflict.Hint
-	}
 	if failure, ok := errors.AsType[*pve.Error](err); ok {
 		e.Code, e.Hint = ofProxmox(failure)
 	}

@@ -20,7 +20,7 @@ func (c *Cluster) readBridges(ctx context.Context, client *pve.Client) error {
 	})
 }
 
-// inheritsOddBridge reports whether a template uses another bridge than the one that the installer gives every node.
+// inheritsOddBridge reports whether a template uses another bridge than the one that the installer makes.
 func (c *Cluster) inheritsOddBridge() bool {
 	for _, template := range c.Templates {
 		for _, bridge := range Bridges(template) {

@@ -7,14 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"seedd/internal/report"
 	"seedd/pve"
 )
-
-// ParallelReads keeps a node's three workers busy without queueing much behind them.
-const ParallelReads = 8
 
 // Cluster is what was seen, at about one moment.
 type Cluster struct {
@@ -30,9 +24,9 @@ type Cluster struct {
 
 	HiddenRisk bool // the token may not see every VM; asked only where it matters
 
-	// Filled by ForStack.
-	Templates map[int]pve.Options
-	Seeds     []Stored // on the storages that the stack's VMs use
+	// Filled by ReadStack.
+	Templates map[int]pve.Options // those that the manifest names
+	Seeds     []Stored            // on the storages that the stack's VMs use
 }
 
 // Node is a node and what it has. It counts as online only if it answered.
@@ -64,99 +58,20 @@ func (c *Cluster) Online() []*Node {
 	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool { return !n.Online })
 }
 
+// Warnings names the nodes that did not answer.
+func (c *Cluster) Warnings() []string {
+	var warnings []string
+	for _, node := range c.Nodes {
+		if !node.Online {
+			warnings = append(warnings, "node "+node.Name+" does not answer, so whatever is on it was not seen")
+		}
+	}
+	return warnings
+}
+
 // SortedGuests returns the guests by id.
 func (c *Cluster) SortedGuests() []Guest {
 	return slices.SortedFunc(maps.Values(c.Guests), func(a, b Guest) int { return a.VMID - b.VMID })
-}
-
-// Survey reads the nodes, their storages, running tasks and lists of guests: three requests a node, and three more.
-func Survey(ctx context.Context, client *pve.Client) (*Cluster, error) {
-	c := &Cluster{Guests: map[int]Guest{}}
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		c.Version, err = client.Version(groupCtx)
-		return err
-	})
-	group.Go(func() error {
-		// Without the privilege to ask, a lost quorum shows at the first write.
-		quorate, err := client.Quorate(groupCtx)
-		c.NoQuorum = err == nil && !quorate
-		return nil
-	})
-	group.Go(func() error { return c.readNodes(groupCtx, client) })
-	return c, group.Wait()
-}
-
-func (c *Cluster) readNodes(ctx context.Context, client *pve.Client) error {
-	index, err := client.Resources(ctx)
-	if err != nil {
-		return err
-	}
-	c.Pools = index.Pools
-	for _, guest := range index.Guests {
-		c.Guests[guest.VMID] = Guest{Guest: guest}
-	}
-	views := make([]nodeView, len(index.Nodes))
-	group, ctx := errgroup.WithContext(ctx)
-	for i, node := range index.Nodes {
-		views[i].node = &Node{Node: node}
-		if node.Online {
-			group.Go(func() error { return views[i].read(ctx, client) })
-		}
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	for _, view := range views {
-		c.Nodes = append(c.Nodes, view.node)
-		c.Tasks = append(c.Tasks, view.tasks...)
-		for _, guest := range view.vms {
-			c.Guests[guest.VMID] = Guest{Guest: guest, Live: true}
-		}
-	}
-	if len(c.Online()) == 0 {
-		return report.Errorf(report.NodeUnreachable, "the endpoint answers, but none of its nodes does").
-			Fix("check the pvedaemon and pveproxy services on the nodes")
-	}
-	return nil
-}
-
-type nodeView struct {
-	node  *Node
-	vms   []pve.Guest
-	tasks []pve.UPID
-}
-
-func (v *nodeView) read(ctx context.Context, client *pve.Client) error {
-	var group errgroup.Group
-	group.Go(func() (err error) {
-		v.vms, err = client.VMs(ctx, v.node.Name)
-		return err
-	})
-	group.Go(func() (err error) {
-		v.tasks, err = client.RunningTasks(ctx, v.node.Name)
-		return err
-	})
-	group.Go(func() (err error) {
-		v.node.Storages, err = client.Storages(ctx, v.node.Name)
-		return err
-	})
-	err := group.Wait()
-	if pve.KindOf(err) == pve.NodeDown {
-		v.node.Online, v.vms, v.tasks = false, nil, nil
-		return nil
-	}
-	return err
-}
-
-// each calls read for every item, a few at a time.
-func each[T any](ctx context.Context, items []T, read func(ctx context.Context, i int, item T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(ParallelReads)
-	for i, item := range items {
-		group.Go(func() error { return read(ctx, i, item) })
-	}
-	return group.Wait()
 }
 
 // SeesEveryVM reports whether no rule hides a VM from the token, as far as the token can tell.
@@ -168,4 +83,10 @@ func SeesEveryVM(ctx context.Context, client *pve.Client) (bool, error) {
 		}
 	}
 	return rules["/vms"]["VM.Audit"], err
+}
+
+// ReadHiddenRisk fills HiddenRisk. It only adds care or a hint, so a failure is no reason to stop.
+func (c *Cluster) ReadHiddenRisk(ctx context.Context, client *pve.Client) {
+	all, err := SeesEveryVM(ctx, client)
+	c.HiddenRisk = err != nil || !all
 }

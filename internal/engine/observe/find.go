@@ -73,8 +73,8 @@ func locate(ctx context.Context, client *pve.Client, vmid int) (node string, err
 // Read reads the config of every VM that is wanted, into VMs or else Unread.
 func (c *Cluster) Read(ctx context.Context, client *pve.Client, wanted func(Guest) bool) error {
 	guests := slices.DeleteFunc(c.SortedGuests(), func(g Guest) bool {
-		// A guest that its node did not list has just moved or gone, and nothing that is known of it can be trusted.
-		return g.Container || !wanted(g) && (g.Live || !c.Node(g.Node).Online)
+		// A guest that its node did not list has just moved or gone, so nothing that is known of it holds.
+		return g.Container || (!wanted(g) && (g.Live || !c.Node(g.Node).Online))
 	})
 	vms, failures := make([]*VM, len(guests)), make([]error, len(guests))
 	err := each(ctx, guests, func(ctx context.Context, i int, guest Guest) error {
@@ -83,8 +83,9 @@ func (c *Cluster) Read(ctx context.Context, client *pve.Client, wanted func(Gues
 		}
 		vms[i], failures[i] = Find(ctx, client, guest.VMRef)
 		if vms[i] != nil && !guest.Live {
+			// Such a VM is on the move, and whatever acts on it asks again.
 			status, _ := client.Status(ctx, vms[i].VMRef)
-			guests[i].Running = status.Running
+			guests[i].Running, guests[i].PID = status.Running, status.PID
 		}
 		if Absent(failures[i]) || pve.KindOf(failures[i]) == pve.NodeDown {
 			return nil
@@ -95,7 +96,7 @@ func (c *Cluster) Read(ctx context.Context, client *pve.Client, wanted func(Gues
 	for i, guest := range guests {
 		switch vm := vms[i]; {
 		case vm != nil:
-			vm.Running = guest.Running
+			vm.Running, vm.PID = guest.Running, guest.PID
 			guest.Node, guest.Name, guest.Lock, guest.Live = vm.Node, vm.Config.Current["name"], vm.Lock(), true
 			c.VMs, c.Guests[guest.VMID] = append(c.VMs, vm), guest
 		case Absent(failures[i]):
@@ -110,4 +111,23 @@ func (c *Cluster) Read(ctx context.Context, client *pve.Client, wanted func(Gues
 // Absent reports whether Find saw that no VM within the token's reach has the id.
 func Absent(err error) bool {
 	return errors.Is(err, ErrGone) || errors.Is(err, ErrHidden) || errors.Is(err, ErrContainer)
+}
+
+// Hidden returns those of the ids that a guest has which is not in the lists.
+func (c *Cluster) Hidden(ctx context.Context, client *pve.Client, ids []int) (map[int]bool, error) {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	taken := make([]bool, len(ids))
+	err := each(ctx, ids, func(ctx context.Context, i, id int) error {
+		if _, listed := c.Guests[id]; listed {
+			return nil
+		}
+		free, err := client.VMIDFree(ctx, id)
+		taken[i] = !free
+		return err
+	})
+	hidden := map[int]bool{}
+	for i, id := range ids {
+		hidden[id] = taken[i]
+	}
+	return hidden, err
 }

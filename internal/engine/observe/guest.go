@@ -15,30 +15,27 @@ type Guest struct {
 	Live bool
 }
 
-// InStack selects the guests that lists show as belonging to a stack, or with "" to any.
-func InStack(stack string) func(Guest) bool {
-	tag := identity.StackTag(stack)
-	if stack == "" {
-		tag = identity.Tag
-	}
-	return func(g Guest) bool {
-		of, _, staging := identity.ParseStagingName(g.Name)
-		return slices.Contains(g.Tags, tag) || staging && (of == stack || stack == "")
-	}
+// Listed returns what identity judges the guest by.
+func (g Guest) Listed() identity.Listed {
+	return identity.Listed{VMID: g.VMID, Name: g.Name, Tags: g.Tags}
 }
 
 // Stack returns the stack that the guest's tags or staging name show, or "".
-func (g Guest) Stack() string {
-	for _, tag := range g.Tags {
-		if stack, ok := strings.CutPrefix(tag, identity.StackTag("")); ok {
-			return stack
-		}
-	}
-	if stack, _, ok := identity.ParseStagingName(g.Name); ok {
-		return stack
-	}
-	return ""
+func (g Guest) Stack() string { return g.Listed().Stack() }
+
+// Stub is VM.Stub for a guest that its node has listed.
+func (g Guest) Stub() bool { return g.Live && isStub(g.Name, g.Lock) }
+
+func isStub(name, lock string) bool {
+	// Lists call a nameless guest "VM 100".
+	nameless := name == "" || strings.HasPrefix(name, "VM ")
+	return nameless && slices.Contains([]string{"clone", "create", "destroyed"}, lock)
 }
 
-// Untagged reports whether the guest lacks seedd's tag. Stacks often use the same names, so only then is a name a clue.
-func (g Guest) Untagged() bool { return !slices.Contains(g.Tags, identity.Tag) }
+// Matching selects the guests for which the search has at least that clue.
+func Matching(search identity.Search, least identity.Clue) func(Guest) bool {
+	return func(g Guest) bool {
+		_, clue := search.Match(g.Listed())
+		return clue >= least
+	}
+}

@@ -11,8 +11,8 @@ import (
 	"seedd/pve"
 )
 
-// Shelf is one storage as one node sees it.
-type Shelf struct{ Node, Storage string }
+// Location is one storage as one node sees it.
+type Location struct{ Node, Storage string }
 
 // Stored is a file that seedd named, and where it was seen.
 type Stored struct {
@@ -21,45 +21,45 @@ type Stored struct {
 	Node string
 }
 
-// Shelf returns the place to look for a node's files. It is the same for every node if the storage is surely shared.
-func (c *Cluster) Shelf(node, storage string) Shelf {
+// Location returns where to look for a node's files. It is the same for every node if the storage is surely shared.
+func (c *Cluster) Location(node, storage string) Location {
 	if own, _ := c.Node(node).Storage(storage); own.SurelyShared() && own.Active {
 		for _, first := range c.Online() {
 			if s, _ := first.Storage(storage); s.Active {
-				return Shelf{first.Name, storage}
+				return Location{first.Name, storage}
 			}
 		}
 	}
-	return Shelf{node, storage}
+	return Location{node, storage}
 }
 
-// Shelves returns every place that can hold seeds, and the storages for ISOs that some node cannot reach now.
-func (c *Cluster) Shelves() (shelves []Shelf, offline []string) {
+// Locations returns every place that can hold seeds, and the storages for ISOs that some node cannot reach now.
+func (c *Cluster) Locations() (places []Location, offline []string) {
 	for _, node := range c.Online() {
 		for _, storage := range node.Storages {
-			switch shelf := c.Shelf(node.Name, storage.Name); {
-			case !storage.Holds("iso") || shelf.Node != node.Name:
+			switch place := c.Location(node.Name, storage.Name); {
+			case !storage.Holds("iso") || place.Node != node.Name:
 			case storage.Active:
-				shelves = append(shelves, shelf)
+				places = append(places, place)
 			case storage.Offline && !slices.Contains(offline, storage.Name):
 				offline = append(offline, storage.Name)
 			}
 		}
 	}
-	return shelves, offline
+	return places, offline
 }
 
-// ListSeeds lists seedd's files on the shelves. A shelf that cannot be listed is returned in unlisted.
-func ListSeeds(ctx context.Context, client *pve.Client, shelves []Shelf) (seeds []Stored, unlisted []error) {
-	found, failures := make([][]Stored, len(shelves)), make([]error, len(shelves))
-	_ = each(ctx, shelves, func(ctx context.Context, i int, shelf Shelf) error {
-		volumes, err := client.ISOs(ctx, shelf.Node, shelf.Storage)
+// ListSeeds lists seedd's files in the places, and returns an error for each that cannot be listed.
+func ListSeeds(ctx context.Context, client *pve.Client, places []Location) (seeds []Stored, unlisted []error) {
+	found, failures := make([][]Stored, len(places)), make([]error, len(places))
+	_ = each(ctx, places, func(ctx context.Context, i int, place Location) error {
+		volumes, err := client.ISOs(ctx, place.Node, place.Storage)
 		if err != nil {
-			failures[i] = fmt.Errorf("storage %s on %s cannot be listed: %w", shelf.Storage, shelf.Node, err)
+			failures[i] = fmt.Errorf("storage %s on %s cannot be listed: %w", place.Storage, place.Node, err)
 		}
 		for _, volume := range volumes {
 			if name, ok := seed.ParseName(pve.ISOName(volume.ID)); ok {
-				found[i] = append(found[i], Stored{Volume: volume, Name: name, Node: shelf.Node})
+				found[i] = append(found[i], Stored{Volume: volume, Name: name, Node: place.Node})
 			}
 		}
 		return nil
@@ -68,21 +68,21 @@ func ListSeeds(ctx context.Context, client *pve.Client, shelves []Shelf) (seeds 
 }
 
 // readSeeds finds out whether each member's seed is on its node.
-func (c *Cluster) readSeeds(ctx context.Context, client *pve.Client, members map[string]*VM) error {
-	vms := slices.DeleteFunc(slices.Collect(maps.Values(members)), func(vm *VM) bool { return vm.Mark.Seed == "" })
-	shelves := map[Shelf]bool{}
+func (c *Cluster) readSeeds(ctx context.Context, client *pve.Client, members []*VM) error {
+	vms := slices.DeleteFunc(slices.Clone(members), func(vm *VM) bool { return vm.Mark.Seed == "" })
+	places := map[Location]bool{}
 	for _, vm := range vms {
-		shelves[c.Shelf(vm.Node, pve.StorageOf(vm.Mark.Seed))] = true
+		places[c.Location(vm.Node, pve.StorageOf(vm.Mark.Seed))] = true
 	}
 	// Whatever is not listed is asked for by name, so a failed listing only costs requests.
-	c.Seeds, _ = ListSeeds(ctx, client, slices.Collect(maps.Keys(shelves)))
+	c.Seeds, _ = ListSeeds(ctx, client, slices.Collect(maps.Keys(places)))
 	type copyOf struct{ volid, node string }
 	listed := map[copyOf]bool{}
 	for _, stored := range c.Seeds {
 		listed[copyOf{stored.ID, stored.Node}] = stored.Size > 0
 	}
 	return each(ctx, vms, func(ctx context.Context, _ int, vm *VM) error {
-		vm.SeedPresent = listed[copyOf{vm.Mark.Seed, c.Shelf(vm.Node, pve.StorageOf(vm.Mark.Seed)).Node}]
+		vm.SeedPresent = listed[copyOf{vm.Mark.Seed, c.Location(vm.Node, pve.StorageOf(vm.Mark.Seed)).Node}]
 		if !vm.SeedPresent {
 			// If this fails too, placing the seed will say why.
 			size, _ := client.VolumeSize(ctx, vm.Node, vm.Mark.Seed)

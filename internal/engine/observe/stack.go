@@ -1,81 +1,64 @@
 package observe
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"seedd/internal/identity"
 	"seedd/internal/manifest"
+	"seedd/internal/queueing/parallel"
 	"seedd/pve"
 )
 
-// IDRange returns the ids that a VM may be created with.
-func IDRange(spec *manifest.VM) manifest.Range {
-	if spec.VMID != 0 {
-		return manifest.Range{First: spec.VMID, Last: spec.VMID}
+// ReadMembers reads every VM that the search has a clue for.
+func (c *Cluster) ReadMembers(ctx context.Context, client *pve.Client, search identity.Search) error {
+	return c.Read(ctx, client, Matching(search, identity.Faint))
+}
+
+// ReadStack adds to a survey everything that planning the stack needs.
+func (c *Cluster) ReadStack(ctx context.Context, client *pve.Client, stack *manifest.Stack) error {
+	if err := c.ReadMembers(ctx, client, stack.Search()); err != nil {
+		return err
 	}
-	return cmp.Or(spec.VMIDRange, manifest.Range{First: identity.FirstVMID, Last: identity.LastVMID})
+	members := slices.DeleteFunc(slices.Clone(c.VMs), func(vm *VM) bool {
+		return !vm.Marked || vm.Mark.Stack != stack.Name
+	})
+	named := slices.ContainsFunc(stack.VMs, namesBridge)
+	return parallel.All(ctx,
+		func(ctx context.Context) error {
+			if err := c.readTemplates(ctx, client, stack.VMs); err != nil || named || !c.inheritsOddBridge() {
+				return err
+			}
+			return c.readBridges(ctx, client)
+		},
+		func(ctx context.Context) error {
+			if !named {
+				return nil
+			}
+			return c.readBridges(ctx, client)
+		},
+		func(ctx context.Context) error { return c.readSeeds(ctx, client, members) },
+		func(ctx context.Context) error { return readDiskSizes(ctx, client, stack.VMs, members) },
+		func(ctx context.Context) error { return c.ReadDamage(ctx, client) },
+	)
 }
 
-// HomeID returns the id that a VM is created with unless another guest has it.
-func HomeID(stack string, spec *manifest.VM) int {
-	ids := IDRange(spec)
-	return identity.HomeVMID(stack, spec.Name, ids.First, ids.Last)
-}
-
-// Members surveys the cluster and reads every VM that may belong to the stack. One whose tags were taken away
-// is still found if it has a spec's name or id, or the id that its own name derives.
-func Members(ctx context.Context, client *pve.Client, stack string, specs []manifest.VM) (*Cluster, error) {
+// ForStack surveys the cluster and reads the stack.
+func ForStack(ctx context.Context, client *pve.Client, stack *manifest.Stack) (*Cluster, error) {
 	c, err := Survey(ctx, client)
 	if err != nil {
 		return nil, err
 	}
-	names, ids := map[string]bool{}, map[int]bool{}
-	for i := range specs {
-		names[specs[i].Name], ids[HomeID(stack, &specs[i])] = true, true
-	}
-	inStack := InStack(stack)
-	return c, c.Read(ctx, client, func(g Guest) bool {
-		return inStack(g) || ids[g.VMID] || g.Untagged() && (names[g.Name] || g.VMID == identity.DefaultVMID(stack, g.Name))
-	})
+	return c, c.ReadStack(ctx, client, stack)
 }
 
-// ForStack reads everything that planning the stack needs.
-func ForStack(ctx context.Context, client *pve.Client, stack *manifest.Stack) (*Cluster, error) {
-	c, err := Members(ctx, client, stack.Name, stack.VMs)
-	if err != nil {
-		return nil, err
+func readDiskSizes(ctx context.Context, client *pve.Client, specs []manifest.VM, members []*VM) error {
+	wanted := map[string]int64{}
+	for _, spec := range specs {
+		wanted[spec.Name] = spec.DiskBytes
 	}
-	members := map[string]*VM{}
-	for _, vm := range c.VMs {
-		if vm.Marked && vm.Mark.Stack == stack.Name {
-			members[vm.Mark.Name] = vm
-		}
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	named := slices.ContainsFunc(stack.VMs, namesBridge)
-	if named {
-		group.Go(func() error { return c.readBridges(ctx, client) })
-	}
-	group.Go(func() error {
-		if err := c.readTemplates(ctx, client, templatesToClone(stack.VMs, members)); err != nil || named || !c.inheritsOddBridge() {
-			return err
-		}
-		return c.readBridges(ctx, client)
-	})
-	group.Go(func() error { return c.readSeeds(ctx, client, members) })
-	group.Go(func() error { return readDiskSizes(ctx, client, stack.VMs, members) })
-	return c, group.Wait()
-}
-
-func readDiskSizes(ctx context.Context, client *pve.Client, specs []manifest.VM, members map[string]*VM) error {
-	return each(ctx, specs, func(ctx context.Context, _ int, spec manifest.VM) error {
-		if vm := members[spec.Name]; vm != nil {
-			vm.MeasureDisk(ctx, client, spec.DiskBytes)
-		}
+	return each(ctx, members, func(ctx context.Context, _ int, vm *VM) error {
+		vm.MeasureDisk(ctx, client, wanted[vm.Mark.Name])
 		return ctx.Err()
 	})
 }

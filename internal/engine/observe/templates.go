@@ -2,25 +2,13 @@ package observe
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 
-	"seedd/internal/identity"
 	"seedd/internal/manifest"
 	"seedd/pve"
 )
-
-func templatesToClone(specs []manifest.VM, members map[string]*VM) []string {
-	var names []string
-	for _, spec := range specs {
-		vm := members[spec.Name]
-		if vm == nil || vm.Mark.State == identity.New || spec.OnChange == manifest.Replace && Differs(vm, &spec) {
-			names = append(names, spec.Template)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
 
 // TemplatesNamed returns the templates that have this name or id, by id.
 func (c *Cluster) TemplatesNamed(name string) []Guest {
@@ -37,13 +25,16 @@ func (c *Cluster) TemplatesNamed(name string) []Guest {
 	return found
 }
 
-func (c *Cluster) readTemplates(ctx context.Context, client *pve.Client, names []string) error {
+func (c *Cluster) readTemplates(ctx context.Context, client *pve.Client, specs []manifest.VM) error {
+	names := map[string]bool{}
+	for _, spec := range specs {
+		names[spec.Template] = true
+	}
 	var guests []Guest
-	for _, name := range names {
+	for _, name := range slices.Sorted(maps.Keys(names)) {
 		found := c.TemplatesNamed(name)
 		if len(found) == 0 && !c.HiddenRisk {
-			all, err := SeesEveryVM(ctx, client)
-			c.HiddenRisk = err == nil && !all
+			c.ReadHiddenRisk(ctx, client)
 		}
 		guests = append(guests, slices.DeleteFunc(found, func(g Guest) bool { return !g.Live })...)
 	}

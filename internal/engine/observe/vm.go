@@ -1,14 +1,12 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"seedd/internal/identity"
-	"seedd/internal/identity/seed"
-	"seedd/internal/manifest"
 	"seedd/pve"
 )
 
@@ -16,6 +14,7 @@ import (
 type VM struct {
 	pve.VMRef
 	Running bool
+	PID     int
 	Config  pve.VMConfig
 
 	Mark   identity.Mark // it may be inherited: see Marked
@@ -23,9 +22,9 @@ type VM struct {
 	Marked bool          // the mark counts: it names this id, and this is no template
 	Newer  bool          // a later release wrote the mark, so this one must leave the VM alone
 
-	// Filled by ForStack.
-	SeedPresent bool  // the mark's seed is on the VM's node
-	DiskBytes   int64 // the boot disk's real size, where it may exceed what the config says
+	HalfDestroyed bool  // a destroy failed on it, after it may have freed disks; filled by ReadDamage
+	SeedPresent   bool  // the mark's seed is on the VM's node; filled by ReadStack
+	DiskBytes     int64 // the boot disk's real size, where it may exceed the config's; filled by MeasureDisk
 }
 
 // NewVM reads the mark out of a config.
@@ -38,14 +37,37 @@ func NewVM(ref pve.VMRef, config pve.VMConfig) *VM {
 	}
 }
 
-// Is reports whether this is the VM with that identity.
+// Is reports whether this is a VM with that identity, though perhaps a later one: see Instance.
 func (vm *VM) Is(stack, name string) bool {
 	return vm.Marked && vm.Mark.Stack == stack && vm.Mark.Name == name
+}
+
+// Instance tells the VM from an earlier or a later one with the same name and id. Where the first release wrote the
+// mark, the UUID that Proxmox draws for each clone stands in.
+func (vm *VM) Instance() string {
+	return cmp.Or(vm.Mark.Instance, pve.ParseProperties(vm.Config.Current["smbios1"]).Get("uuid"))
+}
+
+// Same reports whether this is the very VM that was seen earlier.
+func (vm *VM) Same(earlier *VM) bool {
+	return vm.Is(earlier.Mark.Stack, earlier.Mark.Name) && vm.VMID == earlier.VMID &&
+		vm.Instance() == earlier.Instance()
 }
 
 // Drives returns the VM's current drives, and those that it will have after its pending changes.
 func (vm *VM) Drives() []pve.Drive {
 	return slices.Concat(vm.Config.Current.Drives(), vm.Config.Next.Drives())
+}
+
+// Disks returns the volumes that a destroy frees, each once.
+func (vm *VM) Disks() []pve.Drive {
+	var disks []pve.Drive
+	for _, drive := range vm.Drives() {
+		if drive.Owned() && !slices.ContainsFunc(disks, func(d pve.Drive) bool { return d.Volume == drive.Volume }) {
+			disks = append(disks, drive)
+		}
+	}
+	return disks
 }
 
 // Names reports whether a drive, current or pending, has the volume.
@@ -60,25 +82,18 @@ func (vm *VM) Lock() string { return vm.Config.Current["lock"] }
 // Whose it is cannot be told yet.
 func (vm *VM) Stub() bool { return isStub(vm.Config.Current["name"], vm.Lock()) }
 
-// Stub is VM.Stub for a guest that its node has listed.
-func (g Guest) Stub() bool { return g.Live && isStub(g.Name, g.Lock) }
-
-func isStub(name, lock string) bool {
-	// Lists call a nameless guest "VM 100".
-	return (name == "" || strings.HasPrefix(name, "VM ")) && slices.Contains([]string{"clone", "create", "destroyed"}, lock)
-}
-
 // Hibernated reports whether the VM is suspended to disk. It can then be started or destroyed, but not changed.
 func (vm *VM) Hibernated() bool { return vm.Lock() == "suspended" }
 
-// Staging reports whether the VM still has the name that its clone gave it.
+// Staging reports whether the VM is still as its clone left it: it has never had a seed, or run.
 func (vm *VM) Staging() bool {
-	return vm.Config.Current["name"] == identity.StagingName(vm.Mark.Stack, vm.Mark.Name)
+	return vm.Mark.State == identity.New && !vm.Running &&
+		vm.Config.Current["name"] == identity.StagingName(vm.Mark.Stack, vm.Mark.Name)
 }
 
-// Differs reports whether the VM was made from other seed files or another template than the spec's.
-func Differs(vm *VM, spec *manifest.VM) bool {
-	return vm.Mark.Template != spec.Template || vm.Mark.Files != seed.Digest(spec.Files)
+// RebootNeeded reports whether the VM runs on settings or a seed that have been changed since its start.
+func (vm *VM) RebootNeeded() bool {
+	return vm.Running && (vm.Config.HasPending() || (vm.Mark.Reseeded != 0 && vm.Mark.Reseeded == vm.PID))
 }
 
 // MeasureDisk fills DiskBytes if the config shows less than is wanted. A resize that timed out can have

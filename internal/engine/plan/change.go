@@ -5,67 +5,93 @@ import (
 	"slices"
 
 	"seedd/internal/engine/observe"
+	"seedd/internal/engine/shape"
+	"seedd/internal/identity"
+	"seedd/internal/identity/seed"
 	"seedd/internal/manifest"
-	"seedd/internal/report"
 	"seedd/pve"
 )
 
-const reseedWarning = "at its next boot, if the instance id changed, cloud-init runs as on a first boot: it makes new SSH host keys, " +
-	"and applies users, packages, files, commands and the network again"
+const reseedWarning = "at its next boot, if the instance id changed, cloud-init runs as on a first boot: " +
+	"it makes new SSH host keys, and applies users, packages, files, commands and the network again"
 
 // change plans for a finished VM.
-func (p *planner) change(step *Step) error {
-	vm, spec := step.Have, step.Spec
-	what, sameTemplate := "the seed files differ", vm.Mark.Template == spec.Template
-	if !sameTemplate {
-		what = fmt.Sprintf("made from template %s, not %s", vm.Mark.Template, spec.Template)
+func (p *planner) change(step *Step, vm *observe.VM) (Work, error) {
+	spec := step.Spec
+	sameTemplate := vm.Mark.Template == spec.Template
+	switch {
+	case !sameTemplate:
+		step.Reason = fmt.Sprintf("made from template %s, not %s", vm.Mark.Template, spec.Template)
+	case vm.Mark.Files != seed.Digest(spec.Files):
+		step.Reason = "the seed files differ"
+	case vm.HalfDestroyed && spec.OnChange == manifest.Replace:
+		step.Reason = Trouble(vm)
+	default:
+		return p.update(step, vm, false)
 	}
 	switch {
-	case !observe.Differs(vm, spec):
-		return p.update(step, false)
 	case spec.OnChange == manifest.Replace:
-		step.Reason = what
-		return p.replace(step)
+		return p.replace(step, vm)
 	case spec.OnChange == manifest.Reseed && sameTemplate:
-		step.Reason = what
-		return p.update(step, true)
+		return p.update(step, vm, true)
 	}
-	step.Action, step.Err = report.KeepDrift, Drift(what)
-	return nil
+	return nil, Drift(step.Reason)
 }
 
 // update plans whatever can be done to a finished VM in place, which may be nothing.
-func (p *planner) update(step *Step, reseed bool) error {
-	vm, spec := step.Have, step.Spec
-	step.Start = p.Start && spec.Start && !vm.Running
-	if reseed || !vm.SeedPresent || step.Start || !attached(vm) {
-		if err := p.place(step); err != nil {
-			return err
+func (p *planner) update(step *Step, vm *observe.VM, reseed bool) (Work, error) {
+	spec := step.Spec
+	u := &Update{VM: vm, Target: Target{
+		Goal:  shape.Goal{Stack: p.Stack, Spec: spec, Files: vm.Mark.Files, Seed: vm.Mark.Seed},
+		Start: p.Start && spec.Start && !vm.Running,
+	}}
+	unproven := spec.Waits() && vm.Mark.Wait != identity.WaitPassed
+	switch {
+	case vm.HalfDestroyed:
+		return nil, halfDestroyed(vm)
+	case unproven && !vm.Running && !u.Start:
+		return nil, neverCameUp(vm)
+	case reseed || !vm.SeedPresent || u.Start || !attached(vm):
+		if err := p.place(&u.Target, vm.Node, vm); err != nil {
+			return nil, err
 		}
 	}
-	if err := p.compare(step, vm); err != nil {
-		return err
+	if err := p.compare(&u.Target, vm); err != nil {
+		return nil, err
 	}
-	if vm.Hibernated() && !step.Diff.Empty() {
-		return Hibernated(vm)
+	if vm.Hibernated() && !u.Diff.Empty() {
+		return nil, Hibernated(vm)
 	}
 
-	if reseed {
+	switch {
+	case reseed:
 		step.Warnings = append(step.Warnings, reseedWarning)
-	} else if !vm.SeedPresent {
+	case !vm.SeedPresent:
 		step.Reason = "its seed is not on " + vm.Node
-		step.Warnings = append(step.Warnings, fmt.Sprintf("its seed %s was not on %s, so it could not have started there", vm.Mark.Seed, vm.Node))
+		step.Warnings = append(step.Warnings,
+			fmt.Sprintf("its seed %s was not on %s, so it could not have started there", vm.Mark.Seed, vm.Node))
+	case unproven:
+		step.Reason = Trouble(vm)
 	}
-	if step.Start {
-		step.Diff.Changes = append(step.Diff.Changes, "started")
+	if u.Start {
+		u.Diff.Changes = append(u.Diff.Changes, "started")
 	} else if !vm.Running && spec.Start {
 		step.Warnings = append(step.Warnings, "it is stopped: --start would start it")
 	}
-	if step.Place == nil && step.Diff.Empty() {
-		return nil
+	if u.Place == nil && u.Diff.Empty() {
+		step.Warnings = append(step.Warnings, u.Diff.Warnings...)
+		return &Keep{vm}, nil
 	}
-	step.Action = report.Update
-	return checkBridges(p.cluster.Node(vm.Node), spec)
+	return u, checkBridges(p.cluster.Node(vm.Node), spec)
+}
+
+func (p *planner) compare(target *Target, vm *observe.VM) error {
+	diff, conflict := shape.Compare(target.Goal, vm, p.Now)
+	if conflict != nil {
+		return conflict
+	}
+	target.Diff = diff
+	return nil
 }
 
 func attached(vm *observe.VM) bool {

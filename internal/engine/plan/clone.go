@@ -1,15 +1,41 @@
 package plan
 
 import (
-	"errors"
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/shape"
 	"seedd/internal/manifest"
+	"seedd/internal/report"
 	"seedd/pve"
 )
+
+// Clone is how a VM gets to its node.
+type Clone struct {
+	Template pve.VMRef
+	Config   pve.Options // the template's
+	Full     bool
+	Storage  string   // for the clone call
+	Storages []string // every storage that gets a disk, on the template's node
+	// Migrate says that the clone is made beside the template and then moved, to MigrateStorage if that is set.
+	Migrate        bool
+	MigrateStorage string
+}
+
+func (c *Clone) String() string {
+	template := cmp.Or(c.Config["name"], strconv.Itoa(c.Template.VMID))
+	words := "linked clone of " + template
+	if c.Full {
+		words = "full clone of " + template + " to " + cmp.Or(c.MigrateStorage, strings.Join(c.Storages, " and "))
+	}
+	if c.Migrate {
+		words += ", moved from " + c.Template.Node
+	}
+	return words
+}
 
 // layout is what a template's volumes allow.
 type layout struct {
@@ -36,9 +62,7 @@ func readLayout(source *observe.Node, config pve.Options) (layout, error) {
 			continue
 		}
 		if _, err := usable(source, "template", name, "images"); err != nil {
-			if conflict, ok := errors.AsType[*shape.Conflict](err); ok {
-				conflict.Message = "the template's " + conflict.Message
-			}
+			err.Message = "the template's " + err.Message
 			return l, err
 		}
 		if !slices.Contains(l.storages, name) {
@@ -47,14 +71,16 @@ func readLayout(source *observe.Node, config pve.Options) (layout, error) {
 		if !drive.CloudInit() {
 			l.localDisks = l.localDisks || !storage.Shared
 			// A TPM's state is copied even for a linked clone.
-			l.linkable = l.linkable && (pve.Bus(drive.Slot) == "tpmstate" || strings.Contains(drive.Volume, "base-") && storage.Type != "lvm")
+			isBase := strings.Contains(drive.Volume, "base-") && storage.Type != "lvm"
+			l.linkable = l.linkable && (pve.Bus(drive.Slot) == "tpmstate" || isBase)
 		}
 	}
 	return l, nil
 }
 
-// cloneFrom works out how a template on source becomes a VM on target.
-func cloneFrom(source *observe.Node, template pve.VMRef, config pve.Options, target *observe.Node, spec *manifest.VM) (*Clone, error) {
+// cloneFrom works out how a template becomes a VM on target.
+func (p *planner) cloneFrom(template pve.VMRef, target *observe.Node, spec *manifest.VM) (*Clone, error) {
+	source, config := p.cluster.Node(template.Node), p.cluster.Templates[template.VMID]
 	l, err := readLayout(source, config)
 	if err != nil {
 		return nil, err
@@ -72,7 +98,8 @@ func cloneFrom(source *observe.Node, template pve.VMRef, config pve.Options, tar
 		staysLocal = staysLocal || !storage.Shared
 	}
 
-	c := &Clone{Template: template, Config: config, Storages: final, Migrate: source != target && (l.localAny || staysLocal)}
+	c := &Clone{Template: template, Config: config, Storages: final}
+	c.Migrate = source != target && (l.localAny || staysLocal)
 	var whyFull string
 	switch {
 	case relocates:
@@ -83,12 +110,13 @@ func cloneFrom(source *observe.Node, template pve.VMRef, config pve.Options, tar
 		whyFull = "the template's storage cannot link"
 	}
 	if whyFull != "" && spec.Clone == manifest.Linked {
-		return nil, shape.Conflictf("clone", "set clone: full, or leave it out", "a linked clone cannot work, because %s", whyFull)
+		return nil, report.Conflict("clone", "a linked clone cannot work, because %s", whyFull).
+			Fix("set clone: full, or leave it out")
 	}
 	c.Full = whyFull != "" || spec.Clone == manifest.Full
 	if c.Migrate && l.localISO != "" {
-		return nil, shape.Conflictf("nodes", "eject it from the template, or keep the VM on "+source.Name,
-			"the template's ISO %s is local to %s, so its clones cannot reach %s", l.localISO, source.Name, target.Name)
+		return nil, report.Conflict("nodes", "the template's ISO %s is local to %s, so its clones cannot reach %s",
+			l.localISO, source.Name, target.Name).Fix("eject it from the template, or keep the VM on %s", source.Name)
 	}
 	if c.Full && spec.Storage != "" {
 		err = c.copyTo(spec.Storage, source, l)
@@ -107,9 +135,6 @@ func (c *Clone) copyTo(storage string, source *observe.Node, l layout) error {
 		c.Storages, c.MigrateStorage = l.storages, storage
 		return nil
 	}
-	if conflict, ok := errors.AsType[*shape.Conflict](err); ok {
-		conflict.Message += ", where the template is cloned"
-		conflict.Hint = "keep a template of that name on the VM's node, or use a storage that both nodes have"
-	}
-	return err
+	err.Message += ", where the template is cloned"
+	return err.Fix("keep a template of that name on the VM's node, or use a storage that both nodes have")
 }

@@ -8,75 +8,82 @@ import (
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/shape"
 	"seedd/internal/identity"
-	"seedd/internal/report"
+	"seedd/internal/manifest"
 	"seedd/pve"
 )
 
-func (p *planner) create(step *Step) error {
-	routes, err := p.routes(step.Spec)
+// create plans a new VM, but for its id. old is the VM that it replaces, or nil.
+func (p *planner) create(step *Step, old *observe.VM) (*Create, error) {
+	spec := step.Spec
+	routes, err := p.routes(spec)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	chosen := p.spread.pick(step, routes)
-	step.Node, step.Clone, step.Start = chosen.node.Name, chosen.clone, step.Spec.Start
-	if conflict := shape.TooLarge(step.Spec, chosen.clone.Config); conflict != nil {
-		return conflict
+	chosen := p.spread.pick(spec, old, routes)
+	c := &Create{Target: p.newTarget(spec), At: pve.VMRef{Node: chosen.node.Name}, Clone: chosen.clone}
+	if conflict := shape.TooLarge(spec, c.Clone.Config); conflict != nil {
+		return nil, conflict
 	}
-	if err := p.place(step); err != nil {
-		return err
+	if err := p.place(&c.Target, c.At.Node, nil); err != nil {
+		return nil, err
 	}
-	for _, loss := range shape.Losses(step.Spec, chosen.clone.Config) {
-		p.warn("clones of " + step.Spec.Template + " " + loss)
+	for _, loss := range shape.Losses(spec, c.Clone.Config) {
+		p.warn("clones of " + spec.Template + " " + loss)
 	}
-	return p.compare(step, p.freshClone(step))
+	return c, p.compare(&c.Target, p.freshClone(c))
+}
+
+func (p *planner) newTarget(spec *manifest.VM) Target {
+	return Target{Goal: shape.Goal{Stack: p.Stack, Spec: spec}, Start: spec.Start}
 }
 
 // freshClone is the VM as its clone will leave it.
-func (p *planner) freshClone(step *Step) *observe.VM {
-	options := maps.Clone(step.Clone.Config)
+func (p *planner) freshClone(c *Create) *observe.VM {
+	options := maps.Clone(c.Clone.Config)
 	delete(options, "template")
-	vmid := observe.HomeID(p.Stack, step.Spec)
-	options["name"], options["description"] = identity.StagingName(p.Stack, step.Name), step.Description(vmid, p.Now)
-	return observe.NewVM(pve.VMRef{Node: step.Node, VMID: vmid}, pve.VMConfig{Current: options, Next: options})
+	ref := pve.VMRef{Node: c.At.Node, VMID: c.Spec.Member(p.Stack).Home()}
+	options["name"] = identity.StagingName(p.Stack, c.Spec.Name)
+	options["description"] = c.Clone.Description(c.Goal, ref.VMID, p.Now)
+	return observe.NewVM(ref, pve.VMConfig{Current: options, Next: options})
 }
 
 // Description returns what the clone call writes: a new mark, above the manifest's text or else the template's.
-func (s *Step) Description(vmid int, now time.Time) string {
+func (c *Clone) Description(goal shape.Goal, vmid int, now time.Time) string {
 	var inherited string
-	if s.Spec.Description == "" {
-		_, inherited, _ = identity.ParseMark(s.Clone.Config["description"])
+	if goal.Spec.Description == "" {
+		_, inherited, _ = identity.ParseMark(c.Config["description"])
 	}
-	m, notes := s.Mark(identity.Mark{Stack: s.Stack, Name: s.Name, VMID: vmid, State: identity.New, Template: s.Spec.Template}, inherited, now)
+	m, notes := goal.Mark(identity.NewMark(goal.Stack, goal.Spec.Name, vmid, goal.Spec.Template), inherited, now)
 	return m.Above(notes)
 }
 
 // finish plans for a VM that was cloned already. It stays where it is, unless its migration is still to come.
-func (p *planner) finish(step *Step) error {
-	// The template is needed only if the clone is still running and then fails.
+func (p *planner) finish(step *Step, vm *observe.VM) (Work, error) {
+	f := &Finish{Target: p.newTarget(step.Spec), VM: vm, Node: vm.Node}
+	cloning := vm.Lock() == "clone"
 	routes, _ := p.routes(step.Spec)
 	routes = slices.DeleteFunc(routes, func(r route) bool {
-		onTheWay := awaitsPlace(step.Have) && r.clone.Template.Node == step.Node && (r.clone.Migrate || step.Have.Lock() == "clone")
-		return r.node.Name != step.Node && !onTheWay
+		onTheWay := vm.Staging() && r.clone.Template.Node == vm.Node && (r.clone.Migrate || cloning)
+		return r.node.Name != vm.Node && !onTheWay
 	})
 	if len(routes) > 0 {
-		chosen := p.spread.pick(step, routes)
-		step.Node, step.Clone = chosen.node.Name, chosen.clone
+		chosen := p.spread.pick(step.Spec, vm, routes)
+		f.Node, f.Clone = chosen.node.Name, chosen.clone
 	}
-	step.Start = step.Spec.Start
-	if err := p.place(step); err != nil {
-		return err
+	if err := p.place(&f.Target, f.Node, vm); err != nil || cloning {
+		// A running clone has only some of its drives yet, so there is nothing to compare.
+		return f, err
 	}
-	if step.Have.Lock() == "clone" {
-		// It has only some of its drives yet.
-		return nil
-	}
-	return p.compare(step, step.Have)
+	return f, p.compare(&f.Target, vm)
 }
 
-func (p *planner) replace(step *Step) error {
-	step.Action = report.Replace
-	if err := indestructible(step, p.cluster); err != nil {
-		return err
+func (p *planner) replace(step *Step, old *observe.VM) (Work, error) {
+	if err := indestructible(old, step.Spec, p.cluster); err != nil {
+		return nil, err
 	}
-	return p.create(step)
+	successor, err := p.create(step, old)
+	if err != nil {
+		return nil, err
+	}
+	return &Replace{Old: Remove{VM: old, Why: Superseded}, New: *successor}, nil
 }

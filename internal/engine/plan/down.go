@@ -9,93 +9,128 @@ import (
 	"time"
 
 	"seedd/internal/engine/observe"
-	"seedd/internal/engine/shape"
+	"seedd/internal/identity"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
+	"seedd/pve"
 )
 
-// Down plans the removal of the VMs that the specs name.
-func Down(stack string, specs []manifest.VM, cluster *observe.Cluster) *Plan {
-	m := findMembers(stack, specs, cluster)
-	p := &Plan{Stack: stack, Warnings: m.warnings()}
-	for i := range specs {
-		spec := &specs[i]
-		step := &Step{Name: spec.Name, Action: report.Keep, Reason: "it is already gone", Goal: shape.Goal{Stack: stack}}
-		home := cluster.Guests[observe.HomeID(stack, spec)]
-		switch found := m.byName[spec.Name]; {
-		case len(found) > 1:
-			step.fail(duplicate(found))
-		case len(found) == 1:
-			step = removal(found[0], spec, cluster)
-		case m.unreachable(spec.Name) != nil:
-			step.fail(m.unreachable(spec.Name))
-		case home.Stub():
-			// Whose it is shows once its lock is gone, and a lock that stays must be reported.
-			step.Action, step.Node, step.VMID = report.Remove, home.Node, home.VMID
-		case cluster.HiddenRisk && home.VMID == 0:
-			step.Spec, step.Probe = spec, true
-		}
-		if step.Action != report.Keep {
-			step.Reason = ""
-		}
-		p.Steps = append(p.Steps, step)
+// Down plans the removal of the VMs that the manifest names.
+func Down(stack *manifest.Stack, cluster *observe.Cluster, opts Options) *Plan {
+	m := findMembers(stack.Search(), cluster)
+	p := &Plan{Stack: stack.Name, Removes: true, Warnings: append(m.warnings(), m.unknownWarnings()...)}
+	for i := range stack.VMs {
+		spec := &stack.VMs[i]
+		found := m.byName[spec.Name]
 		delete(m.byName, spec.Name)
+		add := func(work Work, reason string) {
+			p.Steps = append(p.Steps, &Step{Stack: p.Stack, Name: spec.Name, Spec: spec, Work: work, Reason: reason})
+		}
+		switch inUse, _ := splitStaging(found); {
+		case len(inUse) > 1:
+			add(&Refuse{Err: duplicate(found)}, "")
+		case len(found) > 0:
+			for _, vm := range found {
+				add(removal(vm, spec, Asked, cluster), "")
+			}
+		case m.unreachable(spec.Name) != nil:
+			add(&Refuse{Err: m.unreachable(spec.Name)}, "")
+		default:
+			add(absent(spec.Member(p.Stack), cluster), whereElse(p.Stack, spec.Name, cluster, opts))
+		}
 	}
 	if len(m.byName) > 0 {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("VMs that were not named stay, such as %s: down --stack %s removes them all",
-			slices.MinFunc(slices.Collect(maps.Keys(m.byName)), CompareNames), stack))
+		p.warn(fmt.Sprintf("VMs that were not named stay, such as %s: down --stack %s removes them all",
+			slices.MinFunc(slices.Collect(maps.Keys(m.byName)), CompareNames), p.Stack))
 	}
 	return p
+}
+
+func absent(member identity.Member, cluster *observe.Cluster) Work {
+	switch home, listed := cluster.Guests[member.Home()]; {
+	case home.Stub():
+		return &Probe{At: home.VMRef}
+	case !listed && cluster.HiddenRisk:
+		return &Probe{At: pve.VMRef{Node: cluster.Online()[0].Name, VMID: member.Home()}}
+	}
+	return &Gone{}
+}
+
+// whereElse words the absence of a VM, for somebody who may have meant another stack.
+func whereElse(stack, name string, cluster *observe.Cluster, opts Options) string {
+	for _, guest := range cluster.Guests {
+		if other := guest.Stack(); guest.Name == name && other != "" && other != stack && !opts.Confined {
+			return fmt.Sprintf("it is not in stack %s, but stack %s has a VM of that name", stack, other)
+		}
+	}
+	return "it is already gone"
 }
 
 // DownAll plans the removal of every VM of the stack.
 func DownAll(stack string, cluster *observe.Cluster) *Plan {
-	m := findMembers(stack, nil, cluster)
-	away := slices.Concat(slices.Collect(maps.Values(m.away)), m.unknown)
-	m.unknown = nil
+	m := findMembers(identity.NewSearch(stack), cluster)
 	p := &Plan{Stack: stack, Warnings: m.warnings()}
 	for _, name := range slices.SortedFunc(maps.Keys(m.byName), CompareNames) {
 		for _, vm := range m.byName[name] {
-			p.Steps = append(p.Steps, removal(vm, nil, cluster))
+			p.Steps = append(p.Steps, &Step{Stack: stack, Name: name, Work: removal(vm, nil, Asked, cluster)})
 		}
 	}
-	for _, guest := range away {
-		step := &Step{Name: cmp.Or(guest.Name, strconv.Itoa(guest.VMID)), Node: guest.Node, VMID: guest.VMID}
-		step.fail(awayError(guest))
-		p.Steps = append(p.Steps, step)
+	for _, guest := range slices.Concat(slices.Collect(maps.Values(m.away)), m.unknown) {
+		p.Steps = append(p.Steps, &Step{
+			Stack: stack, Name: cmp.Or(guest.Name, strconv.Itoa(guest.VMID)),
+			Work: &Refuse{At: guest.VMRef, Err: awayError(guest)},
+		})
 	}
 	for _, guest := range cluster.SortedGuests() {
 		if guest.Stub() && guest.Lock != "create" {
-			p.Warnings = append(p.Warnings, "VM "+strconv.Itoa(guest.VMID)+" is a nameless stub, so its stack is not known. If no task is at work on it, "+
-				UnlockHint(guest.Node, guest.VMID, true))
+			p.warn(fmt.Sprintf("VM %d is a nameless stub, so its stack is not known. If no task is at work on it, %s",
+				guest.VMID, UnlockHint(guest.Node, guest.VMID, true)))
 		}
 	}
 	return p
 }
 
-// Expired plans the removal of the stack's VMs, or with "" of any stack's, whose time to live has passed.
-func Expired(stack string, cluster *observe.Cluster, now time.Time) *Plan {
+// Expire plans the removal of the stack's VMs, or with "" of any stack's, whose time to live has passed.
+func Expire(stack string, cluster *observe.Cluster, now time.Time) *Plan {
 	p := &Plan{Stack: stack}
 	for _, vm := range cluster.VMs {
-		if !vm.Marked || !vm.Mark.Expired(now) || stack != "" && vm.Mark.Stack != stack {
+		if !vm.Marked || !vm.Mark.Expired(now) || (stack != "" && vm.Mark.Stack != stack) {
 			continue
 		}
-		step := removal(vm, nil, cluster)
-		step.OnlyExpired, step.Reason = true, "it expired at "+vm.Mark.Expires.Format(time.RFC3339)
-		if step.Err != nil {
-			step.Action, step.Reason, step.Err = report.Keep, step.Reason+", but "+step.Err.Message, nil
+		step := &Step{
+			Stack: vm.Mark.Stack, Name: vm.Mark.Name, Work: &Remove{VM: vm, Why: Expired},
+			Reason: "it expired at " + vm.Mark.Expires.Format(time.RFC3339),
+		}
+		if err := indestructible(vm, nil, cluster); err != nil {
+			step.Work, step.Reason = &Keep{vm}, step.Reason+", but "+err.Message
 		}
 		p.Steps = append(p.Steps, step)
 	}
-	slices.SortFunc(p.Steps, func(a, b *Step) int { return cmp.Or(cmp.Compare(a.Stack, b.Stack), CompareNames(a.Name, b.Name)) })
+	slices.SortFunc(p.Steps, func(a, b *Step) int {
+		return cmp.Or(cmp.Compare(a.Stack, b.Stack), CompareNames(a.Name, b.Name))
+	})
 	return p
 }
 
-func removal(vm *observe.VM, spec *manifest.VM, cluster *observe.Cluster) *Step {
-	step := existing(vm, report.Remove)
-	step.Spec = spec
-	if err := indestructible(step, cluster); err != nil {
-		step.fail(err)
+func removal(vm *observe.VM, spec *manifest.VM, why Cause, cluster *observe.Cluster) Work {
+	if err := indestructible(vm, spec, cluster); err != nil {
+		return &Refuse{VM: vm, Err: err}
 	}
-	return step
+	return &Remove{VM: vm, Why: why}
+}
+
+// indestructible returns the reason, if there is one, not to destroy the VM.
+func indestructible(vm *observe.VM, spec *manifest.VM, cluster *observe.Cluster) *report.Error {
+	if vm.Newer {
+		return Newer(vm)
+	}
+	node := cluster.Node(vm.Node)
+	for _, disk := range vm.Disks() {
+		// Proxmox would destroy the VM all the same, and leave the disk with nothing that names it.
+		if storage, _ := node.Storage(pve.StorageOf(disk.Volume)); storage.Offline {
+			return offline(node, storage.Name).
+				Fix("it holds the VM's disk: bring it back, or disable it to give the disk up")
+		}
+	}
+	return Protected(vm, spec)
 }

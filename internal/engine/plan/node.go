@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"seedd/internal/engine/observe"
-	"seedd/internal/engine/shape"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/internal/report/diag"
@@ -22,7 +21,8 @@ func Nodes(cluster *observe.Cluster, names []string) ([]*observe.Node, error) {
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return nil, shape.Conflictf("nodes", choices(name, "nodes", known), "the cluster has no node %q", name)
+			return nil, report.Conflict("nodes", "the cluster has no node %q", name).
+				Fix("%s", choices(name, "nodes", known))
 		}
 	}
 	if len(names) == 0 {
@@ -30,13 +30,14 @@ func Nodes(cluster *observe.Cluster, names []string) ([]*observe.Node, error) {
 	}
 	nodes := slices.DeleteFunc(cluster.Online(), func(n *observe.Node) bool { return !slices.Contains(names, n.Name) })
 	if len(nodes) == 0 {
-		return nil, report.Errorf(report.NodeUnreachable, "no node answers among %s", strings.Join(names, ", ")).Fix("bring one back, or name other nodes")
+		return nil, report.Errorf(report.NodeUnreachable, "no node answers among %s", strings.Join(names, ", ")).
+			Fix("bring one back, or name other nodes")
 	}
 	return nodes, nil
 }
 
 // usable returns a storage that is active on the node and takes the content.
-func usable(node *observe.Node, key, name, content string) (pve.Storage, error) {
+func usable(node *observe.Node, key, name, content string) (pve.Storage, *report.Error) {
 	var fitting []string
 	for _, s := range node.Storages {
 		if s.Active && s.Holds(content) {
@@ -46,13 +47,15 @@ func usable(node *observe.Node, key, name, content string) (pve.Storage, error) 
 	hint := choices(name, "storages for "+content+" on "+node.Name, fitting)
 	switch storage, ok := node.Storage(name); {
 	case !ok:
-		return storage, shape.Conflictf(key, hint, "storage %q does not exist, or the token has neither Datastore.Audit nor Datastore.AllocateSpace on it", name)
+		return storage, report.Conflict(key, "storage %q does not exist, "+
+			"or the token has neither Datastore.Audit nor Datastore.AllocateSpace on it", name).Fix("%s", hint)
 	case !storage.Holds(content):
-		return storage, shape.Conflictf(key, hint, "storage %s does not take the content type %s", name, content)
+		return storage, report.Conflict(key, "storage %s does not take the content type %s", name, content).
+			Fix("%s", hint)
 	case storage.Offline:
 		return storage, offline(node, name).Fix("bring it back, or name another in %s", key)
 	case !storage.Active:
-		return storage, shape.Conflictf(key, hint, "storage %s is not available on %s", name, node.Name)
+		return storage, report.Conflict(key, "storage %s is not available on %s", name, node.Name).Fix("%s", hint)
 	default:
 		return storage, nil
 	}
@@ -61,8 +64,8 @@ func usable(node *observe.Node, key, name, content string) (pve.Storage, error) 
 func checkBridges(node *observe.Node, spec *manifest.VM) error {
 	for _, nic := range spec.NICs {
 		if nic.Bridge != "" && len(node.Bridges) > 0 && !slices.Contains(node.Bridges, nic.Bridge) {
-			return shape.Conflictf("nics", choices(nic.Bridge, "bridges", slices.Clone(node.Bridges)),
-				"%s has no bridge %q, or the token lacks SDN.Use on it", node.Name, nic.Bridge)
+			return report.Conflict("nics", "%s has no bridge %q, or the token lacks SDN.Use on it", node.Name,
+				nic.Bridge).Fix("%s", choices(nic.Bridge, "bridges", slices.Clone(node.Bridges)))
 		}
 	}
 	return nil
@@ -77,9 +80,11 @@ func (p *planner) checkInheritedBridges(node *observe.Node, spec *manifest.VM, c
 			delete(inherited, "net"+strconv.Itoa(i))
 		}
 	}
+	atSource := p.cluster.Node(clone.Template.Node).Bridges
 	for _, bridge := range slices.Sorted(maps.Values(inherited)) {
-		if len(node.Bridges) > 0 && !slices.Contains(node.Bridges, bridge) && slices.Contains(p.cluster.Node(clone.Template.Node).Bridges, bridge) {
-			return shape.Conflictf("nodes", "name other nodes, or another bridge in nics", "%s has no bridge %q, which the template uses", node.Name, bridge)
+		if len(node.Bridges) > 0 && !slices.Contains(node.Bridges, bridge) && slices.Contains(atSource, bridge) {
+			return report.Conflict("nodes", "%s has no bridge %q, which the template uses", node.Name, bridge).
+				Fix("name other nodes, or another bridge in nics")
 		}
 	}
 	return nil

@@ -54,15 +54,17 @@ func (p *planner) routeTo(node *observe.Node, spec *manifest.VM, templates []obs
 	var best *Clone
 	var refusal error
 	for _, template := range templates {
-		clone, err := cloneFrom(p.cluster.Node(template.Node), template.VMRef, p.cluster.Templates[template.VMID], node, spec)
+		clone, err := p.cloneFrom(template.VMRef, node, spec)
 		refusal = cmp.Or(refusal, err)
-		if err == nil && (best == nil || best.Migrate && !clone.Migrate) {
+		if err == nil && (best == nil || (best.Migrate && !clone.Migrate)) {
 			best = clone
 		}
 	}
 	if best == nil {
 		return nil, refusal
 	}
-	_, err := SeedStorage(node, spec.SeedStorage)
-	return best, cmp.Or(err, checkBridges(node, spec), p.checkInheritedBridges(node, spec, best))
+	if _, err := SeedStorage(node, spec.SeedStorage); err != nil {
+		return nil, err
+	}
+	return best, cmp.Or(checkBridges(node, spec), p.checkInheritedBridges(node, spec, best))
 }

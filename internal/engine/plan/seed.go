@@ -7,15 +7,16 @@ import (
 	"strings"
 
 	"seedd/internal/engine/observe"
-	"seedd/internal/engine/shape"
 	"seedd/internal/identity"
 	"seedd/internal/identity/seed"
+	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/pve"
 )
 
-// SeedStorage returns the named storage. Without a name it is the one called seeds, or the only shared one for ISOs, or the node's own.
-func SeedStorage(node *observe.Node, name string) (pve.Storage, error) {
+// SeedStorage returns the named storage. Without a name it is the one called seeds, or the only shared one for ISOs,
+// or the node's own.
+func SeedStorage(node *observe.Node, name string) (pve.Storage, *report.Error) {
 	const key = "seed_storage"
 	if name != "" {
 		return usable(node, key, name, "iso")
@@ -24,7 +25,7 @@ func SeedStorage(node *observe.Node, name string) (pve.Storage, error) {
 	var shared, sharedOffline, own []string
 	for _, s := range node.Storages {
 		switch {
-		case !s.Active && !s.Offline || !s.Holds("iso"):
+		case (!s.Active && !s.Offline) || !s.Holds("iso"):
 		case s.Name == "seeds":
 			return usable(node, key, s.Name, "iso")
 		case s.Shared && s.Offline:
@@ -40,10 +41,11 @@ func SeedStorage(node *observe.Node, name string) (pve.Storage, error) {
 	candidates := slices.Concat(shared, sharedOffline, own)
 	switch {
 	case len(shared) > 1:
-		return pve.Storage{}, shape.Conflictf(key, "name one in seed_storage", "several shared storages take ISOs: %s", strings.Join(shared, ", "))
+		return pve.Storage{}, report.Conflict(key, "several shared storages take ISOs: %s", strings.Join(shared, ", ")).
+			Fix("name one in seed_storage")
 	case len(candidates) == 0:
-		return pve.Storage{}, shape.Conflictf(key, "give a storage the content type iso, and the token Datastore.Audit and Datastore.AllocateTemplate on it",
-			"the token sees no storage for ISOs on %s", node.Name)
+		return pve.Storage{}, report.Conflict(key, "the token sees no storage for ISOs on %s", node.Name).Fix(
+			"give a storage the content type iso, and the token Datastore.Audit and Datastore.AllocateTemplate on it")
 	}
 	return usable(node, key, candidates[0], "iso")
 }
@@ -61,32 +63,36 @@ func SeedFile(build func() (seed.Image, error)) (pve.File, error) {
 	}, err
 }
 
-// place names the step's seed and picks its storage.
-func (p *planner) place(step *Step) error {
-	storage, err := p.seedStorage(step)
-	if err != nil {
-		return err
+// place names the target's seed, and picks its storage on the node. vm is the VM if that stays, and else nil.
+func (p *planner) place(target *Target, node string, vm *observe.VM) error {
+	spec := target.Spec
+	storage, refusal := p.seedStorage(spec, p.cluster.Node(node), vm)
+	if refusal != nil {
+		return refusal
 	}
-	spec := step.Spec
-	file, err := SeedFile(func() (seed.Image, error) { return seed.Build(p.Stack, spec.Name, spec.Files) })
-	step.Place = &Placement{File: file, Storage: storage}
-	step.Files, step.Seed = seed.Digest(spec.Files), pve.ISOVolume(storage.Name, file.Name)
+	stack := p.Stack
+	file, err := SeedFile(func() (seed.Image, error) { return seed.Build(stack, spec.Name, spec.Files) })
+	target.Place = &Placement{File: file, Storage: storage}
+	target.Files, target.Seed = seed.Digest(spec.Files), pve.ISOVolume(storage.Name, file.Name)
 	return err
 }
 
-// seedStorage is where the VM's seed is already, unless the VM is made anew or its node no longer has that storage.
-func (p *planner) seedStorage(step *Step) (pve.Storage, error) {
-	node := p.cluster.Node(step.Node)
-	switch kept, _ := node.Storage(pve.StorageOf(step.Seed)); {
-	case step.Action == report.Replace || !kept.Holds("iso"):
-	case kept.Active:
-		return kept, nil
-	case kept.Offline && step.Have.Mark.State == identity.Ready:
-		return kept, offline(node, kept.Name).Fix("it holds the VM's seed: bring it back, or disable it to have the seed placed elsewhere")
+// seedStorage is where the VM's seed is already, unless its node no longer has that storage.
+func (p *planner) seedStorage(spec *manifest.VM, node *observe.Node, vm *observe.VM) (pve.Storage, *report.Error) {
+	if vm != nil {
+		switch kept, _ := node.Storage(pve.StorageOf(vm.Mark.Seed)); {
+		case !kept.Holds("iso"):
+		case kept.Active:
+			return kept, nil
+		case kept.Offline && vm.Mark.State == identity.Ready:
+			return kept, offline(node, kept.Name).
+				Fix("it holds the VM's seed: bring it back, or disable it to have the seed placed elsewhere")
+		}
 	}
-	storage, err := SeedStorage(node, step.Spec.SeedStorage)
-	if err == nil && !storage.Shared && step.Spec.SeedStorage == "" && len(p.cluster.Nodes) > 1 {
-		p.warn("seeds go on each node's own storage, so these VMs cannot migrate: a shared storage for ISOs would allow it")
+	storage, err := SeedStorage(node, spec.SeedStorage)
+	if err == nil && !storage.Shared && spec.SeedStorage == "" && len(p.cluster.Nodes) > 1 {
+		p.warn("seeds go on each node's own storage, so these VMs cannot migrate: " +
+			"a shared storage for ISOs would allow it")
 	}
 	return storage, err
 }

@@ -5,49 +5,44 @@ import (
 	"slices"
 
 	"seedd/internal/engine/observe"
-	"seedd/internal/identity"
 	"seedd/internal/manifest"
 )
 
 // spread picks nodes: the one with the fewest of the group's VMs, and among those the one with the most free memory.
 type spread struct {
-	count    map[seat]int
+	count    map[groupOnNode]int
 	promised map[string]int64 // memory of the VMs planned for each node
 }
 
-type seat struct{ group, node string }
+type groupOnNode struct{ group, node string }
 
 func newSpread(specs []manifest.VM, m members) *spread {
-	s := &spread{count: map[seat]int{}, promised: map[string]int64{}}
+	s := &spread{count: map[groupOnNode]int{}, promised: map[string]int64{}}
 	for _, spec := range specs {
-		for _, vm := range m.byName[spec.Name] {
-			if !awaitsPlace(vm) {
-				s.count[seat{spec.Group, vm.Node}]++
-			}
+		// A clone may still be on its way to its node.
+		inUse, _ := splitStaging(m.byName[spec.Name])
+		for _, vm := range inUse {
+			s.count[groupOnNode{spec.Group, vm.Node}]++
 		}
 	}
 	return s
 }
 
-// awaitsPlace reports whether a VM may still be on its way to its node.
-func awaitsPlace(vm *observe.VM) bool {
-	return vm.Mark.State == identity.New && vm.Staging() && !vm.Running
-}
-
-func (s *spread) pick(step *Step, routes []route) route {
-	group := step.Spec.Group
-	// A VM that has its seat keeps it, also through a replacement.
-	if vm := step.Have; vm != nil && !awaitsPlace(vm) {
+// pick returns the route for the spec. vm is the VM that exists for it, or nil.
+func (s *spread) pick(spec *manifest.VM, vm *observe.VM, routes []route) route {
+	// A VM keeps its node, also through a replacement.
+	if vm != nil && !vm.Staging() {
 		if i := slices.IndexFunc(routes, func(r route) bool { return r.node.Name == vm.Node }); i >= 0 {
 			return routes[i]
 		}
-		s.count[seat{group, vm.Node}]--
+		s.count[groupOnNode{spec.Group, vm.Node}]--
 	}
+	count := func(r route) int { return s.count[groupOnNode{spec.Group, r.node.Name}] }
 	free := func(r route) int64 { return r.node.FreeMemory - s.promised[r.node.Name] }
 	best := slices.MinFunc(routes, func(a, b route) int {
-		return cmp.Or(s.count[seat{group, a.node.Name}]-s.count[seat{group, b.node.Name}], cmp.Compare(free(b), free(a)))
+		return cmp.Or(count(a)-count(b), cmp.Compare(free(b), free(a)))
 	})
-	s.count[seat{group, best.node.Name}]++
-	s.promised[best.node.Name] += int64(cmp.Or(step.Spec.MemoryMiB, best.clone.Config.MemoryMiB())) << 20
+	s.count[groupOnNode{spec.Group, best.node.Name}]++
+	s.promised[best.node.Name] += int64(cmp.Or(spec.MemoryMiB, best.clone.Config.MemoryMiB())) << 20
 	return best
 }

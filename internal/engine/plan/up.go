@@ -4,22 +4,13 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"seedd/internal/engine/observe"
-	"seedd/internal/engine/shape"
 	"seedd/internal/identity"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/internal/report/diag"
 )
-
-// Options are the choices that a manifest does not make.
-type Options struct {
-	Prune bool // remove the stack's VMs that the manifest does not name
-	Start bool // start finished VMs that are stopped
-	Now   time.Time
-}
 
 type planner struct {
 	*Plan
@@ -35,100 +26,106 @@ type planner struct {
 func Up(stack *manifest.Stack, cluster *observe.Cluster, opts Options) (*Plan, diag.List) {
 	p := &planner{
 		Plan: &Plan{Stack: stack.Name}, Options: opts, cluster: cluster,
-		members: findMembers(stack.Name, stack.VMs, cluster), templates: map[string][]observe.Guest{},
+		members: findMembers(stack.Search(), cluster), templates: map[string][]observe.Guest{},
 	}
 	p.spread = newSpread(stack.VMs, p.members)
 	named := map[string]bool{}
 	for i := range stack.VMs {
-		named[stack.VMs[i].Name] = true
-		p.Steps = append(p.Steps, p.step(&stack.VMs[i]))
+		spec := &stack.VMs[i]
+		step := &Step{Stack: p.Stack, Name: spec.Name, Spec: spec}
+		p.Steps, named[spec.Name] = append(p.Steps, step), true
+		var err error
+		if step.Work, err = p.decide(step); err != nil {
+			p.refuse(step, err)
+		}
 	}
 	p.assignIDs()
 	for _, name := range slices.SortedFunc(maps.Keys(p.members.byName), CompareNames) {
-		if !named[name] {
-			p.extra(p.members.byName[name])
+		if named[name] {
+			p.removeSurplus(name)
+		} else {
+			p.extra(name)
 		}
 	}
 	p.warnOfTakenAddresses()
-	p.Warnings = append(p.Warnings, p.members.warnings()...)
+	p.Warnings = slices.Concat(p.Warnings, p.members.warnings(), p.members.unknownWarnings())
 	return p.Plan, p.findings
 }
 
-func (p *planner) step(spec *manifest.VM) *Step {
-	step := &Step{Name: spec.Name, Goal: shape.Goal{Stack: p.Stack}}
-	vm, doubt := p.members.find(spec)
-	if vm != nil {
-		step = existing(vm, report.Keep)
-	}
-	step.Spec = spec
-
-	var err error
-	switch {
+// decide returns the work for a VM that the manifest names. It may set the step's reason and warnings.
+func (p *planner) decide(step *Step) (Work, error) {
+	switch vm, doubt := p.members.find(step.Spec); {
 	case doubt != nil:
-		err = doubt
+		return nil, doubt
 	case vm == nil:
-		step.Action = report.Create
-		err = p.create(step)
-	case vm.Mark.State == identity.New && vm.Mark.Template == spec.Template:
-		step.Action, step.Reason = report.Create, "finishes a VM that an earlier run began"
-		err = p.finish(step)
+		return p.create(step, nil)
+	case vm.Mark.State == identity.New && vm.Mark.Template == step.Spec.Template:
+		step.Reason = "finishes a VM that an earlier run began"
+		return p.finish(step, vm)
 	case vm.Mark.State == identity.New:
 		step.Reason = "it was begun from template " + vm.Mark.Template
-		err = p.replace(step)
+		return p.replace(step, vm)
 	default:
-		err = p.change(step)
-	}
-	p.record(step, err)
-	return step
-}
-
-// record makes a conflict with the cluster a finding, which stops the run. Any other error stops only its VM.
-func (p *planner) record(step *Step, err error) {
-	if failure, ok := errors.AsType[*report.Error](err); ok {
-		step.fail(failure)
-	} else if conflict, ok := errors.AsType[*shape.Conflict](err); ok {
-		step.Action = report.CannotPlan
-		finding := diag.Finding{Position: step.Spec.At(conflict.Key), Severity: diag.Error, Message: conflict.Message, Hint: conflict.Hint}
-		if !slices.Contains(p.findings, finding) {
-			p.findings = append(p.findings, finding)
-		}
-	} else if err != nil {
-		step.fail(report.Errorf(report.Internal, "%v", err))
+		return p.change(step, vm)
 	}
 }
 
-func (p *planner) compare(step *Step, vm *observe.VM) error {
-	diff, conflict := shape.Compare(step.Goal, vm, p.Now)
-	if conflict != nil {
-		return conflict
+// refuse makes a conflict with the cluster a finding, which stops the run. Any other error stops only its VM.
+func (p *planner) refuse(step *Step, err error) {
+	failure, known := errors.AsType[*report.Error](err)
+	if !known {
+		failure = report.Errorf(report.Internal, "%v", err)
 	}
-	step.Diff = diff
-	return nil
+	refusal := &Refuse{Err: failure}
+	if found := p.members.byName[step.Name]; len(found) == 1 {
+		refusal.VM = found[0]
+	}
+	if step.Work, step.Reason, step.Warnings = refusal, "", nil; failure.Key == "" {
+		return
+	}
+	finding := diag.Finding{
+		Position: step.Spec.At(failure.Key), Severity: diag.Error, Message: failure.Message, Hint: failure.Hint,
+	}
+	if !slices.Contains(p.findings, finding) {
+		p.findings = append(p.findings, finding)
+	}
 }
 
-func (p *planner) warn(text string) {
-	if !slices.Contains(p.Warnings, text) {
-		p.Warnings = append(p.Warnings, text)
-	}
-}
-
-func (p *planner) extra(vms []*observe.VM) {
-	for _, vm := range vms {
-		step := existing(vm, report.KeepExtra)
-		step.Reason = "it is not in the manifest: --prune would remove it"
+func (p *planner) extra(name string) {
+	for _, vm := range p.members.byName[name] {
+		step := &Step{Stack: p.Stack, Name: name, Work: &Extra{vm}, Reason: "it is not in the manifest"}
 		if p.Prune {
-			step = removal(vm, nil, p.cluster)
-			step.Reason = "it is not in the manifest"
+			step.Work = removal(vm, nil, Superseded, p.cluster)
+		} else {
+			step.Reason += ": --prune would remove it"
 		}
 		p.Steps = append(p.Steps, step)
 	}
 }
 
+// removeSurplus plans for the second clones that killed runs have left beside a VM.
+func (p *planner) removeSurplus(name string) {
+	inUse, clones := splitStaging(p.members.byName[name])
+	if len(inUse) != 1 {
+		return
+	}
+	for _, vm := range clones {
+		p.Steps = append(p.Steps, &Step{
+			Stack: p.Stack, Name: name, Work: removal(vm, nil, Surplus, p.cluster),
+			Reason: "it is a second clone, which was never used",
+		})
+	}
+}
+
 // warnOfTakenAddresses catches a renamed group. A VM's addresses are only in its seed, so it can merely suspect.
 func (p *planner) warnOfTakenAddresses() {
-	stays := func(s *Step) bool { return s.Action == report.KeepExtra && s.Have.Running }
-	comes := func(s *Step) bool { return s.Action == report.Create && len(staticAddresses(s.Spec)) > 0 }
+	stays := func(s *Step) bool {
+		extra, ok := s.Work.(*Extra)
+		return ok && extra.VM.Running
+	}
+	comes := func(s *Step) bool { return p.Row(s).Action == report.Create && len(staticAddresses(s.Spec)) > 0 }
 	if slices.ContainsFunc(p.Steps, stays) && slices.ContainsFunc(p.Steps, comes) {
-		p.warn("VMs that left the manifest still run, and may hold the new VMs' static addresses: --prune removes them first")
+		p.warn("VMs that left the manifest still run, and may hold the new VMs' static addresses: " +
+			"--prune removes them first")
 	}
 }

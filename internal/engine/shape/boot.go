@@ -19,7 +19,7 @@ func (b *builder) bootOrder() {
 		})
 		// Proxmox leaves a blank when the order's last device is removed, and then boots nothing.
 		emptied := b.have["boot"] != "" && strings.TrimSpace(b.have["boot"]) == ""
-		if !b.isNew || !hasDisk || boots || len(order) == 0 && !emptied {
+		if !b.isNew || !hasDisk || boots || (len(order) == 0 && !emptied) {
 			return
 		}
 		want = "order=" + strings.Join(append([]string{disk.Slot}, order...), ";")

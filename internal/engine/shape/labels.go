@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"seedd/internal/identity"
+	"seedd/internal/report"
 	"seedd/pve"
 )
 
@@ -19,11 +20,22 @@ func (g Goal) Mark(m identity.Mark, notes string, now time.Time) (identity.Mark,
 	return m.WithTTL(g.Spec.TTL, now).WithText(notes, g.Spec.Description)
 }
 
-func (b *builder) description(now time.Time) *Conflict {
+func (b *builder) description(now time.Time) *report.Error {
 	m, notes := b.Mark(b.vm.Mark, b.vm.Notes, now)
-	// The mark grows by two characters when it becomes ready.
-	if utf8.RuneCountInString(m.Above(notes)) > longestDescription-2 {
-		return &Conflict{"description", "the description would exceed Proxmox's 8192 characters", "shorten it, or the notes on the VM"}
+	if m.Files != b.vm.Mark.Files && !b.isNew {
+		m.Reseeded = b.vm.PID
+	}
+	if !b.Spec.Waits() && m.Wait != identity.WaitPassed {
+		m.Wait = identity.WaitPassed
+		b.note("wait: none")
+	}
+	longest := m
+	if b.isNew {
+		longest.State, longest.Wait = identity.Ready, identity.WaitPending
+	}
+	if utf8.RuneCountInString(longest.Above(notes)) > longestDescription {
+		return report.Conflict("description", "the description would exceed Proxmox's 8192 characters").
+			Fix("shorten it, or the notes on the VM")
 	}
 	sameMark := func(have, want string) bool {
 		m, notes, err := identity.ParseMark(have)
@@ -43,8 +55,8 @@ func (b *builder) description(now time.Time) *Conflict {
 	return nil
 }
 
-// tags adds ours and the manifest's to whatever the template and people gave, and takes back those that the manifest dropped.
-// The others keep their case and order, for a datacenter that is set to preserve them.
+// tags adds ours and the manifest's to whatever the template and people gave, and takes back those that the manifest
+// dropped. The others keep their case and order, for a datacenter that is set to preserve them.
 func (b *builder) tags() {
 	wanted := append([]string{identity.Tag, identity.StackTag(b.Stack)}, sortedSet(b.Spec.Tags)...)
 	tags := slices.DeleteFunc(b.have.Tags(), func(tag string) bool {

@@ -1,21 +1,22 @@
 package shape
 
 import (
-	"fmt"
 	"net"
 	"slices"
 	"strconv"
 	"strings"
 
+	"seedd/internal/report"
 	"seedd/pve"
 )
 
-func (b *builder) nics() *Conflict {
+func (b *builder) nics() *report.Error {
 	for i, nic := range b.Spec.NICs {
 		key := "net" + strconv.Itoa(i)
 		want := pve.ParseProperties(b.have[key])
 		if len(want) == 0 && nic.Bridge == "" {
-			return &Conflict{"nics", fmt.Sprintf("the template has no %s to take a bridge from", key), fmt.Sprintf("give NIC %d a bridge", i+1)}
+			return report.Conflict("nics", "the template has no %s to take a bridge from", key).
+				Fix("give NIC %d a bridge", i+1)
 		}
 		// A finished guest is given a derived MAC only along with a seed that may name it.
 		if nic.FixedMAC || len(want) == 0 || b.isNew || b.vm.Mark.Files != b.Files {
@@ -46,9 +47,9 @@ func (b *builder) warnOfReplug(key string, want pve.Properties) {
 		return
 	}
 	if !strings.EqualFold(have[macIndex(have)].Value, want[macIndex(want)].Value) {
-		b.Warnings = append(b.Warnings, key+" gets a new MAC at once, which may cut the guest off the network until it is rebooted")
+		b.warn("%s gets a new MAC at once, which may cut the guest off the network until it is rebooted", key)
 	} else if have.Get("mtu") != want.Get("mtu") {
-		b.Warnings = append(b.Warnings, key+" is unplugged for a moment, to change its MTU")
+		b.warn("%s is unplugged for a moment, to change its MTU", key)
 	}
 }
 

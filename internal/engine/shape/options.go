@@ -2,7 +2,6 @@ package shape
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -14,7 +13,7 @@ import (
 // rawOptions applies the manifest's config map, so that applying it again changes nothing.
 func (b *builder) rawOptions() {
 	for _, key := range slices.Sorted(maps.Keys(b.Spec.Config)) {
-		if key == "boot" || key == "onboot" && b.isNew {
+		if key == "boot" || (key == "onboot" && b.isNew) {
 			continue
 		}
 		want, satisfies := b.Spec.Config[key], sameProperties
@@ -35,8 +34,10 @@ func (b *builder) keepVolume(asked pve.Drive, value string) string {
 	}
 	// The size that EFI and TPM volumes are asked with means nothing.
 	_, size, _ := strings.Cut(asked.Volume, ":")
-	if gib, _ := strconv.ParseFloat(size, 64); int64(gib*(1<<30)) > have.Size && asked.Slot != "efidisk0" && asked.Slot != "tpmstate0" {
-		b.Warnings = append(b.Warnings, fmt.Sprintf("%s has %s and stays so: config only adds disks, so grow it with: qm resize", asked.Slot, pve.FormatSize(have.Size)))
+	gib, _ := strconv.ParseFloat(size, 64)
+	if int64(gib*(1<<30)) > have.Size && asked.Slot != "efidisk0" && asked.Slot != "tpmstate0" {
+		b.warn("%s has %s and stays so: config only adds disks, so grow it with: qm resize",
+			asked.Slot, pve.FormatSize(have.Size))
 	}
 	merged := pve.ParseProperties(b.have[asked.Slot])
 	for _, p := range pve.ParseProperties(value) {

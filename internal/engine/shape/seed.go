@@ -9,11 +9,12 @@ import (
 	"seedd/internal/engine/observe"
 	"seedd/internal/identity/seed"
 	"seedd/internal/manifest"
+	"seedd/internal/report"
 	"seedd/pve"
 )
 
 // seed attaches ours and removes every other: a guest reads only one, and need not pick ours.
-func (b *builder) seed() *Conflict {
+func (b *builder) seed() *report.Error {
 	slot, conflict := b.pickSlot()
 	if conflict != nil {
 		return conflict
@@ -46,7 +47,7 @@ func (b *builder) isSeed(drive pve.Drive) bool {
 	if _, asked := b.Spec.Config[drive.Slot]; asked {
 		return false
 	}
-	return drive.CloudInit() || builtBySeedd(drive) || b.isNew && LooksLikeSeed(drive)
+	return drive.CloudInit() || builtBySeedd(drive) || (b.isNew && LooksLikeSeed(drive))
 }
 
 // builtBySeedd leaves out an image that was pushed as it was, which can be anything.
@@ -55,25 +56,31 @@ func builtBySeedd(drive pve.Drive) bool {
 	return name.Stack != ""
 }
 
-// LooksLikeSeed reports whether an inherited ISO is taken for a seed. The API does not give a file's label, so its name decides.
+// LooksLikeSeed reports whether an inherited ISO is taken for a seed. The API does not give a file's label, so its
+// name decides.
 func LooksLikeSeed(drive pve.Drive) bool {
-	name := strings.NewReplacer("seedd-push_", "", "preseed", "", "-", "", "_", "").Replace(strings.ToLower(pve.ISOName(drive.Volume)))
-	return builtBySeedd(drive) || slices.ContainsFunc([]string{"seed", "cidata", "cloudinit", "nocloud", "userdata", "configdrive"},
-		func(word string) bool { return strings.Contains(name, word) })
+	plain := strings.NewReplacer("seedd-push_", "", "preseed", "", "-", "", "_", "")
+	name := plain.Replace(strings.ToLower(pve.ISOName(drive.Volume)))
+	words := []string{"seed", "cidata", "cloudinit", "nocloud", "userdata", "configdrive"}
+	return builtBySeedd(drive) || slices.ContainsFunc(words, func(w string) bool { return strings.Contains(name, w) })
 }
 
 // Losses says what a template's clones go without, that its maker may have counted on.
 func Losses(spec *manifest.VM, template pve.Options) []string {
+	forDrive := []string{"cicustom", "ciuser", "cipassword", "sshkeys", "nameserver", "searchdomain"}
 	settings := slices.DeleteFunc(slices.Sorted(maps.Keys(template)), func(key string) bool {
-		return pve.Bus(key) != "ipconfig" && !slices.Contains([]string{"cicustom", "ciuser", "cipassword", "sshkeys", "nameserver", "searchdomain"}, key)
+		return pve.Bus(key) != "ipconfig" && !slices.Contains(forDrive, key)
 	})
 	var losses []string
 	for _, drive := range template.Drives() {
 		switch {
 		case drive.CloudInit() && len(settings) > 0:
-			losses = append(losses, fmt.Sprintf("get their seed in place of the cloud-init drive on %s, so these have no effect: %s", drive.Slot, strings.Join(settings, ", ")))
+			losses = append(losses, fmt.Sprintf(
+				"get their seed in place of the cloud-init drive on %s, so these have no effect: %s",
+				drive.Slot, strings.Join(settings, ", ")))
 		case LooksLikeSeed(drive) && !builtBySeedd(drive) && spec.Config[drive.Slot] == "":
-			losses = append(losses, fmt.Sprintf("lose %s, whose name suggests a seed: to keep it, set %s in config", drive.Volume, drive.Slot))
+			losses = append(losses, fmt.Sprintf(
+				"lose %s, whose name suggests a seed: to keep it, set %s in config", drive.Volume, drive.Slot))
 		}
 	}
 	return losses

@@ -11,6 +11,7 @@ import (
 	"seedd/internal/engine/observe"
 	"seedd/internal/identity"
 	"seedd/internal/manifest"
+	"seedd/internal/report"
 	"seedd/pve"
 )
 
@@ -24,7 +25,8 @@ type Goal struct {
 
 // Diff is what a VM lacks, as writes in the order in which they must be sent. After each, read the VM again.
 type Diff struct {
-	Release pve.Change // clears what an unfinished VM inherited: protection would block Main, and onboot start it unseeded
+	// Release clears what an unfinished VM inherited: protection would block Main, and onboot start it unseeded.
+	Release pve.Change
 	Main    pve.Change
 	Boot    pve.Change // apart from Main, in which Proxmox edits the order itself
 	Grow    string     // the slot of the disk to grow
@@ -39,16 +41,6 @@ func (d Diff) Empty() bool {
 	return d.Release.Empty() && d.Main.Empty() && d.Boot.Empty() && d.Grow == ""
 }
 
-// Conflict is a manifest key that cannot work on this VM.
-type Conflict struct{ Key, Message, Hint string }
-
-// Conflictf returns a Conflict with a formatted message.
-func Conflictf(key, hint, format string, args ...any) *Conflict {
-	return &Conflict{Key: key, Message: fmt.Sprintf(format, args...), Hint: hint}
-}
-
-func (c *Conflict) Error() string { return c.Message }
-
 // builder collects one VM's Diff.
 type builder struct {
 	Diff
@@ -59,7 +51,7 @@ type builder struct {
 }
 
 // Compare returns what the VM lacks.
-func Compare(goal Goal, vm *observe.VM, now time.Time) (Diff, *Conflict) {
+func Compare(goal Goal, vm *observe.VM, now time.Time) (Diff, *report.Error) {
 	b := &builder{Goal: goal, vm: vm, have: vm.Config.Next, isNew: vm.Mark.State == identity.New}
 	b.Main.Set = pve.Options{}
 	if b.isNew {
@@ -95,6 +87,10 @@ func (b *builder) note(format string, args ...any) {
 	b.Changes = append(b.Changes, fmt.Sprintf(format, args...))
 }
 
+func (b *builder) warn(format string, args ...any) {
+	b.Warnings = append(b.Warnings, fmt.Sprintf(format, args...))
+}
+
 // Release clears protection and onboot, where the VM has them.
 func Release(vm *observe.VM) pve.Change {
 	change := pve.Change{Set: pve.Options{}}
@@ -109,7 +105,9 @@ func Release(vm *observe.VM) pve.Change {
 // Finish is the last write to a new VM.
 func Finish(goal Goal, vm *observe.VM) pve.Change {
 	m := vm.Mark
-	m.State = identity.Ready
+	if m.State = identity.Ready; goal.Spec.Waits() {
+		m.Wait = identity.WaitPending
+	}
 	set := pve.Options{"description": m.Above(vm.Notes)}
 	if protect := goal.Spec.Protect; protect != nil && *protect {
 		set["protection"] = "1"
@@ -118,6 +116,13 @@ func Finish(goal Goal, vm *observe.VM) pve.Change {
 		set["onboot"] = onboot
 	}
 	return pve.Change{Set: set}
+}
+
+// RecordWait is the write that tells later runs how the wait for the guest ended.
+func RecordWait(vm *observe.VM, outcome identity.Wait) pve.Change {
+	m := vm.Mark
+	m.Wait = outcome
+	return pve.Change{Set: pve.Options{"description": m.Above(vm.Notes)}}
 }
 
 func (b *builder) protection() {
@@ -133,16 +138,11 @@ func (b *builder) protection() {
 	}
 }
 
-func (b *builder) agent() *Conflict {
+func (b *builder) agent() *report.Error {
 	_, inManifest := b.Spec.Config["agent"]
-	if !Waits(b.Spec) || b.have.On("agent") && !inManifest || pve.Options(b.Spec.Config).On("agent") {
+	if !b.Spec.Waits() || (b.have.On("agent") && !inManifest) || pve.Options(b.Spec.Config).On("agent") {
 		return nil
 	}
-	return &Conflict{"wait", fmt.Sprintf("wait: %s needs the guest agent, which the VM's config does not enable", b.Spec.Wait),
-		`add config: {agent: 1}, and have qemu-guest-agent installed in the guest`}
-}
-
-// Waits reports whether the spec asks to wait for the guest.
-func Waits(spec *manifest.VM) bool {
-	return spec.Start && spec.Wait != "" && spec.Wait != manifest.WaitNone
+	return report.Conflict("wait", "wait: %s needs the guest agent, which the VM's config does not enable", b.Spec.Wait).
+		Fix("add config: {agent: 1}, and have qemu-guest-agent installed in the guest")
 }

@@ -2,10 +2,10 @@ package shape
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 
 	"seedd/internal/manifest"
+	"seedd/internal/report"
 	"seedd/pve"
 )
 
@@ -29,7 +29,8 @@ func (b *builder) cores() {
 
 func (b *builder) memory() {
 	mib := b.Spec.MemoryMiB
-	if mib == 0 || !b.set("memory", strconv.Itoa(mib), func(have, _ string) bool { return pve.Options{"memory": have}.MemoryMiB() == mib }) {
+	same := func(have, _ string) bool { return pve.Options{"memory": have}.MemoryMiB() == mib }
+	if mib == 0 || !b.set("memory", strconv.Itoa(mib), same) {
 		return
 	}
 	b.note("memory: %s to %s", pve.FormatSize(int64(b.have.MemoryMiB())<<20), pve.FormatSize(int64(mib)<<20))
@@ -39,30 +40,32 @@ func (b *builder) memory() {
 	}
 }
 
-func (b *builder) disk() *Conflict {
+func (b *builder) disk() *report.Error {
 	want := b.Spec.DiskBytes
 	if want == 0 {
 		return nil
 	}
 	disk, ok := b.have.BootDisk()
 	if !ok {
-		return &Conflict{"disk", "there is no boot disk to grow", "remove disk, or use a template that has one"}
+		return report.Conflict("disk", "there is no boot disk to grow").
+			Fix("remove disk, or use a template that has one")
 	}
 	switch have := max(disk.Size, b.vm.DiskBytes); {
 	case have < want:
 		b.Grow = disk.Slot
 		b.note("disk: %s to %s", pve.FormatSize(have), pve.FormatSize(want))
 	case have > want+roundingSlack:
-		b.Warnings = append(b.Warnings, fmt.Sprintf("its disk has %s and stays so: disks only grow", pve.FormatSize(have)))
+		b.warn("its disk has %s and stays so: disks only grow", pve.FormatSize(have))
 	}
 	return nil
 }
 
 // TooLarge reports whether the template's disk already exceeds the size that the spec asks for.
-func TooLarge(spec *manifest.VM, template pve.Options) *Conflict {
+func TooLarge(spec *manifest.VM, template pve.Options) *report.Error {
 	if disk, _ := template.BootDisk(); spec.DiskBytes != 0 && disk.Size > spec.DiskBytes+roundingSlack {
 		size := pve.FormatSize(disk.Size)
-		return &Conflict{"disk", fmt.Sprintf("disk is %s, but the template's has %s, and disks only grow", pve.FormatSize(spec.DiskBytes), size), "ask for " + size + " or more, or remove disk"}
+		return report.Conflict("disk", "disk is %s, but the template's has %s, and disks only grow",
+			pve.FormatSize(spec.DiskBytes), size).Fix("ask for %s or more, or remove disk", size)
 	}
 	return nil
 }

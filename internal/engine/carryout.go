@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"context"
+
+	"seedd/internal/engine/explain"
+	"seedd/internal/engine/observe"
+	"seedd/internal/engine/plan"
+	"seedd/internal/engine/sweep"
+	"seedd/internal/identity/seed"
+	"seedd/internal/report"
+	"seedd/internal/report/event"
+	"seedd/pve"
+)
+
+// carryOut checks the plan, gets consent for it and applies it. Last, it deletes those of the seeds that leftover
+// selects, if that is not nil, which no VM names by then.
+func (c *command) carryOut(
+	ctx context.Context, p *plan.Plan, leftover func(observe.Stored) bool,
+) (report.Report, error) {
+	if err := c.check(ctx, p); err != nil {
+		return report.Report{}, err
+	}
+	if c.DryRun {
+		return c.show(ctx, p), nil
+	}
+	// The seeds are listed now, so that a run that is held up takes none that came later.
+	seeds := c.listSeeds(ctx, p, leftover)
+	if c.Command != Expire {
+		if err := c.askConsent(ctx, p, nil); err != nil {
+			return report.Report{}, err
+		}
+	}
+	if err := c.announce(p, seeds.Planned()); err != nil {
+		return report.Report{}, err
+	}
+	return c.apply(ctx, p, seeds), nil
+}
+
+func (c *command) announce(p *plan.Plan, files []report.File) error {
+	if c.Planned == nil {
+		return nil
+	}
+	planned := p.Report()
+	planned.Files = files
+	return c.Planned(planned)
+}
+
+func (c *command) apply(ctx context.Context, p *plan.Plan, seeds *sweep.Sweep) report.Report {
+	result := report.Report{Stack: p.Stack, VMs: c.begin().Apply(ctx, p), Warnings: p.Warnings}
+	c.sweep(ctx, seeds, &result)
+	return result
+}
+
+// listSeeds finds the selected seeds, with those that the plan's VMs name in their marks.
+func (c *command) listSeeds(ctx context.Context, p *plan.Plan, files func(observe.Stored) bool) *sweep.Sweep {
+	if files == nil {
+		return &sweep.Sweep{}
+	}
+	scope := sweep.Scope{Files: files, Stack: p.Stack}
+	for _, step := range p.Steps {
+		vm := step.Existing()
+		if vm == nil {
+			continue
+		}
+		scope.Owners = append(scope.Owners, vm)
+		name, ours := seed.ParseName(pve.ISOName(vm.Mark.Seed))
+		place := c.cluster.Location(vm.Node, pve.StorageOf(vm.Mark.Seed))
+		if storage, _ := c.cluster.Node(place.Node).Storage(place.Storage); ours && storage.Active {
+			known := observe.Stored{Volume: pve.Volume{ID: vm.Mark.Seed}, Name: name, Node: place.Node}
+			scope.Known = append(scope.Known, known)
+		}
+	}
+	return sweep.List(ctx, c.client, c.cluster, scope)
+}
+
+// sweep deletes those of the seeds that it can prove unused, and adds what it did to the result.
+func (c *command) sweep(ctx context.Context, seeds *sweep.Sweep, result *report.Report) {
+	if len(seeds.Files) > 0 {
+		if ctx.Err() != nil {
+			result.Warnings = append(result.Warnings, "unused seeds may be left, because the run was cut short")
+			return
+		}
+		c.Events.Emit(event.Event{Kind: event.Entered, Stage: event.CleanUp})
+	}
+	if err := seeds.Prove(ctx); err != nil {
+		// VMs may have been changed, so this is no refusal of the input, whatever its cause.
+		if result.Error = explain.Error(err); result.Refused() {
+			result.Error.Code = report.ProxmoxFailed
+		}
+		return
+	}
+	result.Files = append(result.Files, seeds.Delete(ctx, c.begin())...)
+	result.Warnings = append(result.Warnings, seeds.Warnings...)
+}

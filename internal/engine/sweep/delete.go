@@ -1,0 +1,63 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+
+	"seedd/internal/engine/apply"
+	"seedd/internal/engine/explain"
+	"seedd/internal/queueing/parallel"
+	"seedd/internal/report"
+	"seedd/pve"
+)
+
+// keptError is the reason why a file stays after all.
+type keptError string
+
+func (e keptError) Error() string { return string(e) }
+
+// Delete deletes the files that Prove left, each only while the proof is fresh. It returns their rows and the kept.
+func (s *Sweep) Delete(ctx context.Context, run *apply.Run) []report.File {
+	var rows []report.File
+	for i, err := range parallel.Errors(s.Files, func(_ int, file File) error { return s.delete(ctx, run, file) }) {
+		row := s.Files[i].row()
+		switch why, kept := errors.AsType[keptError](err); {
+		case err == nil:
+			row.Result = report.Removed
+		case kept:
+			row.Result, row.Reason = report.Skipped, string(why)
+		default:
+			row.Result, row.Error = report.Failed, explain.Error(err)
+		}
+		rows = append(rows, row)
+	}
+	return append(rows, s.Kept...)
+}
+
+func (s *Sweep) delete(ctx context.Context, run *apply.Run, file File) error {
+	whileUnused := func(ctx context.Context, write func(context.Context) error) error {
+		return s.proof.look.Then(ctx, func(ctx context.Context) error {
+			if why := s.proof.latest.Load().objection(file); why != "" {
+				return keptError(why)
+			}
+			err := write(ctx)
+			if pve.KindOf(err) == pve.Forbidden {
+				storage := pve.StorageOf(file.ID)
+				return keptError("it stays, because deleting needs Datastore.Allocate on /storage/" + storage)
+			}
+			return err
+		})
+	}
+	for i, node := range file.Nodes {
+		if i > 0 {
+			// The first delete has done for all nodes, unless the storage is not really shared.
+			if size, err := s.client.VolumeSize(ctx, node, file.ID); err == nil && size == 0 {
+				continue
+			}
+		}
+		if err := run.DeleteVolume(ctx, node, file.ID, whileUnused); err != nil {
+			return err
+		}
+	}
+	return nil
+}
