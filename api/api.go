@@ -12,6 +12,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-chi/chi/v5"
+	"golang.org/x/sync/semaphore"
 
 	"seedd/internal/engine"
 	"seedd/internal/report"
@@ -23,11 +24,7 @@ import (
 	"seedd/pve"
 )
 
-const (
-	defaultClientTimeout = 30 * time.Second
-	// loadsAtOnce bounds the memory that rendering manifests can take.
-	loadsAtOnce = 8
-)
+const defaultClientTimeout = 30 * time.Second
 
 // Config is what the routes stand on. Only a token is needed: a route is left out if what it needs is missing.
 type Config struct {
@@ -54,12 +51,16 @@ type Config struct {
 
 type server struct {
 	Config
-	loads chan struct{}
+	// These bound the memory that requests can take.
+	largeBodies, loads, heavy *semaphore.Weighted
 }
 
 // New returns a server with its routes and its limits on slow clients, ready to be given a listener.
 func New(config Config) (*http.Server, error) {
-	s := &server{Config: config, loads: make(chan struct{}, loadsAtOnce)}
+	s := &server{
+		Config:      config,
+		largeBodies: semaphore.NewWeighted(4), loads: semaphore.NewWeighted(1), heavy: semaphore.NewWeighted(1),
+	}
 	if err := s.fillIn(); err != nil {
 		return nil, fmt.Errorf("api.Config: %w", err)
 	}

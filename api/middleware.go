@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 
 	"seedd/internal/service/tokens"
 )
@@ -23,6 +24,31 @@ type call struct {
 	id    string
 	grant tokens.Grant
 	job   string // the job that it made or read
+	held  []*semaphore.Weighted
+}
+
+// hold takes a place until the request is answered, or calls release.
+func (c *call) hold(ctx context.Context, places *semaphore.Weighted) error {
+	err := places.Acquire(ctx, 1)
+	if err == nil {
+		c.held = append(c.held, places)
+	}
+	return err
+}
+
+func (c *call) tryHold(places *semaphore.Weighted) bool {
+	got := places.TryAcquire(1)
+	if got {
+		c.held = append(c.held, places)
+	}
+	return got
+}
+
+func (c *call) release() {
+	for _, places := range c.held {
+		places.Release(1)
+	}
+	c.held = nil
 }
 
 type callKey struct{}
@@ -33,6 +59,7 @@ func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
 func (s *server) observe(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		began, c := time.Now(), &call{id: requestID(r)}
+		defer c.release()
 		w.Header().Set(requestIDHeader, c.id)
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")

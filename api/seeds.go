@@ -36,7 +36,7 @@ type seedsIn struct {
 
 func (s *server) seeds(ctx context.Context, in *seedsIn) (*huma.StreamResponse, error) {
 	wait, faults := parseWait(in.Wait)
-	order, req, err := s.read(ctx, runner.SeedsRoute(), in.Stack, in.Order, faults)
+	order, req, err := s.read(ctx, runner.SeedsRoute(), in.Stack, in.Order, faults, !in.Push)
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ type changeIn struct {
 
 func (s *server) change(ctx context.Context, r runner.Route, in *changeIn) (*jobOut, error) {
 	wait, faults := parseWait(in.Wait)
-	order, req, err := s.read(ctx, r, in.Stack, in.Order, faults)
+	order, req, err := s.read(ctx, r, in.Stack, in.Order, faults, false)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ type planIn struct {
 }
 
 func (s *server) plan(ctx context.Context, r runner.Route, in *planIn) (*body[report.Report], error) {
-	_, req, err := s.read(ctx, r, in.Stack, in.Order, nil)
+	_, req, err := s.read(ctx, r, in.Stack, in.Order, nil, true)
 	if err != nil {
 		return nil, err
 	}

@@ -48,13 +48,14 @@ func (s *server) submit(
 	ctx context.Context, o runner.Order, req engine.Request, key string, wait time.Duration,
 ) (*jobOut, error) {
 	c := callOf(ctx)
-	request := runner.NewJob(req)
+	request := o.Job(req)
 	request.Origin, request.RequestID, request.Key = wire.FromToken+c.grant.Name, c.id, key
 	job, err := o.Submit(ctx, s.Queue, request)
 	if err != nil {
 		return nil, err
 	}
 	c.job = job.ID
+	c.release()
 	out := &jobOut{Status: http.StatusAccepted, Location: "/v1/jobs/" + job.ID, Body: s.await(ctx, job, wait)}
 	if wait > 0 && out.Body.Ended() {
 		out.Status = http.StatusOK

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -21,6 +22,9 @@ import (
 	"seedd/internal/service/runner"
 	"seedd/internal/service/watch"
 )
+
+// softMemoryLimit keeps the garbage of large seeds from doubling what the service holds.
+const softMemoryLimit = 256 << 20
 
 type serveFlags struct {
 	connection
@@ -83,6 +87,9 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 	}
 	f.requestLog = f.Log
 	f.readAdminToken()
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
 	hangUps := make(chan os.Signal, 1)
 	signal.Notify(hangUps, syscall.SIGHUP)
 	defer signal.Stop(hangUps)

@@ -86,3 +86,31 @@ func BenchmarkServiceDrop(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkServiceDropMany gives the service's processor time for a directory of new stacks, of one VM each.
+func BenchmarkServiceDropMany(b *testing.B) {
+	for _, files := range []int{100, 1000} {
+		b.Run(fmt.Sprint(files), func(b *testing.B) {
+			var used time.Duration
+			for b.Loop() {
+				dir := b.TempDir()
+				d := startDaemon(b, servicetest.NewCluster(b, pvesim.Instant()), "--watch", dir)
+				for i := range files {
+					path := filepath.Join(dir, fmt.Sprintf("s%d.yaml", i))
+					if err := os.WriteFile(path, []byte(servicetest.Manifest("name: web")), 0o644); err != nil {
+						b.Fatal(err)
+					}
+				}
+				for i := range files {
+					status := servicetest.AwaitStatus(b, dir, fmt.Sprint("s", i), watch.Status.Ended)
+					if !status.Report.OK() {
+						b.Fatal(status.Report.FirstError())
+					}
+				}
+				d.end(syscall.SIGTERM)
+				used += d.process.ProcessState.UserTime() + d.process.ProcessState.SystemTime()
+			}
+			b.ReportMetric(used.Seconds()/float64(b.N), "cpu-s")
+		})
+	}
+}

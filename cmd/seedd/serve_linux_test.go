@@ -1,11 +1,14 @@
 package main
 
 import (
+	"fmt"
 	"math"
 	"net/http"
 	"os"
 	"regexp"
 	"strconv"
+	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -60,4 +63,32 @@ func TestServeIsNotReadyWhileItsDiskIsFull(t *testing.T) {
 	limit(math.MaxUint64, http.StatusOK)
 	d.Succeeds("PUT /v1/stacks/shop", servicetest.Manifest("name: web"))
 	cluster.Holds("shop/web")
+}
+
+// BenchmarkServiceMemory sends jobs, plans and builds at once, each of 1 KB and rendering to VMs of 15 MB.
+func BenchmarkServiceMemory(b *testing.B) {
+	for _, count := range []int{1, 4} {
+		b.Run(fmt.Sprint(count, "-vms"), func(b *testing.B) {
+			body := servicetest.Manifest(fmt.Sprintf(
+				`name: web, count: %d, user_data: "## template: go\n#!/bin/sh\n# {{.Name}}\n`+
+					`{{range 15000}}%s\n{{end}}"`,
+				count, strings.Repeat("#", 999)))
+			d := startDaemon(b, servicetest.NewCluster(b, pvesim.Instant()))
+			for b.Loop() {
+				var clients sync.WaitGroup
+				for i := range 30 {
+					request := []string{"PUT /v1/stacks/s%d?wait=5m", "POST /v1/stacks/s%d/plan",
+						"POST /v1/seeds?vm=web-1&stack=s%d"}[i%3]
+					clients.Go(func() {
+						if got, err := d.Try(fmt.Sprintf(request, i), body); got.Status != http.StatusOK {
+							b.Errorf("%.200s: %v", got.Body, err)
+						}
+					})
+				}
+				clients.Wait()
+			}
+			d.end(syscall.SIGTERM)
+			b.ReportMetric(float64(d.process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6, "peak-MB")
+		})
+	}
 }

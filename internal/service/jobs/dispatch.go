@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -10,6 +11,9 @@ import (
 	"seedd/internal/queueing/parallel"
 	"seedd/internal/service/database"
 )
+
+// maxWeight is the most that the running jobs of a process may weigh together. No job counts for more.
+const maxWeight = 32 << 20
 
 // dispatch gives each job whose turn has come to a worker, until drain or ctx ends. Then it waits for the workers.
 func (q *Queue) dispatch(ctx context.Context, drain <-chan struct{}) {
@@ -45,31 +49,43 @@ func (q *Queue) dispatch(ctx context.Context, drain <-chan struct{}) {
 
 // claim takes a job for each free worker, among those that are the oldest open ones of their stacks.
 func (q *Queue) claim(ctx context.Context) (claimed []*attempt, err error) {
-	free := q.config.Workers - len(q.attempts())
+	free, room := q.config.Workers, int64(maxWeight)
+	for _, a := range q.attempts() {
+		free, room = free-1, room-a.weight
+	}
 	if free == 0 {
 		return nil, nil
 	}
 	sent := time.Now()
-	scan := func(rows *sql.Rows, a **attempt) error {
-		*a = newAttempt(sent)
-		return scanJobAnd(rows, &(*a).Job, &(*a).ticket)
-	}
-	err = q.db.Write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
-		claimed, err = database.Select(ctx, tx, scan, `
-			WITH due AS MATERIALIZED (
-				SELECT seq FROM seedd_jobs job WHERE finished = 0 AND state = $1
-				AND NOT EXISTS (SELECT 1 FROM seedd_jobs WHERE stack = job.stack AND finished = 0 AND seq < job.seq)
-				ORDER BY seq LIMIT $2`+q.db.SkipLocked+`)
-			UPDATE seedd_jobs SET state = $3, attempts = attempts + 1, ticket = seq + $4, lease = `+q.db.Now+` + $5,
-				started = CASE started WHEN 0 THEN $6 ELSE started END
-			WHERE seq IN (SELECT seq FROM due) RETURNING `+jobColumns+`, ticket`,
-			Queued, free, Running, rand.Int64N(1<<62), q.config.lease.Milliseconds(), time.Now().UnixMilli())
+	err = q.db.Write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		heavy, err := q.take(ctx, tx, sent, 1, fmt.Sprint("weight > 0 AND weight <= ", room))
+		if err != nil {
+			return err
+		}
+		claimed, err = q.take(ctx, tx, sent, free-len(heavy), "weight = 0")
+		claimed = append(claimed, heavy...)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return claimed, nil
+}
+
+func (q *Queue) take(ctx context.Context, tx *sql.Tx, sent time.Time, limit int, which string) ([]*attempt, error) {
+	scan := func(rows *sql.Rows, a **attempt) error {
+		*a = newAttempt(sent)
+		return scanJobAnd(rows, &(*a).Job, &(*a).ticket, &(*a).weight)
+	}
+	return database.Select(ctx, tx, scan, `
+		WITH due AS MATERIALIZED (
+			SELECT seq FROM seedd_jobs job WHERE finished = 0 AND state = $1 AND `+which+`
+			AND NOT EXISTS (SELECT 1 FROM seedd_jobs WHERE stack = job.stack AND finished = 0 AND seq < job.seq)
+			ORDER BY seq LIMIT $2`+q.db.SkipLocked+`)
+		UPDATE seedd_jobs SET state = $3, attempts = attempts + 1, ticket = seq + $4, lease = `+q.db.Now+` + $5,
+			started = CASE started WHEN 0 THEN $6 ELSE started END
+		WHERE seq IN (SELECT seq FROM due) RETURNING `+jobColumns+`, ticket, weight`,
+		Queued, limit, Running, rand.Int64N(1<<62), q.config.lease.Milliseconds(), time.Now().UnixMilli())
 }
 
 // change is a write after which a job's turn may have come.

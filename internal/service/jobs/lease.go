@@ -25,7 +25,7 @@ var errLeaseOld = fmt.Errorf("another replica may have the job by now: %w", cont
 // attempt is a job that this process is running.
 type attempt struct {
 	Work
-	ticket int64
+	ticket, weight int64
 	// renewed is from before the claim or the last good renewal was sent, so the database's lease began later.
 	renewed atomic.Pointer[time.Time]
 	cancel  func() // closes Work.Stop

@@ -30,7 +30,8 @@ type Request struct {
 	Key       string // if set, the same request from the same origin returns the same job
 	Payload   []byte // a secret: only Config.Run sees it, and it is erased when the job ends
 
-	VMs []string // of an up: those that its manifest names
+	Weight int64    // about how many bytes it needs while it runs; 0 if too few to matter
+	VMs    []string // of an up: those that its manifest names
 	// Supersedes, if set, chooses among the stack's open ups those that this job makes pointless. They are cancelled.
 	Supersedes func(OpenUp) bool
 }
@@ -107,10 +108,11 @@ func (q *Queue) insert(
 	ctx context.Context, tx *sql.Tx, job Job, key, fingerprint sql.NullString, request Request,
 ) error {
 	inserted, err := database.Touch(ctx, tx, `
-		INSERT INTO seedd_jobs (id, kind, stack, state, origin, request_id, created, repeat_key, fingerprint, vms)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (repeat_key) DO NOTHING`,
+		INSERT INTO seedd_jobs (id, kind, stack, state, origin, request_id, created, repeat_key, fingerprint, vms,
+			weight)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (repeat_key) DO NOTHING`,
 		job.ID, job.Kind, job.Stack, job.State, job.Origin, job.RequestID, job.Created.UnixMilli(), key, fingerprint,
-		strings.Join(request.VMs, " "))
+		strings.Join(request.VMs, " "), min(request.Weight, maxWeight))
 	if err != nil {
 		return err
 	}

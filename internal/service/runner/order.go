@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"io/fs"
-	"maps"
 	"slices"
 
 	"seedd/internal/engine"
@@ -114,28 +113,6 @@ func (o Order) readFile(path string) ([]byte, error) {
 		return content, nil
 	}
 	return nil, fs.ErrNotExist
-}
-
-// NewJob returns the job that a request asks for. A down supersedes each up whose VMs it would all remove.
-func NewJob(req engine.Request) jobs.Request {
-	job := jobs.Request{Kind: jobs.Kind(req.Command), Stack: req.Scope.Stack()}
-	names := map[string]bool{}
-	stack, named := req.Scope.Manifest()
-	if named {
-		for _, vm := range stack.VMs {
-			names[vm.Name] = true
-		}
-	}
-	switch req.Command {
-	case engine.Up:
-		job.VMs = slices.Collect(maps.Keys(names))
-	case engine.Down:
-		spared := func(name string) bool { return !names[name] }
-		job.Supersedes = func(up jobs.OpenUp) bool {
-			return !named || (len(up.VMs) > 0 && !slices.ContainsFunc(up.VMs, spared))
-		}
-	}
-	return job
 }
 
 // Submit queues the order as the payload of request.

@@ -74,7 +74,7 @@ func (d *directory) check(ctx context.Context, in *dropIn) error {
 			return content, err
 		},
 	})
-	in.stack, in.job = req.Scope.Stack(), runner.NewJob(req)
+	in.stack, in.job = req.Scope.Stack(), in.order.Job(req)
 	return err
 }
 

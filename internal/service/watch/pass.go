@@ -41,16 +41,7 @@ func (w *Watcher) pass(ctx context.Context) time.Time {
 			w.slots[name] = &slot{name: name}
 		}
 	}
-	var group errgroup.Group
-	group.SetLimit(slotsAtOnce)
-	for name, s := range w.slots {
-		group.Go(func() error {
-			err := parallel.Safely(func() error { return w.reconcile(ctx, s, claims[name], now) })
-			s.trouble.log(w.Log.With("name", name), err)
-			return nil
-		})
-	}
-	_ = group.Wait()
+	w.each(w.slots, func(s *slot) error { return w.reconcile(ctx, s, claims[s.name], now) })
 	for name, s := range w.slots {
 		if !s.lookAgain.IsZero() && s.lookAgain.Before(next) {
 			next = s.lookAgain
@@ -60,6 +51,18 @@ func (w *Watcher) pass(ctx context.Context) time.Time {
 		}
 	}
 	return next
+}
+
+func (w *Watcher) each(slots map[string]*slot, do func(*slot) error) {
+	var group errgroup.Group
+	group.SetLimit(slotsAtOnce)
+	for _, s := range slots {
+		group.Go(func() error {
+			s.trouble.log(w.Log, parallel.Safely(func() error { return do(s) }), "name", s.name)
+			return nil
+		})
+	}
+	_ = group.Wait()
 }
 
 // refresh reads what has changed, and adds the folders that it depends on.

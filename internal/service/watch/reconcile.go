@@ -94,6 +94,9 @@ func (in *dropIn) status(job jobs.Job) Status {
 // refuse has the status file show these faults in place of the job, until there are none.
 func (s *slot) refuse(in *dropIn, faults diag.List, log *slog.Logger) {
 	before := s.refusal
+	if before == nil && len(faults) == 0 {
+		return
+	}
 	s.refusal = nil
 	if len(faults) > 0 {
 		refusal := in.status(failed(jobs.Job{Kind: in.kind, Stack: in.stack, Origin: in.origin()},

@@ -75,6 +75,8 @@ func (w *Watcher) Run(ctx context.Context) {
 			timer.Reset(time.Until(at))
 		}
 	}
+	// News of a job needs no pass, which would make the work grow with the square of the directory's size.
+	informed, gathered := map[string]*slot{}, (<-chan time.Time)(nil)
 	for {
 		select {
 		case <-ctx.Done():
@@ -88,13 +90,27 @@ func (w *Watcher) Run(ctx context.Context) {
 			w.Log.Debug("file notifications were lost", "error", err)
 			lookBy(time.Now().Add(passGap))
 		case news := <-w.updates:
-			news.slot.learn(news.job)
-			lookBy(time.Now().Add(passGap))
+			if news.slot.learn(news.job); len(informed) == 0 {
+				gathered = time.After(passGap)
+			}
+			informed[news.slot.name] = news.slot
+		case <-gathered:
+			w.publishNews(ctx, informed)
+			clear(informed)
 		case <-timer.C:
 			due = w.pass(ctx)
 			timer.Reset(max(time.Until(due), passGap))
 		}
 	}
+}
+
+func (w *Watcher) publishNews(ctx context.Context, informed map[string]*slot) {
+	w.each(informed, func(s *slot) error {
+		if !s.stale {
+			return nil
+		}
+		return w.publish(ctx, s)
+	})
 }
 
 // publishLast gives the jobs that ended while the service was stopping their final status.
@@ -107,21 +123,19 @@ func (w *Watcher) publishLast(ctx context.Context) {
 				s.learn(job)
 			}
 		}
-		if s.stale {
-			s.trouble.log(w.Log.With("name", s.name), w.publish(ctx, s))
-		}
 	}
+	w.publishNews(ctx, w.slots)
 }
 
 // complaint logs a failure once, however many passes meet it.
 type complaint struct{ last string }
 
-func (c *complaint) log(log *slog.Logger, err error) {
+func (c *complaint) log(log *slog.Logger, err error, attrs ...any) {
 	switch {
 	case err == nil:
 		c.last = ""
 	case err.Error() != c.last && !errors.Is(err, context.Canceled):
 		c.last = err.Error()
-		log.Warn("the watched directory is held up", "error", err)
+		log.Warn("the watched directory is held up", append(attrs, "error", err)...)
 	}
 }
