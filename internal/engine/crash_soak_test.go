@@ -57,3 +57,5 @@ func TestUpMendsAKilledDown(t *testing.T) {
 		return reached
 	})
 }
+
+func TestARunPausedAtAnyReplyLeavesAloneWhatWasMadeMeanwhile(t *testing.T) { pauseSweep(t, 1) }

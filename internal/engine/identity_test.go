@@ -16,6 +16,11 @@ import (
 
 func webID() int { return identity.DefaultVMID("shop", "web") }
 
+// hiding is a rule that takes the VM out of a token's sight.
+func hiding(vmid int) pvesim.Grant {
+	return pvesim.Grant{Path: fmt.Sprint("/vms/", vmid), Privileges: []string{"VM.Allocate"}}
+}
+
 func TestARenamedOrMovedVMIsStillOurs(t *testing.T) {
 	simulate(t, with(seedsOnEachNode), func(w *world) {
 		w.up("name: web, nodes: pve1")
@@ -71,7 +76,7 @@ func TestAHandMadeCloneIsNotOursAndKeepsTheSeedThatItNames(t *testing.T) {
 func TestAVMThatIsHiddenFromTheTokenIsNotDoubledAndKeepsItsSeed(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.up("name: web")
-		w.must(w.sim.Grant(pvesim.Default().Tokens[0].ID, pvesim.Grant{Path: fmt.Sprint("/vms/", webID()), Privileges: []string{"VM.Allocate"}}))
+		w.must(w.sim.Grant(pvesim.Default().Tokens[0].ID, hiding(webID())))
 		w.pass(25 * time.Hour)
 		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: web") }), "may_exist")
 		w.wantSays(w.untouched(w.tryDown), "hidden from the token")

@@ -280,13 +280,13 @@ type roundTripFunc func(*http.Request) (*http.Response, error)
 
 func (f roundTripFunc) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
 
-// before calls do once, just before the first request with the method whose path ends so.
+// before calls do once, just before the first request with the method, or with "" any, whose path ends so.
 func (w *world) before(method, suffix string, do func()) {
 	armed := make(chan struct{}, 1)
 	armed <- struct{}{}
 	w.wrap = func(next http.RoundTripper) http.RoundTripper {
 		return roundTripFunc(func(req *http.Request) (*http.Response, error) {
-			if req.Method == method && strings.HasSuffix(req.URL.Path, suffix) {
+			if (req.Method == method || method == "") && strings.HasSuffix(req.URL.Path, suffix) {
 				select {
 				case <-armed:
 					do()

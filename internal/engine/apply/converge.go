@@ -26,8 +26,7 @@ type builder struct {
 	old    *observe.VM // the finished VM that is updated, or nil
 	seed   *placing
 
-	unclaimed bool        // the id was free when last seen, so the clone needs no look first
-	last      *observe.VM // as last seen whole, so its absence is somebody's doing
+	unclaimed bool // the id was free when last seen, so the clone needs no look first
 	known     progress
 }
 
@@ -37,8 +36,11 @@ type progress struct {
 	cloned   bool // this run made it, so it is stopped until started
 	whole    bool // its clone was seen not to have failed
 	alone    bool // it was seen to have no twin
-	grown    bool // a resize ended well, which the config does not show if an earlier one timed out
 	started  bool
+	grown    bool // a resize ended well, which the config does not show if an earlier one timed out
+	// A proxy can answer for a write without a task that never ran, so one that does not read back is sent twice.
+	resized bool
+	written pve.Options
 }
 
 func (w *worker) newBuilder(target plan.Target, node string, source *plan.Clone) *builder {
@@ -120,7 +122,7 @@ func (b *builder) advance(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	b.row.RebootNeeded = vm.RebootNeeded()
-	return true, b.complete(ctx, vm)
+	return vm.Mark.State == identity.Ready, b.complete(ctx, vm)
 }
 
 // inspect completes what the config does not tell, and refuses a VM that is not the one that was planned for.
@@ -134,7 +136,7 @@ func (b *builder) inspect(ctx context.Context, vm *observe.VM) error {
 		return plan.Drift("another run made it meanwhile, from other seed files or another template")
 	case b.known.grown:
 		vm.DiskBytes = spec.DiskBytes
-	case !b.known.cloned:
+	case !b.known.cloned || b.known.resized:
 		vm.MeasureDisk(ctx, b.client, spec.DiskBytes)
 	}
 	if vm.Running = b.known.started; b.known.cloned {
@@ -173,23 +175,28 @@ func (b *builder) mend(ctx context.Context, vm *observe.VM, diff shape.Diff) err
 func (b *builder) resize(ctx context.Context, vm *observe.VM, slot string) error {
 	b.enter(event.Resize)
 	disk, _ := vm.Config.Current.BootDisk()
-	err := b.task(ctx, b.storageGates(vm.Node, pve.StorageOf(disk.Volume)), func(ctx context.Context) (pve.UPID, error) {
-		return b.client.Resize(ctx, b.ref, slot, b.target.Spec.DiskBytes, vm.Config.Digest)
+	var upid pve.UPID
+	gates := b.storageGates(vm.Node, pve.StorageOf(disk.Volume))
+	err := b.task(ctx, gates, func(ctx context.Context) (_ pve.UPID, err error) {
+		upid, err = b.client.Resize(ctx, b.ref, slot, b.target.Spec.DiskBytes, vm.Config.Digest)
+		return upid, err
 	})
-	b.known.grown = err == nil
+	if err == nil {
+		b.known.grown, b.known.resized = upid != "" || b.known.resized, true
+	}
 	return err
 }
 
-// acceptRespelling stops asking for the raw options that Proxmox has accepted, since it may store them in other words.
+// acceptRespelling stops asking for the raw options that Proxmox keeps accepting, but stores in other words.
 // Drives stay, because they also keep their slots from being taken for the seed.
 func (b *builder) acceptRespelling(written pve.Change) {
 	spec := *b.target.Spec
 	spec.Config = maps.Clone(spec.Config)
 	maps.DeleteFunc(spec.Config, func(key, value string) bool {
 		_, isDrive := pve.ParseDrive(key, value)
-		return written.Set[key] != "" && !isDrive
+		return written.Set[key] != "" && b.known.written[key] != "" && !isDrive
 	})
-	b.target.Spec = &spec
+	b.target.Spec, b.known.written = &spec, written.Set
 }
 
 // complete starts a VM that lacks nothing else, and then declares it ready.

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -16,19 +17,12 @@ import (
 )
 
 // awaitGuest waits for the stage that the spec asks for, and leaves word in the mark of how that went.
-func (w *worker) awaitGuest(ctx context.Context) (err error) {
+func (w *worker) awaitGuest(ctx context.Context) error {
 	w.enter(event.Wait)
-	vm := w.step.Existing()
-	if vm == nil || w.step.Writes() {
-		if vm, err = w.look(ctx); missing(err) {
-			return w.vanished()
-		} else if err != nil {
-			return err
-		}
-	}
+	vm := cmp.Or(w.last, w.step.Existing())
 	g := w.watch(vm)
 	w.waiting("the guest agent")
-	err = g.await(ctx)
+	err := g.await(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = report.Errorf(report.Timeout, "wait: %s timed out: %s", w.step.Spec.Wait, g.reached).
 			Fix("look at the VM's console and /var/log/cloud-init-output.log; if it is only slow, raise --timeout")
@@ -75,7 +69,11 @@ func (w *worker) recordWait(ctx context.Context, waited *observe.VM, outcome ide
 		if err != nil || !vm.Same(waited) || vm.Newer || vm.Mark.Wait == outcome {
 			return err
 		}
-		return w.client.Configure(ctx, vm.VMRef, vm.Config.Digest, shape.RecordWait(vm, outcome))
+		if err := w.client.Configure(ctx, vm.VMRef, vm.Config.Digest, shape.RecordWait(vm, outcome)); err != nil {
+			return err
+		}
+		w.ref = vm.VMRef
+		return w.confirm(ctx, func(now *observe.VM) bool { return now.Mark.Wait == outcome })
 	})
 	if err != nil {
 		w.warn("ls and plan will not know how its wait ended: " + explain.Error(err).Message)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"seedd/internal/engine/explain"
+	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
 	"seedd/internal/queueing/parallel"
 	"seedd/internal/report"
@@ -26,8 +27,9 @@ type worker struct {
 
 	// The rest belongs to the goroutine that began it, until done is closed.
 	row    report.VM
-	ref    pve.VMRef // where the VM is, or is being made
-	seenAt time.Time // when its mark was last asked for
+	ref    pve.VMRef   // where the VM is, or is being made
+	seenAt time.Time   // when its mark was last asked for
+	last   *observe.VM // as last seen whole while it was made or changed
 	stage  event.Stage
 	wrote  bool
 

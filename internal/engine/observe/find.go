@@ -83,9 +83,12 @@ func (c *Cluster) Read(ctx context.Context, client *pve.Client, wanted func(Gues
 		}
 		vms[i], failures[i] = Find(ctx, client, guest.VMRef)
 		if vms[i] != nil && !guest.Live {
-			// Such a VM is on the move, and whatever acts on it asks again.
-			status, _ := client.Status(ctx, vms[i].VMRef)
+			status, err := client.Status(ctx, vms[i].VMRef)
 			guests[i].Running, guests[i].PID = status.Running, status.PID
+			// It may have moved on again, and whatever acts on it will ask anew.
+			if pve.KindOf(err).Passes() && pve.KindOf(err) != pve.NodeDown {
+				return err
+			}
 		}
 		if Absent(failures[i]) || pve.KindOf(failures[i]) == pve.NodeDown {
 			return nil
@@ -111,23 +114,4 @@ func (c *Cluster) Read(ctx context.Context, client *pve.Client, wanted func(Gues
 // Absent reports whether Find saw that no VM within the token's reach has the id.
 func Absent(err error) bool {
 	return errors.Is(err, ErrGone) || errors.Is(err, ErrHidden) || errors.Is(err, ErrContainer)
-}
-
-// Hidden returns those of the ids that a guest has which is not in the lists.
-func (c *Cluster) Hidden(ctx context.Context, client *pve.Client, ids []int) (map[int]bool, error) {
-	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	taken := make([]bool, len(ids))
-	err := each(ctx, ids, func(ctx context.Context, i, id int) error {
-		if _, listed := c.Guests[id]; listed {
-			return nil
-		}
-		free, err := client.VMIDFree(ctx, id)
-		taken[i] = !free
-		return err
-	})
-	hidden := map[int]bool{}
-	for i, id := range ids {
-		hidden[id] = taken[i]
-	}
-	return hidden, err
 }

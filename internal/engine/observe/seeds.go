@@ -83,12 +83,13 @@ func (c *Cluster) readSeeds(ctx context.Context, client *pve.Client, members []*
 	}
 	return each(ctx, vms, func(ctx context.Context, _ int, vm *VM) error {
 		vm.SeedPresent = listed[copyOf{vm.Mark.Seed, c.Location(vm.Node, pve.StorageOf(vm.Mark.Seed)).Node}]
-		if !vm.SeedPresent {
-			// If this fails too, placing the seed will say why.
-			size, _ := client.VolumeSize(ctx, vm.Node, vm.Mark.Seed)
-			vm.SeedPresent = size > 0
+		// The plan says what is wrong with a storage that the node cannot use.
+		if storage, _ := c.Node(vm.Node).Storage(pve.StorageOf(vm.Mark.Seed)); vm.SeedPresent || !storage.Active {
+			return nil
 		}
-		return ctx.Err()
+		size, err := client.VolumeSize(ctx, vm.Node, vm.Mark.Seed)
+		vm.SeedPresent = size > 0
+		return err
 	})
 }
 

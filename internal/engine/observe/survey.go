@@ -9,12 +9,12 @@ import (
 	"seedd/pve"
 )
 
-// parallelReads keeps a node's three workers busy without queueing much behind them.
-const parallelReads = 8
+// ParallelReads keeps a node's three workers busy without queueing much behind them.
+const ParallelReads = 8
 
 // each calls read for every item, a few at a time.
 func each[T any](ctx context.Context, items []T, read func(ctx context.Context, i int, item T) error) error {
-	return parallel.Each(ctx, parallelReads, items, read)
+	return parallel.Each(ctx, ParallelReads, items, read)
 }
 
 // Survey reads the nodes, their storages, running tasks and lists of guests: three requests a node, and three more.

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -37,11 +38,13 @@ func (s *Sweep) Delete(ctx context.Context, run *apply.Run) []report.File {
 func (s *Sweep) delete(ctx context.Context, run *apply.Run, file File) error {
 	whileUnused := func(ctx context.Context, write func(context.Context) error) error {
 		return s.proof.look.Then(ctx, func(ctx context.Context) error {
-			if why := s.proof.latest.Load().objection(file); why != "" {
+			why, err := s.unread(ctx, file)
+			if why = cmp.Or(s.proof.latest.Load().objection(file), why); why != "" {
 				return keptError(why)
+			} else if err != nil {
+				return err
 			}
-			err := write(ctx)
-			if pve.KindOf(err) == pve.Forbidden {
+			if err = write(ctx); pve.KindOf(err) == pve.Forbidden {
 				storage := pve.StorageOf(file.ID)
 				return keptError("it stays, because deleting needs Datastore.Allocate on /storage/" + storage)
 			}

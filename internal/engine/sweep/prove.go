@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,7 +11,7 @@ import (
 	"seedd/internal/engine/fresh"
 	"seedd/internal/engine/observe"
 	"seedd/internal/identity"
-	"seedd/internal/queueing/elapsed"
+	"seedd/internal/queueing/parallel"
 	"seedd/pve"
 )
 
@@ -20,9 +21,8 @@ const fewStrangers = 100
 
 // A proof serves for a second, and longer for each VM that it took reading.
 const (
-	proofLife  = time.Second
-	lifePerVM  = 20 * time.Millisecond
-	hiddenLife = time.Minute // of the part that costs a request for each file
+	proofLife = time.Second
+	lifePerVM = 20 * time.Millisecond
 )
 
 // proof is the latest reading of the VMs.
@@ -35,11 +35,8 @@ type proof struct {
 type reading struct {
 	cluster *observe.Cluster
 	search  identity.Search
-	owned   map[string]bool // by volume id: the seed's own VM was found by the plan
+	owners  map[string]int  // by volume id: the id of the seed's own VM, if the plan found that
 	named   map[string]bool // by file name
-
-	hiddenAt time.Time
-	hidden   map[int]bool
 }
 
 // Prove reads the VMs. It drops the files that one of them names, and keeps those that one which it cannot read may.
@@ -55,6 +52,9 @@ func (s *Sweep) Prove(ctx context.Context) error {
 	s.proof.look = fresh.New(began, proofLife+time.Duration(len(r.cluster.VMs))*lifePerVM, s.read)
 	s.Files = slices.DeleteFunc(s.Files, func(file File) bool { return r.named[pve.ISOName(file.ID)] })
 	s.Keep(r.objection)
+	if err := s.keepForUnread(ctx, r); err != nil {
+		return err
+	}
 
 	for _, vm := range r.cluster.VMs {
 		untagged := r.cluster.Guests[vm.VMID].Stack() == ""
@@ -66,8 +66,25 @@ func (s *Sweep) Prove(ctx context.Context) error {
 	return nil
 }
 
+// keepForUnread asks early for the files that have no VM in the plan, so that a plan does not promise to delete them.
+func (s *Sweep) keepForUnread(ctx context.Context, r *reading) error {
+	reasons := make([]string, len(s.Files))
+	err := parallel.Each(ctx, observe.ParallelReads, s.Files, func(ctx context.Context, i int, file File) (err error) {
+		if r.owners[file.ID] == 0 {
+			reasons[i], err = s.unread(ctx, file)
+		}
+		return err
+	})
+	byVolume := map[string]string{}
+	for i, file := range s.Files {
+		byVolume[file.ID] = reasons[i]
+	}
+	s.Keep(func(file File) string { return byVolume[file.ID] })
+	return err
+}
+
 func (s *Sweep) read(ctx context.Context) (err error) {
-	r := &reading{owned: map[string]bool{}}
+	r := &reading{owners: map[string]int{}}
 	if r.cluster, err = s.seen.Relist(ctx, s.client); err != nil {
 		return err
 	}
@@ -77,11 +94,6 @@ func (s *Sweep) read(ctx context.Context) (err error) {
 	if r.named, err = r.cluster.Named(ctx, s.client); err != nil {
 		return err
 	}
-	if last := s.proof.latest.Load(); last != nil && elapsed.Since(last.hiddenAt) < hiddenLife {
-		r.hiddenAt, r.hidden = last.hiddenAt, last.hidden
-	} else if err := s.readHidden(ctx, r); err != nil {
-		return err
-	}
 	s.proof.latest.Store(r)
 	return nil
 }
@@ -89,9 +101,9 @@ func (s *Sweep) read(ctx context.Context) (err error) {
 // suspects selects the guests that are read, and fills in what that rests on.
 func (s *Sweep) suspects(r *reading) func(observe.Guest) bool {
 	var members []identity.Member
-	found := map[[2]string]bool{}
+	found := map[[2]string]int{}
 	for _, vm := range s.scope.Owners {
-		found[[2]string{vm.Mark.Stack, vm.Mark.Name}] = true
+		found[[2]string{vm.Mark.Stack, vm.Mark.Name}] = vm.VMID
 		members = append(members, identity.Member{
 			Stack: vm.Mark.Stack, Name: vm.Mark.Name, IDs: identity.Range{First: vm.VMID, Last: vm.VMID},
 		})
@@ -100,8 +112,10 @@ func (s *Sweep) suspects(r *reading) func(observe.Guest) bool {
 
 	everyVM := false
 	for _, file := range s.Files {
-		r.owned[file.ID] = !file.Name.Pushed && found[[2]string{file.Name.Stack, file.Name.VM}]
-		everyVM = everyVM || !r.owned[file.ID]
+		if !file.Name.Pushed {
+			r.owners[file.ID] = found[[2]string{file.Name.Stack, file.Name.VM}]
+		}
+		everyVM = everyVM || r.owners[file.ID] == 0
 	}
 	strangers := slices.DeleteFunc(r.cluster.SortedGuests(), func(g observe.Guest) bool { return g.Stack() != "" })
 	matches := observe.Matching(r.search, identity.Faint)
@@ -110,18 +124,24 @@ func (s *Sweep) suspects(r *reading) func(observe.Guest) bool {
 	}
 }
 
-// readHidden asks whether a guest that the token cannot see has the id that a seed's VM would have. No list and no
-// rule shows a VM on which the token has no privilege at all.
-func (s *Sweep) readHidden(ctx context.Context, r *reading) (err error) {
-	var homes []int
-	for _, file := range s.Files {
-		if !file.Name.Pushed && !r.named[pve.ISOName(file.ID)] {
-			homes = append(homes, identity.DefaultVMID(file.Name.Stack, file.Name.VM))
-		}
+// unread returns why the file must stay if the id of its own VM is held by a guest that the proof could not judge: one
+// that has only just come, or one on which the token has no privilege at all, which no list and no rule shows.
+func (s *Sweep) unread(ctx context.Context, file File) (why string, err error) {
+	r := s.proof.latest.Load()
+	vmid := cmp.Or(r.owners[file.ID], identity.DefaultVMID(file.Name.Stack, file.Name.VM))
+	guest, listed := r.cluster.Guests[vmid]
+	switch {
+	case file.Name.Pushed:
+		return "", nil
+	case guest.Stub() && !s.seen.Guests[vmid].Stub():
+		return fmt.Sprintf("VM %d may use it, and is being made", vmid), nil
+	case listed:
+		return "", nil
 	}
-	r.hiddenAt = time.Now()
-	r.hidden, err = r.cluster.Hidden(ctx, s.client, homes)
-	return err
+	if free, err := s.client.VMIDFree(ctx, vmid); free || err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("VM %d may use it, and is new or hidden from the token", vmid), nil
 }
 
 // objection says why the file must stay, or returns "".
@@ -131,12 +151,9 @@ func (r *reading) objection(file File) string {
 	}
 	likely := observe.Matching(r.search, identity.Likely)
 	for _, away := range r.cluster.Unread {
-		if !r.owned[file.ID] || likely(away) {
+		if r.owners[file.ID] == 0 || likely(away) {
 			return fmt.Sprintf("VM %d may use it, and its node %s does not answer", away.VMID, away.Node)
 		}
-	}
-	if home := identity.DefaultVMID(file.Name.Stack, file.Name.VM); r.hidden[home] && !file.Name.Pushed {
-		return fmt.Sprintf("VM %d may use it, and is hidden from the token", home)
 	}
 	return ""
 }
