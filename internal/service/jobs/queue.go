@@ -24,6 +24,8 @@ type Work struct {
 	Payload []byte
 	Events  event.Sink
 	Stop    <-chan struct{} // closed when the job is cancelled
+	// Doomed stores the names the first time that any attempt calls it, and returns those that were stored.
+	Doomed func(ctx context.Context, names []string) ([]string, error)
 }
 
 // Observer hears about the jobs of this process. It must not block.

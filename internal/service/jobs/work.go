@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 
 	"seedd/internal/queueing/parallel"
@@ -70,6 +71,7 @@ func (q *Queue) perform(ctx context.Context, a *attempt) (outcome report.Report)
 	defer recorder.close()
 	work := a.Work
 	work.Events = recorder.add
+	work.Doomed = func(ctx context.Context, names []string) ([]string, error) { return q.doomed(ctx, a, names) }
 	if a.Attempts > 1 {
 		work.Events.Emit(event.Event{Kind: event.Retrying, Detail: "the service was interrupted"})
 	}
@@ -78,6 +80,16 @@ func (q *Queue) perform(ctx context.Context, a *attempt) (outcome report.Report)
 		return a.Failure(report.Errorf(report.Internal, "seedd has a bug").Fix("report it with the service's log"))
 	}
 	return outcome
+}
+
+func (q *Queue) doomed(ctx context.Context, a *attempt, names []string) ([]string, error) {
+	var stored string
+	err := q.db.Write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		return tx.QueryRowContext(ctx,
+			`UPDATE seedd_jobs SET doomed = coalesce(doomed, $1) WHERE ticket = $2 RETURNING doomed`,
+			strings.Join(names, " "), a.ticket).Scan(&stored)
+	})
+	return strings.Fields(stored), err
 }
 
 func (q *Queue) putBack(ctx context.Context, a *attempt) error {
@@ -119,7 +131,7 @@ func (q *Queue) end(
 	err = q.change(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		ended, err := database.Touch(ctx, tx, `
 			UPDATE seedd_jobs SET state = $1, finished = $2, report = $3, ticket = NULL, cancelling = FALSE,
-				reason = $4, vms = ''
+				reason = $4, vms = '', doomed = NULL
 			WHERE id = $5 AND finished = 0 AND `+condition,
 			state, job.Finished.UnixMilli(), string(text), job.Reason, job.ID, value)
 		if err != nil {

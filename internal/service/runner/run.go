@@ -41,8 +41,9 @@ func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
 	if stack, _ := req.Scope.Manifest(); req.Command == engine.Up && slices.ContainsFunc(stack.VMs, waitsWithTTL) {
 		_ = r.Applied(ctx, stack) // the call after the run reports a failure
 	}
+	planned := func(plan report.Report) error { return keepToFirstPlan(limited, work, req.Consent, plan) }
 	outcome := r.outlastOutage(limited, work, func() report.Report {
-		return r.Engine.Do(limited, req, engine.Controls{Events: work.Events, Stop: work.Stop})
+		return r.Engine.Do(limited, req, engine.Controls{Events: work.Events, Stop: work.Stop, Planned: planned})
 	})
 	if !outcome.OK() && errors.Is(limited.Err(), context.DeadlineExceeded) {
 		outcome.Warnings = append(outcome.Warnings,
@@ -56,7 +57,7 @@ func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
 		}
 	}
 	if outcome.Error != nil && outcome.Error.Code == report.NotConfirmed {
-		outcome.Error.Hint = consentHint(req.Consent, work.Origin)
+		outcome.Error.Hint = consentHint(req.Consent, work.Job)
 	}
 	return WithWarnings(outcome, req.Scope)
 }
@@ -72,14 +73,4 @@ func WithWarnings(outcome report.Report, scope engine.Scope) report.Report {
 		}
 	}
 	return outcome
-}
-
-func consentHint(given engine.Consent, origin string) string {
-	switch {
-	case strings.HasPrefix(origin, jobs.FromWatch):
-		return "the watched directory never destroys a VM: use seedd up, or the API"
-	case given.Limited:
-		return "the stack is not as it was when consent was given: look at it, and ask again"
-	}
-	return "send the request again with ?replace=true"
 }

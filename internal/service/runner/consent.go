@@ -1,0 +1,47 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"seedd/internal/engine"
+	"seedd/internal/report"
+	"seedd/internal/service/jobs"
+)
+
+// keepToFirstPlan refuses a resumed job that would destroy a VM which its first attempt did not plan to. The consent
+// was for the stack as it was then, and anything can have been made since.
+func keepToFirstPlan(ctx context.Context, work jobs.Work, given engine.Consent, plan report.Report) error {
+	if !given.Remove && !given.Replace {
+		return nil
+	}
+	var names []string
+	for _, vm := range plan.VMs {
+		if vm.Action.Destroys() {
+			names = append(names, engine.ConsentName(vm))
+		}
+	}
+	first, err := work.Doomed(ctx, names)
+	if err != nil {
+		return report.Errorf(report.Internal, "cannot store the job's plan, so nothing was changed").
+			Fix("check the service's database, and submit the job again")
+	}
+	for _, name := range names {
+		if vm, _, _ := strings.Cut(name, "@"); !slices.Contains(first, name) {
+			return report.Errorf(report.NotConfirmed,
+				"the job was interrupted, and would now destroy %s, which its first plan did not", vm)
+		}
+	}
+	return nil
+}
+
+func consentHint(given engine.Consent, job jobs.Job) string {
+	switch {
+	case strings.HasPrefix(job.Origin, jobs.FromWatch):
+		return "the watched directory never destroys a VM: use seedd up, or the API"
+	case given.Limited || (job.Attempts > 1 && (given.Remove || given.Replace)):
+		return "the stack is not as it was when consent was given: look at it, and ask again"
+	}
+	return "send the request again with ?replace=true"
+}
