@@ -68,7 +68,7 @@ func (s *server) plan(ctx context.Context, r runner.Route, in *planIn) (*body[re
 }
 
 func (s *server) list(ctx context.Context, scope engine.Scope) report.Report {
-	return s.Engine.Do(ctx, engine.Request{Command: engine.List, Scope: scope}, engine.Controls{})
+	return s.Engine.Do(ctx, engine.Request{Command: engine.List, Scope: scope, Addresses: true}, engine.Controls{})
 }
 
 type stackIn struct {
@@ -90,17 +90,22 @@ type stacksIn struct {
 }
 
 func (s *server) stacks(ctx context.Context, in *stacksIn) (*body[wire.StackPage], error) {
-	listing, grant := s.list(ctx, engine.EveryStack()), callOf(ctx).grant
+	grant, last := callOf(ctx).grant, ""
+	listing := s.list(ctx, engine.SomeStacks(func(tagged []string) func(string) bool {
+		outside := func(stack string) bool { return (in.Cursor != "" && stack <= in.Cursor) || !grant.Allows(stack) }
+		if tagged = slices.DeleteFunc(tagged, outside); len(tagged) > in.Limit {
+			last = tagged[in.Limit-1]
+		}
+		return func(stack string) bool { return !outside(stack) && (last == "" || stack <= last) }
+	}))
 	if listing.Error != nil {
 		return nil, failed(report.Failure("", listing.Error))
 	}
 	rows := map[string][]report.VM{}
 	for _, vm := range listing.VMs {
-		if (in.Cursor == "" || vm.Stack > in.Cursor) && grant.Allows(vm.Stack) {
-			rows[vm.Stack] = append(rows[vm.Stack], vm)
-		}
+		rows[vm.Stack] = append(rows[vm.Stack], vm)
 	}
-	page := wire.StackPage{Stacks: []report.Report{}, Warnings: listing.Warnings}
+	page := wire.StackPage{Stacks: []report.Report{}, Warnings: listing.Warnings, Next: last}
 	names := slices.Sorted(maps.Keys(rows))
 	if len(names) > in.Limit {
 		names, page.Next = names[:in.Limit], names[in.Limit-1]

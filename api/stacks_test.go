@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -236,5 +237,43 @@ func TestAClusterThatFailsIsABadGateway(t *testing.T) {
 	s.As("").Do("GET /readyz", "").Problem(http.StatusServiceUnavailable, wire.NotReady)
 	if got := s.As("").Do("GET /healthz", ""); got.Status != http.StatusOK {
 		t.Errorf("/healthz: %d", got.Status)
+	}
+}
+
+func TestAPageReadsOnlyItsOwnVMsAndGivesTheirAddresses(t *testing.T) {
+	t.Parallel()
+	s := servicetest.Start(t)
+	addresses := map[string][]string{}
+	for _, stack := range []string{"a", "b", "c", "d", "e"} {
+		vm := s.Succeeds("PUT /v1/stacks/"+stack,
+			servicetest.Manifest("name: web, wait: address", "name: stuck")).VMs[0]
+		if addresses[stack] = vm.Addresses; stack != "c" {
+			continue
+		}
+		// A stack that has lost its tags keeps its place.
+		s.Succeeds("DELETE /v1/stacks/c", "vms: [{name: stuck}]")
+		if err := s.Configure(vm.VMID, map[string]string{"tags": "seedd"}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var listed []string
+	for page := (wire.StackPage{}); page.Next != "" || listed == nil; {
+		before, request := len(s.Requests()), "GET /v1/stacks?limit=1&cursor="+page.Next
+		page = wire.StackPage{}
+		s.Do(request, "").Into(http.StatusOK, &page)
+		ofVMs := slices.DeleteFunc(s.Requests()[before:], func(r pvesim.Request) bool {
+			return !strings.HasSuffix(r.Path, "/pending") && !strings.HasSuffix(r.Path, "/config")
+		})
+		if len(ofVMs) == 0 || len(ofVMs) > 3 || len(page.Stacks) != 1 {
+			t.Fatalf("%s read %d VMs for %+v", request, len(ofVMs), page)
+		}
+		stack := page.Stacks[0]
+		got := stack.VMs[len(stack.VMs)-1].Addresses
+		if listed = append(listed, stack.Stack); len(got) == 0 || !slices.Equal(got, addresses[stack.Stack]) {
+			t.Errorf("%s has the addresses %q, want %q", stack.Stack, got, addresses[stack.Stack])
+		}
+	}
+	if got := strings.Join(listed, ""); got != "abcde" {
+		t.Errorf("the pages held %q", got)
 	}
 }

@@ -3,12 +3,18 @@ package engine
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"time"
 
+	"seedd/internal/engine/explain"
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
+	"seedd/internal/engine/shape"
 	"seedd/internal/identity"
+	"seedd/internal/queueing/parallel"
 	"seedd/internal/report"
+	"seedd/pve"
 )
 
 // list returns the marked VMs of the scope.
@@ -17,7 +23,11 @@ func (c *command) list(ctx context.Context) (report.Report, error) {
 	if err := c.survey(ctx); err != nil {
 		return report.Report{}, err
 	}
-	if err := c.cluster.ReadMembers(ctx, c.client, search); err != nil {
+	meant, candidate := c.meantStacks(), observe.Matching(search, identity.Faint)
+	wanted := func(g observe.Guest) bool {
+		return candidate(g) && (stack != "" || g.Stack() == "" || meant(g.Stack()))
+	}
+	if err := c.cluster.Read(ctx, c.client, wanted); err != nil {
 		return report.Report{}, err
 	}
 	if err := c.cluster.ReadDamage(ctx, c.client); err != nil {
@@ -25,13 +35,17 @@ func (c *command) list(ctx context.Context) (report.Report, error) {
 	}
 
 	result := report.Report{Stack: stack, VMs: []report.VM{}}
-	for _, vm := range c.cluster.VMs {
-		if vm.Marked && (stack == "" || vm.Mark.Stack == stack) {
-			result.VMs = append(result.VMs, listed(vm))
-		}
+	vms := slices.DeleteFunc(slices.Clone(c.cluster.VMs), func(vm *observe.VM) bool {
+		return !vm.Marked || !meant(vm.Mark.Stack)
+	})
+	for _, vm := range vms {
+		result.VMs = append(result.VMs, listed(vm))
+	}
+	if c.Addresses {
+		result.Warnings = c.askAddresses(ctx, vms, result.VMs)
 	}
 	for _, guest := range c.cluster.Unread {
-		if observe.Matching(search, identity.Likely)(guest) {
+		if observe.Matching(search, identity.Likely)(guest) && meant(cmp.Or(stack, guest.Stack())) {
 			result.VMs = append(result.VMs, report.VM{
 				Stack: cmp.Or(stack, guest.Stack()), Name: guest.Name, VMID: guest.VMID, Node: guest.Node,
 				State: report.Unreachable,
@@ -44,11 +58,48 @@ func (c *command) list(ctx context.Context) (report.Report, error) {
 	return result, nil
 }
 
+func (c *command) meantStacks() func(string) bool {
+	if c.Scope.choose == nil {
+		return func(stack string) bool { return c.Scope.stack == "" || stack == c.Scope.stack }
+	}
+	tagged := map[string]bool{}
+	for _, guest := range c.cluster.Guests {
+		if stack := guest.Stack(); stack != "" && !guest.Template {
+			tagged[stack] = true
+		}
+	}
+	return c.Scope.choose(slices.Sorted(maps.Keys(tagged)))
+}
+
+// askAddresses fills the rows of the VMs whose agents answer soon, and returns what that leaves to warn of.
+func (c *command) askAddresses(ctx context.Context, vms []*observe.VM, rows []report.VM) []string {
+	const atOnce, forOne, forAll = 8, 2 * time.Second, 10 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, forAll)
+	defer cancel()
+	err := parallel.Each(ctx, atOnce, vms, func(all context.Context, i int, vm *observe.VM) error {
+		if !vm.Running || !vm.Config.Current.On("agent") {
+			return nil
+		}
+		ctx, cancel := context.WithTimeout(all, forOne)
+		defer cancel()
+		addresses, err := c.client.GuestAddresses(ctx, vm.VMRef)
+		if err != nil && (pve.KindOf(err) == pve.Forbidden || all.Err() != nil) {
+			return err
+		}
+		rows[i].Addresses = observe.Usable(addresses, shape.MACs(vm.Config.Current))
+		return nil
+	})
+	if err == nil {
+		return nil
+	}
+	return []string{"some addresses are missing: " + explain.Error(err).Message}
+}
+
 func listed(vm *observe.VM) report.VM {
 	row := report.VM{
 		Stack: vm.Mark.Stack, Name: vm.Mark.Name, VMID: vm.VMID, Node: vm.Node, Instance: vm.Instance(),
 		State: state(vm), Reason: plan.Trouble(vm), Status: "stopped", RebootNeeded: vm.RebootNeeded(),
-		Template: vm.Mark.Template, Expires: vm.Mark.Expires,
+		Template: vm.Mark.Template, Expires: vm.Mark.Expires, Uses: plan.Uses(vm),
 	}
 	if vm.Running {
 		row.Status = "running"

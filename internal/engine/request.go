@@ -40,6 +40,8 @@ type Request struct {
 	Prune bool // up: remove the stack's VMs that the manifest does not name
 	Start bool // up: start finished VMs that are stopped
 
+	Addresses bool // ls: ask the guests' agents for them
+
 	Grace  time.Duration // gc: younger seeds may be on their way to a VM
 	Pushed bool          // gc: also take files that push placed
 
@@ -68,6 +70,8 @@ func (r Request) fields() []field {
 		{"the VMs of a manifest", r.Scope.extent == namedVMs, []Command{Up, Down, Push}},
 		{"a whole stack", r.Scope.extent == wholeStack, []Command{Down, List, GC, Expire}},
 		{"every stack", r.Scope.extent == everyStack, []Command{List, GC}},
+		{"a choice of stacks", r.Scope.choose != nil, []Command{List}},
+		{"addresses", r.Addresses, []Command{List}},
 		{"a dry run", r.DryRun, []Command{Up, Down, GC, Expire}},
 		{"consent", consents, []Command{Up, Down, GC}},
 		{"prune", r.Prune, []Command{Up}},

@@ -10,6 +10,7 @@ type Scope struct {
 	extent   extent
 	stack    string
 	manifest *manifest.Stack
+	choose   Choice // may narrow everyStack
 }
 
 type extent int
@@ -36,6 +37,13 @@ func WholeStack(stack string) Scope {
 
 // EveryStack is every VM that has a mark.
 func EveryStack() Scope { return Scope{extent: everyStack} }
+
+// Choice is given the stacks that the guests' tags show, in order, and returns which stacks are meant. The result is
+// also asked about stacks that only a mark shows.
+type Choice func(tagged []string) (meant func(stack string) bool)
+
+// SomeStacks is a part of EveryStack, for List. The other stacks' VMs are not read.
+func SomeStacks(choose Choice) Scope { return Scope{extent: everyStack, choose: choose} }
 
 // Stack returns the stack's name, or "" for EveryStack.
 func (s Scope) Stack() string { return s.stack }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"seedd/internal/report/diag"
 )
@@ -54,6 +55,7 @@ const (
 	UntrustedTLS     Code = "untrusted_certificate"
 	MissingPrivilege Code = "missing_privilege"
 	NotConfirmed     Code = "not_confirmed"
+	OverLimit        Code = "over_limit"
 )
 
 // Codes of failures on the way.
@@ -83,5 +85,5 @@ const (
 )
 
 func (c Code) isInput() bool {
-	return c == InvalidInput || c == AuthFailed || c == UntrustedTLS || c == MissingPrivilege || c == NotConfirmed
+	return slices.Contains([]Code{InvalidInput, AuthFailed, UntrustedTLS, MissingPrivilege, NotConfirmed, OverLimit}, c)
 }

@@ -36,6 +36,9 @@ type VM struct {
 	Template string    `json:"template,omitempty"`
 	Expires  time.Time `json:"expires,omitzero"`
 
+	// Uses is what a listed VM has, or what a planned write gives it. The service holds it against a token's limits.
+	Uses *Uses `json:"-"`
+
 	Seed         *Seed    `json:"seed,omitempty"`
 	Addresses    []string `json:"addresses,omitempty"`
 	Reason       string   `json:"reason,omitempty"`
@@ -43,6 +46,12 @@ type VM struct {
 	RebootNeeded bool     `json:"reboot_needed,omitempty"`
 	Warnings     []string `json:"warnings,omitempty"`
 	Error        *Error   `json:"error,omitempty"`
+}
+
+// Uses is what a VM takes of the cluster.
+type Uses struct {
+	Cores, MemoryBytes, DiskBytes int64
+	Storages, Bridges             []string // only in a plan; Storages are those that get new disks
 }
 
 // Seed is a VM's seed volume.

@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"seedd/internal/engine/observe"
@@ -81,7 +80,7 @@ func (g *watcher) ask(ctx context.Context) (bool, error) {
 		}
 		return false, err
 	}
-	usable := g.usable(addresses)
+	usable := observe.Usable(addresses, g.macs)
 	if len(usable) > 0 {
 		g.row.Addresses = usable
 	} else if wait == manifest.WaitAddress {
@@ -96,18 +95,6 @@ func (g *watcher) advanceTo(next, reached string) {
 		g.reached = reached
 		g.waiting(next)
 	}
-}
-
-// usable leaves out loopback and link-local addresses, and those of the guest's own bridges and tunnels.
-func (g *watcher) usable(addresses []pve.GuestAddress) []string {
-	onNIC := func(a pve.GuestAddress) bool { return slices.Contains(g.macs, a.MAC) }
-	var usable []string
-	for _, a := range addresses {
-		if a.Addr.IsGlobalUnicast() && (onNIC(a) || len(g.macs) == 0) && !slices.Contains(usable, a.Addr.String()) {
-			usable = append(usable, a.Addr.String())
-		}
-	}
-	return usable
 }
 
 func (g *watcher) askCloudInit(ctx context.Context) (done bool, err error) {

@@ -39,3 +39,15 @@ func Matching(search identity.Search, least identity.Clue) func(Guest) bool {
 		return clue >= least
 	}
 }
+
+// Usable leaves out loopback and link-local addresses, and those of the guest's own bridges and tunnels.
+func Usable(addresses []pve.GuestAddress, macs []string) []string {
+	onNIC := func(a pve.GuestAddress) bool { return slices.Contains(macs, a.MAC) }
+	var usable []string
+	for _, a := range addresses {
+		if a.Addr.IsGlobalUnicast() && (onNIC(a) || len(macs) == 0) && !slices.Contains(usable, a.Addr.String()) {
+			usable = append(usable, a.Addr.String())
+		}
+	}
+	return usable
+}

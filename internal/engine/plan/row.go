@@ -21,7 +21,7 @@ func (p *Plan) Report() report.Report {
 
 // Row returns the step as a plan shows it.
 func (p *Plan) Row(s *Step) report.VM {
-	row := report.VM{Name: s.Name, Reason: s.Reason, Warnings: slices.Clone(s.Warnings)}
+	row := report.VM{Name: s.Name, Reason: s.Reason, Warnings: slices.Clone(s.Warnings), Uses: s.uses()}
 	if p.Stack == "" {
 		row.Stack = s.Stack
 	}

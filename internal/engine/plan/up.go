@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"seedd/internal/engine/observe"
 	"seedd/internal/identity"
@@ -86,7 +87,14 @@ func (p *planner) refuse(step *Step, err error) {
 	finding := diag.Finding{
 		Position: step.Spec.At(failure.Key), Severity: diag.Error, Message: failure.Message, Hint: failure.Hint,
 	}
-	if !slices.Contains(p.findings, finding) {
+	// One key can fail for many VMs, and the first stands for them.
+	same := func(f diag.Finding) bool {
+		return f.Position == finding.Position && strings.HasPrefix(f.Message, failure.Message)
+	}
+	if failure.Key == "template" {
+		finding.Message += ", for " + step.Name
+	}
+	if !slices.ContainsFunc(p.findings, same) {
 		p.findings = append(p.findings, finding)
 	}
 }
