@@ -27,8 +27,8 @@ func (s *server) explain(ctx context.Context, err error) error {
 	if findings, ok := errors.AsType[diag.List](err); ok {
 		return invalid(findings)
 	}
-	if failure, ok := errors.AsType[*report.Error](err); ok && failure.Code == report.InvalidInput {
-		return wire.NewProblem(http.StatusUnprocessableEntity, failure)
+	if failure, ok := errors.AsType[*report.Error](err); ok && statusOf(failure) != http.StatusBadGateway {
+		return wire.NewProblem(statusOf(failure), failure)
 	}
 	switch {
 	case errors.Is(err, jobs.ErrNotFound):
@@ -62,13 +62,19 @@ func failed(outcome report.Report) error {
 	if outcome.Error == nil {
 		return nil
 	}
-	status := http.StatusBadGateway
-	if outcome.Error.Code == report.InvalidInput {
-		status = http.StatusUnprocessableEntity
-	}
-	problem := wire.NewProblem(status, outcome.Error)
+	problem := wire.NewProblem(statusOf(outcome.Error), outcome.Error)
 	problem.Report = &outcome
 	return problem
+}
+
+func statusOf(failure *report.Error) int {
+	switch failure.Code {
+	case report.InvalidInput:
+		return http.StatusUnprocessableEntity
+	case report.OverLimit:
+		return http.StatusForbidden
+	}
+	return http.StatusBadGateway
 }
 
 // asProblem gives huma's own errors the shape of all others, and each the request's id.

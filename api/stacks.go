@@ -9,8 +9,10 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"seedd/internal/engine"
+	"seedd/internal/engine/explain"
 	"seedd/internal/report"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/limits"
 	"seedd/internal/service/runner"
 )
 
@@ -63,7 +65,15 @@ func (s *server) plan(ctx context.Context, r runner.Route, in *planIn) (*body[re
 	if err != nil {
 		return nil, err
 	}
+	grant := callOf(ctx).grant
+	if err := limits.CheckRequest(grant, req); err != nil {
+		return nil, err
+	}
+	req.Confined = grant.Scoped()
 	plan := runner.WithWarnings(s.Engine.Do(ctx, req, engine.Controls{}), req.Scope)
+	if plan.Error == nil {
+		plan.Error = explain.Error(limits.CheckPlan(ctx, s.Engine, grant, plan))
+	}
 	return &body[report.Report]{plan}, failed(plan)
 }
 

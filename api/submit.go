@@ -11,6 +11,7 @@ import (
 	"seedd/internal/engine"
 	"seedd/internal/report/diag"
 	"seedd/internal/report/wire"
+	"seedd/internal/service/limits"
 	"seedd/internal/service/runner"
 )
 
@@ -48,6 +49,9 @@ func (s *server) submit(
 	ctx context.Context, o runner.Order, req engine.Request, key string, wait time.Duration,
 ) (*jobOut, error) {
 	c := callOf(ctx)
+	if err := limits.CheckRequest(c.grant, req); err != nil {
+		return nil, err
+	}
 	request := o.Job(req)
 	request.Origin, request.RequestID, request.Key = wire.FromToken+c.grant.Name, c.id, key
 	job, err := o.Submit(ctx, s.Queue, request)

@@ -15,6 +15,7 @@ import (
 	"seedd/internal/service/database"
 	"seedd/internal/service/expiry"
 	"seedd/internal/service/jobs"
+	"seedd/internal/service/limits"
 	"seedd/internal/service/metrics"
 	"seedd/internal/service/runner"
 	"seedd/internal/service/tokens"
@@ -102,6 +103,7 @@ func (s *Service) openQueue(ctx context.Context, config Config) (err error) {
 	s.schedule = expiry.Schedule{DB: s.db, List: list, Log: config.Log}
 	work := runner.Runner{
 		Engine: config.Engine, Applied: s.schedule.Applied, Timeout: config.Timeout,
+		Log: config.Log, Tokens: s.Tokens, Limits: limits.Reserver{Engine: config.Engine, DB: s.db},
 		Since: time.Now().Truncate(time.Millisecond),
 	}
 	s.Queue = jobs.New(jobs.Config{

@@ -126,6 +126,7 @@ type Service struct {
 	Cluster
 	Config service.Config
 	Drain  func()
+	Reload func() // reads the tokens file again
 	Stop   func() // interrupts the jobs, and returns once all is released
 	log    string
 }
@@ -166,6 +167,7 @@ func (c Cluster) Serve(changes ...func(*service.Config)) *Service {
 		Ready: opened.Ready, Closing: opened.Closing,
 	})
 	go func() { stopped <- opened.Run(ctx, drain, server) }()
+	s.Reload = opened.ReloadTokens
 	s.Drain = sync.OnceFunc(func() { close(drain) })
 	s.Stop = sync.OnceFunc(func() {
 		s.HTTP.CloseIdleConnections()

@@ -24,8 +24,7 @@ func keepToFirstPlan(ctx context.Context, work jobs.Work, given engine.Consent, 
 	}
 	first, err := work.Doomed(ctx, names)
 	if err != nil {
-		return report.Errorf(report.Internal, "cannot store the job's plan, so nothing was changed").
-			Fix("check the service's database, and submit the job again")
+		return err
 	}
 	for _, name := range names {
 		if vm, _, _ := strings.Cut(name, "@"); !slices.Contains(first, name) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,8 @@ import (
 	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/internal/service/jobs"
+	"seedd/internal/service/limits"
+	"seedd/internal/service/tokens"
 )
 
 // DefaultTimeout is the default of Runner.Timeout, and the same as the command line's.
@@ -21,6 +24,9 @@ const DefaultTimeout = time.Hour
 // Runner does the jobs of a queue.
 type Runner struct {
 	Engine *engine.Engine
+	Log    *slog.Logger
+	Tokens *tokens.Set
+	Limits limits.Reserver
 	// Applied is called after each attempt at an up, before the job can end, and also before one that a ttl may end.
 	Applied func(context.Context, *manifest.Stack) error
 	// Timeout limits each attempt, or a guest that never answers would hold up its stack for ever.
@@ -35,13 +41,18 @@ func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
 	if err != nil {
 		return work.Failure(explain.Error(err))
 	}
+	grant, err := r.grantFor(work.Job, req)
+	if err != nil {
+		return work.Failure(explain.Error(err))
+	}
+	req.Confined = grant.Scoped()
 	timeout := cmp.Or(r.Timeout, DefaultTimeout)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if stack, _ := req.Scope.Manifest(); req.Command == engine.Up && slices.ContainsFunc(stack.VMs, waitsWithTTL) {
 		_ = r.Applied(ctx, stack) // the call after the run reports a failure
 	}
-	planned := func(plan report.Report) error { return keepToFirstPlan(limited, work, req.Consent, plan) }
+	planned := func(plan report.Report) error { return r.admit(limited, work, req, grant, plan) }
 	outcome := r.outlastOutage(limited, work, func() report.Report {
 		return r.Engine.Do(limited, req, engine.Controls{Events: work.Events, Stop: work.Stop, Planned: planned})
 	})
@@ -60,6 +71,36 @@ func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
 		outcome.Error.Hint = consentHint(req.Consent, work.Job)
 	}
 	return WithWarnings(outcome, req.Scope)
+}
+
+// grantFor returns what the job's token may do now, which the request must still be within.
+func (r Runner) grantFor(job jobs.Job, req engine.Request) (tokens.Grant, error) {
+	name, ofToken := strings.CutPrefix(job.Origin, jobs.FromToken)
+	if !ofToken || name == tokens.Admin().Name {
+		return tokens.Admin(), nil
+	}
+	grant, known := r.Tokens.Named(name)
+	if !known || grant.ReadOnly || !grant.Allows(job.Stack) {
+		return grant, report.Errorf(report.MissingPrivilege, "token %s may no longer change stack %s", name, job.Stack).
+			Fix("check the service's tokens file, on every replica")
+	}
+	return grant, limits.CheckRequest(grant, req)
+}
+
+// admit has the last word before a job's first write.
+func (r Runner) admit(
+	ctx context.Context, work jobs.Work, req engine.Request, grant tokens.Grant, plan report.Report,
+) error {
+	err := keepToFirstPlan(ctx, work, req.Consent, plan)
+	if err == nil {
+		err = r.Limits.Reserve(ctx, grant, work.ID, plan)
+	}
+	if _, refusal := errors.AsType[*report.Error](err); err == nil || refusal || ctx.Err() != nil {
+		return err
+	}
+	r.Log.Error("cannot store a job's plan", "job_id", work.ID, "error", err)
+	return report.Errorf(report.Internal, "cannot store the job's plan, so nothing was changed").
+		Fix("see the service's log, and submit the job again")
 }
 
 // waitsWithTTL reports whether a VM can expire while an up waits for it.

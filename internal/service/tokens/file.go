@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -18,6 +20,11 @@ const (
 	labelCharacters = "abcdefghijklmnopqrstuvwxyz0123456789-"
 	fileShape       = `write "tokens:" and a list of entries with name, token or sha256, stacks and perhaps read_only`
 )
+
+// errEntryShape shows neither the decoder's message nor an unknown key: either may be a misplaced token.
+var errEntryShape = errors.New("an entry takes only name, token or sha256, stacks (a list), " +
+	"read_only (true or false), pools, templates, storages, bridges, " +
+	"max_ttl, max_vms, max_cores, max_memory and max_disk")
 
 // AddFile accepts the scoped tokens of a tokens file. Its error is a diag.List, which quotes no token.
 func (s *Set) AddFile(name string, content []byte) error {
@@ -55,12 +62,16 @@ func parseEntry(node *yaml.Node) (entry, error) {
 		SHA256   string               `yaml:"sha256"`
 		Stacks   []string             `yaml:"stacks"`
 		ReadOnly bool                 `yaml:"read_only"`
-		Unknown  map[string]yaml.Node `yaml:",inline"`
+		Limits   map[string]yaml.Node `yaml:",inline"`
 	}
-	// Neither the decoder's message nor an unknown key is shown: either may be a misplaced token.
-	if node.Decode(&written) != nil || len(written.Unknown) > 0 {
-		return entry{}, errors.New(
-			"an entry takes only name, token or sha256, stacks (a list) and read_only (true or false)")
+	if node.Decode(&written) != nil {
+		return entry{}, errEntryShape
+	}
+	limits := Limits{Names: map[string][]string{}, Sums: map[string]int64{}}
+	for _, key := range slices.Sorted(maps.Keys(written.Limits)) {
+		if err := limits.set(key, written.Limits[key]); err != nil {
+			return entry{}, err
+		}
 	}
 	switch {
 	case !consistsOf(written.Name, labelCharacters) || written.Name == adminName:
@@ -74,7 +85,8 @@ func parseEntry(node *yaml.Node) (entry, error) {
 		}
 	}
 	hash, err := hashOf(written.Token, written.SHA256)
-	return entry{hash: hash, grant: Grant{Name: written.Name, Stacks: written.Stacks, ReadOnly: written.ReadOnly}}, err
+	grant := Grant{Name: written.Name, Stacks: written.Stacks, ReadOnly: written.ReadOnly, Limits: limits}
+	return entry{hash: hash, grant: grant}, err
 }
 
 func hashOf(token, digest string) (hash [sha256.Size]byte, err error) {

@@ -27,12 +27,21 @@ type Grant struct {
 	Name     string
 	Stacks   []string // patterns, where * stands for any text
 	ReadOnly bool
+	Limits   Limits
 }
 
+// Admin returns the grant that has no limits.
+func Admin() Grant { return Grant{Name: adminName, Stacks: []string{"*"}} }
+
 // Allows reports whether the token may see the stack.
-func (g Grant) Allows(stack string) bool {
-	return slices.ContainsFunc(g.Stacks, func(pattern string) bool {
-		matched, _ := path.Match(pattern, stack)
+func (g Grant) Allows(stack string) bool { return Matches(g.Stacks, stack) }
+
+// Matches reports whether the name fits one of the patterns.
+func Matches(patterns []string, name string) bool {
+	// A pool's name may have slashes, at which path.Match would stop.
+	flat := func(text string) string { return strings.ReplaceAll(text, "/", ":") }
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(flat(pattern), flat(name))
 		return matched
 	})
 }
@@ -56,7 +65,7 @@ func (s *Set) AddAdmin(token string) error {
 	if !sendable(token) {
 		return errUnsendable
 	}
-	return s.add(entry{hash: sha256.Sum256([]byte(token)), grant: Grant{Name: adminName, Stacks: []string{"*"}}})
+	return s.add(entry{hash: sha256.Sum256([]byte(token)), grant: Admin()})
 }
 
 // Replace makes s accept what other does, and nothing else.
@@ -97,6 +106,16 @@ func (s *Set) Lookup(token string) (grant Grant, ok bool) {
 		}
 	}
 	return grant, ok
+}
+
+// Named returns the grant of the token with this name.
+func (s *Set) Named(name string) (Grant, bool) {
+	for _, candidate := range s.all() {
+		if candidate.grant.Name == name {
+			return candidate.grant, true
+		}
+	}
+	return Grant{}, false
 }
 
 // Stored returns the token in a file, which it first fills with a random one if it is missing.

@@ -84,3 +84,16 @@ func TestAStoredTokenIsPrivateAndMadeOnce(t *testing.T) {
 		t.Errorf("mode %v", info.Mode())
 	}
 }
+
+func TestALimitThatCannotBeReadIsNeverTakenForNone(t *testing.T) {
+	for _, limit := range []string{
+		"pools: ", "pools: ci", "templates: ['[a']", "bridges: [null]", "storages: {}", "max_vms: ", "max_vms: -1",
+		"max_cores: 1.5", "max_memory: 64", "max_memory: [1G]", "max_disk: null", "max_ttl: 0s", "max_ttl: hunter2",
+	} {
+		key, _, _ := strings.Cut(limit, ":")
+		err := new(Set).AddFile("tokens.yaml", []byte("tokens: [{name: a, token: x, stacks: [], "+limit+"}]"))
+		if err == nil || !strings.Contains(err.Error(), key+" must be") || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", limit, err)
+		}
+	}
+}

@@ -1,0 +1,98 @@
+// Package limits holds a scoped token to the limits of its entry: first its request, then its plan.
+package limits
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"seedd/internal/engine"
+	"seedd/internal/manifest"
+	"seedd/internal/report"
+	"seedd/internal/service/tokens"
+)
+
+// CheckRequest refuses what the request itself shows to be beyond the token. The error is a *report.Error.
+func CheckRequest(grant tokens.Grant, req engine.Request) error {
+	stack, named := req.Scope.Manifest()
+	if !named || req.Command == engine.Down {
+		return nil
+	}
+	f := faults{Grant: grant}
+	f.checkName(tokens.Storages, "the request", req.Storage)
+	for _, vm := range stack.VMs {
+		f.checkName(tokens.Storages, vm.Group, vm.SeedStorage)
+		f.checkName(tokens.Storages, vm.Group, vm.Storage)
+		if req.Command == engine.Up {
+			f.checkVM(vm)
+		}
+	}
+	return f.err("change the manifest, or ask the service's operator for wider limits")
+}
+
+func (f *faults) checkVM(vm manifest.VM) {
+	f.checkName(tokens.Templates, vm.Group, vm.Template)
+	for _, nic := range vm.NICs {
+		f.checkName(tokens.Bridges, vm.Group, nic.Bridge)
+	}
+	f.checkName(tokens.Pools, vm.Group, vm.Pool)
+	if pools, limited := f.Limits.Names[tokens.Pools]; limited && vm.Pool == "" {
+		f.add("%s is %s, and %s names no pool", tokens.Pools, list(pools), vm.Group)
+	}
+	switch most := f.Limits.MaxTTL; {
+	case most == 0:
+	case vm.TTL == 0:
+		f.add("%s is %s, and %s has no ttl", tokens.MaxTTL, most, vm.Group)
+	case vm.TTL > most:
+		f.add("%s is %s, and %s asks for %s", tokens.MaxTTL, most, vm.Group, vm.TTL)
+	}
+	if f.Limits.MaxTTL > 0 && vm.Protect != nil && *vm.Protect {
+		f.add("%s is %s, and %s is protected, so it would never expire", tokens.MaxTTL, f.Limits.MaxTTL, vm.Group)
+	}
+}
+
+// checkInherited finds the storages and bridges that VMs would take from their templates.
+func checkInherited(grant tokens.Grant, plan report.Report) error {
+	f := faults{Grant: grant}
+	for _, vm := range plan.VMs {
+		if vm.Uses == nil {
+			continue
+		}
+		for _, storage := range vm.Uses.Storages {
+			f.checkName(tokens.Storages, vm.Name, storage)
+		}
+		for _, bridge := range vm.Uses.Bridges {
+			f.checkName(tokens.Bridges, vm.Name, bridge)
+		}
+	}
+	return f.err("it comes from the template: name another in storage or nics")
+}
+
+// faults are the limits of a token that something exceeds.
+type faults struct {
+	tokens.Grant
+	found []string
+}
+
+func (f *faults) checkName(key, user, name string) {
+	if patterns, limited := f.Limits.Names[key]; limited && name != "" && !tokens.Matches(patterns, name) {
+		f.add("%s is %s, and %s asks for %s", key, list(patterns), user, name)
+	}
+}
+
+func (f *faults) add(format string, args ...any) {
+	const most = 10
+	if text := fmt.Sprintf(format, args...); len(f.found) < most && !slices.Contains(f.found, text) {
+		f.found = append(f.found, text)
+	}
+}
+
+func (f *faults) err(hint string) error {
+	if len(f.found) == 0 {
+		return nil
+	}
+	return report.Errorf(report.OverLimit, "this is beyond token %s: %s", f.Name, strings.Join(f.found, "; ")).
+		Fix("%s", hint)
+}
+
+func list(patterns []string) string { return "[" + strings.Join(patterns, ", ") + "]" }
