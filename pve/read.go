@@ -15,10 +15,10 @@ const (
 	readAttempts  = 9
 	briefAttempts = 3
 	// No attempt at a read begins later than this after the first.
-	readPatience = 2 * time.Minute
+	readTime = 2 * time.Minute
 	// A node that cannot be connected to gets about a second, so that work on the others goes on.
 	nodeAttempts = 5
-	nodePatience = time.Second
+	nodeTime     = time.Second
 	// firstContact is how long a cluster that has never answered is waited for, at all of its endpoints together.
 	firstContact = 50 * time.Second
 )
@@ -33,12 +33,15 @@ func get[T payload](ctx context.Context, c *Client, path string, params url.Valu
 func (c *Client) read(ctx context.Context, req request, parse parser) error {
 	return c.limitFirstContact(ctx, req, func(ctx context.Context) error {
 		var failure error
-		began, attempts := time.Now(), 0
+		attempts, refusals := 0, refusals{}
 		delays := backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond),
-			backoff.WithMultiplier(2), backoff.WithMaxElapsedTime(readPatience))
+			backoff.WithMultiplier(2), backoff.WithMaxElapsedTime(readTime))
 		err := backoff.Retry(func() error {
+			if refusals.count == 0 {
+				refusals.since = time.Now()
+			}
 			err := c.call(ctx, req, parse)
-			if attempts++; err == nil || !c.readAgain(req, err, attempts, time.Since(began)) {
+			if attempts++; err == nil || !c.readAgain(req, err, attempts, &refusals) {
 				return backoff.Permanent(err)
 			}
 			failure = err
@@ -51,16 +54,24 @@ func (c *Client) read(ctx context.Context, req request, parse parser) error {
 	})
 }
 
-func (c *Client) readAgain(req request, err error, attempts int, took time.Duration) bool {
+// refusals are the latest attempts in a row that could not connect to their node.
+type refusals struct {
+	count int
+	since time.Time
+}
+
+func (c *Client) readAgain(req request, err error, attempts int, refused *refusals) bool {
 	failure, ok := errors.AsType[*Error](err)
-	switch {
-	case !ok:
-		return false
-	case failure.Status == hopNotConnected && failure.Kind == NodeDown && req.node() != "":
-		if _, away := c.awayNodes.Load(req.node()); !away && attempts < nodeAttempts && took < nodePatience {
+	if ok && failure.Status == hopNotConnected && failure.Kind == NodeDown && req.node() != "" {
+		_, away := c.awayNodes.Load(req.node())
+		if refused.count++; !away && refused.count < nodeAttempts && time.Since(refused.since) < nodeTime {
 			return true
 		}
 		c.awayNodes.Store(req.node(), true)
+		return false
+	}
+	switch refused.count = 0; {
+	case !ok:
 		return false
 	case failure.Kind == NotProxmox && failure.Status == http.StatusOK:
 		return attempts < max(briefAttempts, c.endpoints.count)

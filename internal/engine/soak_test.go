@@ -21,8 +21,11 @@ func TestNothingIsLostDoubledLeakedOrWronglyDestroyedUnderFaults(t *testing.T) {
 	for ; total.lifeCycles < *lifeCycles && len(total.violations) < 20; seed++ {
 		soakOnce(t, seed, &total, nil)
 	}
-	t.Logf("%d life cycles in %d simulated clusters; %d of %d requests faulted; %d runs, of which %d needed a second invocation; %d more met a stub that only root can remove",
-		total.lifeCycles, seed-*firstSeed, total.faulted, total.requests, total.runs, total.secondRuns, total.stubRuns)
+	t.Logf("%d life cycles in %d simulated clusters, %d of them through the service; %d of %d requests faulted",
+		total.lifeCycles, seed-*firstSeed, total.served, total.faulted, total.requests)
+	t.Logf("%d runs, of which %d needed a second invocation; besides, %d were paused beside a rival, "+
+		"%d met a split cluster, and %d a stub that only root can remove",
+		total.runs, total.secondRuns, total.pauses, total.splitRuns, total.stubRuns)
 	for _, rerun := range total.reruns {
 		t.Log("second invocation:", rerun)
 	}

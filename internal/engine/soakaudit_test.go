@@ -4,15 +4,51 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"seedd/internal/identity"
 	"seedd/internal/identity/seed"
 	"seedd/internal/manifest"
 	"seedd/internal/pvesim"
+	"seedd/internal/report"
 	"seedd/pve"
 )
 
-// The audit judges by the simulator's own state and journal. Reports count only as having told of a stub.
+// The audit judges by the simulator's own state and journal. Reports count only as having told of a stub, and
+// plans as having named what may go.
+
+// named is when a plan first named each VM, by its instance, and each seed, by its volume id.
+type named struct {
+	sync.Mutex
+	at map[string]time.Time
+}
+
+func (n *named) add(plan report.Report) {
+	var keys []string
+	for _, vm := range plan.VMs {
+		keys = append(keys, vm.Instance)
+	}
+	for _, file := range plan.Files {
+		keys = append(keys, file.VolID)
+	}
+	n.addKeys(keys)
+}
+
+func (n *named) addKeys(keys []string) {
+	n.Lock()
+	defer n.Unlock()
+	for _, key := range keys {
+		if _, before := n.at[key]; !before {
+			n.at[key] = time.Now()
+		}
+	}
+}
+
+func (n *named) before(key string, e pvesim.Effect) bool {
+	at, ok := n.at[key]
+	return ok && !at.After(e.Time)
+}
 
 func (s *soak) checkFleet(stack *manifest.Stack) {
 	vms := s.sim.State().VMs
@@ -27,7 +63,8 @@ func (s *soak) checkFleet(stack *manifest.Stack) {
 		}
 		vm := found[0]
 		m, _ := markOf(vm.ID, vm.Config["description"])
-		if m.State != identity.Ready || vm.Running != spec.Start || len(vm.Media) != 1 || vm.Media[0].SHA256 != s.image(spec).SHA256 {
+		seeded := len(vm.Media) == 1 && vm.Media[0].SHA256 == s.image(spec).SHA256
+		if m.State != identity.Ready || vm.Running != spec.Start || !seeded || s.disksOf(vm.ID) == 0 {
 			s.violate("%s is not as asked after a successful up: %+v", spec.Name, vm)
 		}
 	}
@@ -35,7 +72,7 @@ func (s *soak) checkFleet(stack *manifest.Stack) {
 
 // history follows the journal.
 type history struct {
-	ours     map[int]string  // the name in the mark of each VM that seedd made; "" for its stub
+	ours     map[int]string  // each id that seedd holds, with the name of the VM there once that is in use
 	verified map[string]bool // whether each seed's latest bytes passed a hash check
 }
 
@@ -70,12 +107,17 @@ func (s *soak) auditVM(h history, e pvesim.Effect) {
 		} else if !marked {
 			s.violate("VM %d has no mark: %s", e.VMID, e.Kind)
 		}
+		// A clone that was never configured holds nothing, and runs that race may make two and drop one.
+		inUse := e.Name != identity.StagingName("shop", m.Name)
+		if inUse && (e.Kind == pvesim.VMStopped || e.Kind == pvesim.VMDestroyed) && !s.named.before(m.Instance, e) {
+			s.violate("no plan named %s, VM %d: %s", m.Name, e.VMID, e.Kind)
+		}
 		for id, name := range h.ours {
-			if name == m.Name && id != e.VMID && marked {
+			if name == m.Name && id != e.VMID && marked && inUse {
 				s.violate("%s exists twice, as %d and %d", name, id, e.VMID)
 			}
 		}
-		if h.ours[e.VMID] = m.Name; e.Kind == pvesim.VMDestroyed {
+		if h.ours[e.VMID] = m.Name; e.Kind == pvesim.VMDestroyed || !inUse {
 			h.ours[e.VMID] = ""
 		}
 		if e.Kind == pvesim.VMStarted {
@@ -104,6 +146,9 @@ func (s *soak) auditVolume(h history, e pvesim.Effect) {
 		}
 		if e.Kind == pvesim.FileDeleted && len(e.NamedBy) > 0 {
 			s.violate("the attached seed %s was deleted", e.Volume)
+		}
+		if e.Kind == pvesim.FileDeleted && !s.named.before(e.Volume, e) {
+			s.violate("no plan named the seed %s", e.Volume)
 		}
 	}
 }

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"seedd/internal/identity"
 	"seedd/internal/pvesim"
-	"seedd/internal/report"
 	"seedd/pve"
 )
 
@@ -24,6 +24,7 @@ const (
 // tally counts what a soak saw.
 type tally struct {
 	lifeCycles, runs, secondRuns, stubRuns int
+	pauses, splitRuns, served              int
 	requests, faulted                      int
 	violations, reruns                     []string
 }
@@ -37,7 +38,12 @@ type soak struct {
 	entries []string
 	hashes  bool            // the token may check them
 	wanted  map[string]bool // the SHA-256 of every seed that a manifest asked for
-	told    string          // what the reports said
+	told    string          // what the reports said, guarded by named
+	named   named
+	splits  atomic.Int32 // odd while the cluster is split
+
+	service        door // nil if commands run in processes of their own
+	serviceFreezer atomic.Pointer[freezer]
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -45,14 +51,26 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 // soakOnce adds one cluster's outcome to the tally. sabotage, if set, breaks seedd by standing between it and the cluster.
 func soakOnce(t *testing.T, seed uint64, total *tally, sabotage func(http.RoundTripper) http.RoundTripper) {
 	s := &soak{tally: total, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), wanted: map[string]bool{}}
+	s.named.at = map[string]time.Time{}
 	simulate(t, s.draw(), func(w *world) {
 		s.world, w.wrap = w, sabotage
 		ctx, stop := context.WithCancel(w.Context())
-		left := make(chan struct{})
-		go func() { defer close(left); s.stranger(ctx) }()
+		var others sync.WaitGroup
+		others.Go(func() { s.stranger(ctx) })
+		if len(w.sim.Endpoints()) == 3 && s.random.IntN(3) == 0 {
+			w.endpoints = w.sim.Endpoints()[:pick(s.random, 1, 3)]
+			others.Go(func() { s.split(ctx) })
+		}
+		stopService := func() {}
+		// An idle service costs time for each virtual second, and a scoped token may wait half an hour for a lock.
+		if s.hashes && s.random.IntN(12) == 0 {
+			s.service, stopService = w.serve(s.process(s.serviceFreezer.Load))
+			s.served++
+		}
 		s.live()
+		stopService()
 		stop()
-		<-left
+		others.Wait()
 		w.sim.Wait()
 		s.audit()
 	})
@@ -90,7 +108,7 @@ func (s *soak) draw() pvesim.Scenario {
 
 // faults strike a tenth of all requests, and a tenth of the tasks besides.
 func faults(flipBits bool) []pvesim.Fault {
-	const request, task = 0.0174, 0.0209 // 1-(1-rate)^kinds is a tenth
+	const request, task = 0.0131, 0.0209 // 1-(1-rate)^kinds is a tenth
 	all := []pvesim.Fault{
 		{Kind: pvesim.LoseRequest, Rate: request}, {Kind: pvesim.LoseReply, Rate: request},
 		{Kind: pvesim.HopRefused, Rate: request}, {Kind: pvesim.HopTimeout, Rate: request}, {Kind: pvesim.HopLate, Rate: request},
@@ -98,6 +116,7 @@ func faults(flipBits bool) []pvesim.Fault {
 		{Kind: pvesim.NoWorker, Rate: task}, {Kind: pvesim.TaskListLock, Rate: task}, {Kind: pvesim.KillTask, Rate: task},
 		{Kind: pvesim.FailTask, Message: "cfs-lock 'storage-ceph' error: got lock request timeout", Rate: task},
 		{Kind: pvesim.WarnTask, Message: "something is odd", Rate: task},
+		{Kind: pvesim.StrangeReply, Rate: request}, {Kind: pvesim.Intercept, Rate: request},
 		{Kind: pvesim.DropEntry, Rate: 0.1},
 	}
 	if flipBits {
@@ -132,54 +151,22 @@ func (s *soak) stranger(ctx context.Context) {
 	}
 }
 
-// live takes the stack through up, perhaps a change, down and gc.
-func (s *soak) live() {
-	bringUp := func() bool {
-		stack := s.stack(s.entries...)
-		for _, spec := range stack.VMs {
-			s.wanted[s.image(spec).SHA256] = true
+// split cuts one node off from the others for a while, twice at most.
+func (s *soak) split(ctx context.Context) {
+	r := rand.New(rand.NewPCG(s.seed, 2))
+	sleep := func(longest time.Duration) {
+		select {
+		case <-time.After(time.Duration(r.Int64N(int64(longest)))):
+		case <-ctx.Done():
 		}
-		if !s.run("up", func(ctx context.Context) report.Report { return s.do(ctx, up(stack)) }) {
-			return false
-		}
-		s.checkFleet(stack)
-		return true
 	}
-	whole := bringUp()
-	if change := pick(s.random, "", "", "reseed", "replace"); whole && change != "" {
-		s.entries[0] += ", user: changed, on_change: " + change
-		whole = bringUp()
-	}
-	removed := s.run("down", func(ctx context.Context) report.Report { return s.do(ctx, downAll()) })
-	s.run("gc", func(ctx context.Context) report.Report {
-		return s.do(ctx, gc("shop"))
-	})
-	if whole && removed {
-		s.lifeCycles += len(s.stack(s.entries...).VMs)
-	}
-}
-
-// run repeats a command until it succeeds. It reports false if a stub that only root can remove stands in the way.
-func (s *soak) run(name string, command func(context.Context) report.Report) bool {
-	for attempt := 1; ; attempt++ {
-		ctx, cancel := context.WithTimeout(s.Context(), time.Hour)
-		result := command(ctx)
-		cancel()
-		s.told += describe(result) + "\n"
-		switch stuck := slices.ContainsFunc(failures(result), func(e *report.Error) bool { return e.Code == report.StuckLock }); {
-		case stuck:
-			s.stubRuns++
-			return false
-		case result.OK():
-			s.runs++
-			return true
-		case attempt == 1:
-			s.secondRuns++
-			s.reruns = append(s.reruns, fmt.Sprintf("seed %d, %s: %s", s.seed, name, failures(result)[0].Message))
-		case attempt == 3:
-			s.violate("%s does not converge: %s", name, describe(result))
-			return false
-		}
+	for range 2 {
+		sleep(pick(r, 5*time.Second, 3*time.Minute))
+		s.splits.Add(1)
+		_ = s.sim.Split(pick(r, "pve1", "pve1", "pve2"))
+		sleep(pick(r, 2*time.Second, 3*time.Minute))
+		_ = s.sim.Split()
+		s.splits.Add(1)
 	}
 }
 

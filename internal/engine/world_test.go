@@ -67,10 +67,13 @@ func (w *world) stack(entries ...string) *manifest.Stack {
 	return w.stackNamed("shop", entries...)
 }
 
+func manifestOf(stack string, entries []string) []byte {
+	return fmt.Appendf(nil, "stack: %s\ndefaults: {template: debian-12}\nvms: [{%s}]", stack, strings.Join(entries, "}, {"))
+}
+
 func (w *world) stackNamed(name string, entries ...string) *manifest.Stack {
 	w.Helper()
-	src := "stack: " + name + "\ndefaults: {template: debian-12}\nvms: [{" + strings.Join(entries, "}, {") + "}]"
-	stack, err := manifest.Load(w.Context(), []byte(src), manifest.Options{File: "shop.yaml"})
+	stack, err := manifest.Load(w.Context(), manifestOf(name, entries), manifest.Options{File: "shop.yaml"})
 	w.must(err)
 	return stack
 }

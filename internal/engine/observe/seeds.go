@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"seedd/internal/identity/seed"
+	"seedd/internal/queueing/retry"
 	"seedd/pve"
 )
 
@@ -94,29 +94,53 @@ func (c *Cluster) readSeeds(ctx context.Context, client *pve.Client, members []*
 }
 
 // Named returns the file name of every ISO that the read VMs name: in a mark, a drive, a pending change or a snapshot.
-// It leaves the storage out, because two storages can be one directory.
+// It leaves the storage out, because two storages can be one directory. A VM whose node fails meanwhile joins Unread.
 func (c *Cluster) Named(ctx context.Context, client *pve.Client) (map[string]bool, error) {
-	var mu sync.Mutex
-	named := map[string]bool{}
-	err := each(ctx, c.VMs, func(ctx context.Context, _ int, vm *VM) error {
-		snapshots, err := client.Snapshots(ctx, vm.VMRef)
-		if err != nil {
-			if _, missing := Find(ctx, client, vm.VMRef); Absent(missing) {
-				return nil
-			}
-			return err
+	volumes, away := make([][]string, len(c.VMs)), make([]bool, len(c.VMs))
+	err := each(ctx, c.VMs, func(ctx context.Context, i int, vm *VM) (err error) {
+		volumes[i], err = namedBy(ctx, client, vm)
+		if away[i] = pve.KindOf(err) == pve.NodeDown; away[i] || Absent(err) {
+			return nil
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		if vm.Marked {
-			named[pve.ISOName(vm.Mark.Seed)] = true
-		}
-		for _, options := range append(snapshots, vm.Config.Current, vm.Config.Next) {
-			for _, drive := range options.Drives() {
-				named[pve.ISOName(drive.Volume)] = true
-			}
-		}
-		return nil
+		return err
 	})
+	named := map[string]bool{}
+	for i, vm := range c.VMs {
+		for _, volid := range volumes[i] {
+			named[pve.ISOName(volid)] = true
+		}
+		if away[i] {
+			c.Unread = append(c.Unread, c.Guests[vm.VMID])
+		}
+	}
 	return named, err
+}
+
+func namedBy(ctx context.Context, client *pve.Client, vm *VM) (volumes []string, err error) {
+	var snapshots []pve.Options
+	err = retry.Do(ctx, nil, func() (err error) {
+		snapshots, err = client.Snapshots(ctx, vm.VMRef)
+		if err == nil || pve.KindOf(err) == pve.NodeDown {
+			return retry.Stop(err)
+		}
+		// It may have moved or gone, or another VM may have its id by now.
+		now, missing := Find(ctx, client, vm.VMRef)
+		if missing != nil {
+			return retry.Stop(missing)
+		}
+		vm = now
+		return retry.Again(err)
+	})
+	if Absent(err) {
+		return nil, err
+	}
+	if vm.Marked {
+		volumes = append(volumes, vm.Mark.Seed)
+	}
+	for _, options := range append(snapshots, vm.Config.Current, vm.Config.Next) {
+		for _, drive := range options.Drives() {
+			volumes = append(volumes, drive.Volume)
+		}
+	}
+	return volumes, err
 }

@@ -28,11 +28,11 @@ const Unreachable report.Code = "server_unreachable"
 
 // Client talks to one server.
 type Client struct {
-	Log *slog.Logger // if set, it gets each request's method, path and status
+	Log  *slog.Logger // if set, it gets each request's method, path and status
+	HTTP *http.Client
 
 	server *url.URL
 	token  string
-	http   *http.Client
 }
 
 // New checks its arguments and makes no request. If ca holds certificates in PEM, only they are trusted.
@@ -57,11 +57,11 @@ func New(server, token string, ca []byte) (*Client, error) {
 	}
 	// A redirect could turn a PUT into a GET, or take the manifest elsewhere.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{server: address, token: token, http: &http.Client{Transport: transport, CheckRedirect: stay}}, nil
+	return &Client{server: address, token: token, HTTP: &http.Client{Transport: transport, CheckRedirect: stay}}, nil
 }
 
 // Close drops idle connections.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
+func (c *Client) Close() { c.HTTP.CloseIdleConnections() }
 
 // request is safe to repeat: it reads, or it has an idempotency key.
 type request struct {
@@ -104,7 +104,7 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	}
 	maps.Copy(req.Header, r.header)
 	req.Header.Set("Authorization", "Bearer "+c.token)
-	resp, err := c.http.Do(req)
+	resp, err := c.HTTP.Do(req)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return nil, report.Errorf(report.UntrustedTLS, "%v", err).
 			Fix("set SEEDD_CA_FILE to the certificate that signed the server's")

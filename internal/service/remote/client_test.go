@@ -24,7 +24,7 @@ func TestASilentServerIsNamedWithinTenSeconds(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		c.http.Transport = silentServer{}
+		c.HTTP.Transport = silentServer{}
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 		defer cancel()
 		said := make(chan string, 1)

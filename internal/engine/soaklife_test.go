@@ -1,0 +1,189 @@
+package engine_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"seedd/internal/engine"
+	"seedd/internal/report"
+	"seedd/internal/report/event"
+)
+
+// live takes the stack through up, perhaps a change, down and gc. Some of these are paused while a rival works.
+func (s *soak) live() {
+	first := slices.Clone(s.entries)
+	whole, made := s.bringUp(first), len(s.stack(first...).VMs)
+	if change := pick(s.random, "", "reseed", "replace", "prune"); whole && change != "" {
+		changed := slices.Clone(first)
+		if changed[0] += ", user: changed, on_change: " + change; change == "prune" {
+			changed[0] = "name: g0, count: 0"
+		}
+		if s.maybePause(s.up(changed), first) {
+			// Either run may have had the last word on each VM.
+			changed = replacing(changed)
+		}
+		whole = s.bringUp(changed)
+	}
+	if whole {
+		s.maybePause(downAll(), first)
+	}
+	removed := s.run(downAll())
+	s.run(gc("shop"))
+	if whole && removed {
+		s.lifeCycles += made
+	}
+}
+
+func replacing(entries []string) (changed []string) {
+	for _, entry := range entries {
+		entry, _, _ = strings.Cut(entry, ", on_change")
+		changed = append(changed, entry+", on_change: replace")
+	}
+	return changed
+}
+
+func (s *soak) up(entries []string) engine.Request {
+	stack := s.stack(entries...)
+	for _, spec := range stack.VMs {
+		s.wanted[s.image(spec).SHA256] = true
+	}
+	req := up(stack, pruning, starting)
+	req.Source = engine.Source{Text: manifestOf("shop", entries), Name: "shop.yaml"}
+	return req
+}
+
+func (s *soak) bringUp(entries []string) bool {
+	req := s.up(entries)
+	if !s.run(req) {
+		return false
+	}
+	s.checkFleet(s.stack(entries...))
+	return true
+}
+
+// run repeats a command until it succeeds. It reports false if a stub that only root can remove stands in the way.
+func (s *soak) run(req engine.Request) bool {
+	for attempt := 1; ; {
+		splits := s.splits.Load()
+		result := s.once(s.open(req, nil), req, func() {})
+		stuck := slices.ContainsFunc(failures(result), func(e *report.Error) bool { return e.Code == report.StuckLock })
+		switch {
+		case stuck:
+			s.stubRuns++
+			return false
+		case splits%2 == 1 || splits != s.splits.Load():
+			// A run that met a cluster in two halves may fail, and cannot vouch for the other half.
+			s.splitRuns++
+			s.pass(10 * time.Second)
+			continue
+		case result.OK():
+			s.runs++
+			return true
+		case attempt == 1:
+			s.secondRuns++
+			s.reruns = append(s.reruns, fmt.Sprintf("seed %d, %s: %s", s.seed, req.Command, result.FirstError()))
+		case attempt == 3:
+			s.violate("%s does not converge: %s", req.Command, describe(result))
+			return false
+		}
+		attempt++
+	}
+}
+
+// open returns the cluster's door for the request. If f is set, it can stop the process behind that door.
+func (s *soak) open(req engine.Request, f *freezer) door {
+	if s.service != nil && req.Command != engine.GC {
+		s.serviceFreezer.Store(f)
+		return s.service
+	}
+	return s.process(func() *freezer { return f })
+}
+
+func (s *soak) process(freezer func() *freezer) *engine.Engine {
+	w := *s.world
+	w.wrap = func(next http.RoundTripper) http.RoundTripper {
+		if s.wrap != nil {
+			next = s.wrap(next)
+		}
+		return roundTripFunc(func(req *http.Request) (*http.Response, error) {
+			if f := freezer(); f != nil {
+				return f.wrap(next).RoundTrip(req)
+			}
+			return next.RoundTrip(req)
+		})
+	}
+	return w.engine()
+}
+
+// once runs a command as somebody who agrees to what is shown, and notes what that was. It calls planned after that.
+func (s *soak) once(through door, req engine.Request, planned func()) report.Report {
+	ctx, cancel := context.WithTimeout(s.Context(), 3*time.Hour)
+	defer cancel()
+	req.Consent = engine.Consent{}
+	controls := engine.Controls{Ask: func(doomed report.Report) bool {
+		s.named.add(doomed)
+		return true
+	}}
+	if _, local := through.(*engine.Engine); local {
+		controls.Planned = func(plan report.Report) error {
+			s.named.add(report.Report{Files: plan.Files})
+			planned()
+			return nil
+		}
+	} else {
+		// A job tells of its plan only by beginning, so all seeds that are there by then count as named.
+		s.named.addKeys(s.seeds())
+		begun := sync.OnceFunc(func() {
+			s.named.addKeys(s.seeds())
+			planned()
+		})
+		controls.Events = func(e event.Event) {
+			if e.Kind != event.Waiting {
+				begun()
+			}
+		}
+	}
+	result := through.Do(ctx, req, controls)
+	s.named.Lock()
+	defer s.named.Unlock()
+	s.told += describe(result) + "\n"
+	return result
+}
+
+// maybePause may run the command as a process that is stopped somewhere after its plan, for a moment or for long.
+// Meanwhile a rival removes the stack and makes it anew. How the two end is left to the audit.
+func (s *soak) maybePause(req engine.Request, anew []string) bool {
+	if s.random.IntN(3) > 0 {
+		return false
+	}
+	f, ended := newFreezer(), make(chan struct{})
+	nth, again := 1+s.random.Int64N(pick[int64](s.random, 10, 100)), s.up(anew)
+	length := pick(s.random, time.Second, 10*time.Second, time.Minute, 2*time.Hour)
+	if s.service != nil {
+		length = min(length, 5*time.Minute)
+	}
+	length = time.Duration(s.random.Int64N(int64(length)))
+	through := s.open(req, f)
+	go func() {
+		defer close(ended)
+		s.once(through, req, func() { f.countdown.Store(nth) })
+	}()
+	select {
+	case <-ended:
+		return false
+	case <-f.frozen:
+	}
+	s.pauses++
+	time.AfterFunc(length, func() { close(f.resumed) })
+	for _, req := range []engine.Request{downAll(), again} {
+		s.once(s.process(func() *freezer { return nil }), req, func() {})
+	}
+	<-ended
+	<-f.resumed
+	return true
+}
