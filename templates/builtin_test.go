@@ -3,6 +3,7 @@ package templates_test
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -29,19 +30,41 @@ func TestGeneratedFilesNeverChange(t *testing.T) {
 			},
 		},
 	} {
-		files, err := templates.NewRenderer().Complete(t.Context(), templates.Files{}, data)
+		wantGolden(t, name, templates.NewRenderer(), data)
+		wantGolden(t, "first-"+name, templates.NewFirstRenderer(), data)
+	}
+}
+
+func wantGolden(t *testing.T, name string, renderer *templates.Renderer, data templates.Data) {
+	t.Helper()
+	files, err := renderer.Complete(t.Context(), templates.Files{}, data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := fmt.Sprintf("-- user-data --\n%s-- meta-data --\n%s-- network-config --\n%s-- vendor-data --\n%s",
+		files.UserData, files.MetaData, files.NetworkConfig, files.VendorData)
+	want, err := os.ReadFile("testdata/" + name + ".golden")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(want), got); diff != "" {
+		t.Errorf("%s: %s", name, diff)
+	}
+}
+
+func TestKeysAndDomainBesideGivenUserDataChangeTheInstanceID(t *testing.T) {
+	ids := map[string]bool{}
+	for _, data := range []templates.Data{{}, {Domain: "a"}, {SSHKeys: []string{"a"}}, {SSHKeys: []string{"b"}}} {
+		given := templates.Files{UserData: []byte("#!/bin/sh")}
+		files, err := templates.NewRenderer().Complete(t.Context(), given, data)
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := fmt.Sprintf("-- user-data --\n%s-- meta-data --\n%s-- network-config --\n%s-- vendor-data --\n%s",
-			files.UserData, files.MetaData, files.NetworkConfig, files.VendorData)
-		want, err := os.ReadFile("testdata/" + name + ".golden")
-		if err != nil {
-			t.Fatal(err)
-		}
-		if diff := cmp.Diff(string(want), got); diff != "" {
-			t.Errorf("%s: %s", name, diff)
-		}
+		id, _, _ := strings.Cut(string(files.MetaData), "\n")
+		ids[id] = true
+	}
+	if len(ids) != 4 {
+		t.Errorf("got %v", ids)
 	}
 }
 

@@ -19,6 +19,15 @@ type Data struct {
 	User       string
 	SSHKeys    []string
 	InstanceID string // if empty, Complete derives one
+	Domain     string
+}
+
+// FQDN returns the name with the domain, if there is one.
+func (d Data) FQDN() string {
+	if d.Domain == "" {
+		return d.Name
+	}
+	return d.Name + "." + d.Domain
 }
 
 // Group is the VMs of one manifest entry.

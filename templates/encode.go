@@ -2,6 +2,7 @@ package templates
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -91,7 +92,24 @@ func (m *meter) toJSON(value any) (string, error) {
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(value)
-	return strings.TrimSuffix(out.String(), "\n"), err
+	text := strings.TrimSuffix(out.String(), "\n")
+	if m.first || !strings.ContainsFunc(text, unsafeInYAML) {
+		return text, err
+	}
+	out.Reset()
+	for _, r := range text {
+		if unsafeInYAML(r) {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String(), err
+}
+
+// unsafeInYAML is true of what JSON leaves raw, and YAML refuses or takes for a line break.
+func unsafeInYAML(r rune) bool {
+	return (0x7f <= r && r <= 0x9f) || r == 0xfeff || r == 0xfffe || r == 0xffff
 }
 
 func (m *meter) checkJSON(value any) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -73,8 +74,14 @@ func reword(problem string) Error {
 		return *missingKey(key)
 	}
 	if name := match(`^function "(.*)" not defined$`); name != "" {
+		shown := "a word"
+		// Any text after {{ lands here, so only the words of other template languages are shown.
+		const foreign = "v1 ds env include tpl lookup toYAML toJSON b64enc b64dec endif endfor"
+		if slices.Contains(strings.Fields(foreign), name) {
+			shown = strconv.Quote(name)
+		}
 		return Error{
-			Message: fmt.Sprintf("the template calls %.40q, which is not a function", name),
+			Message: "the template calls " + shown + ", which is not a function",
 			Hint:    `a var is written .Vars.NAME; to pass braces on to another program, write {{ "{{" }}`,
 			Missing: name,
 		}
@@ -82,7 +89,7 @@ func reword(problem string) Error {
 	if field := match(`^can't evaluate field (\S+) in type`); field != "" {
 		return Error{
 			Message: fmt.Sprintf("the template reads the field %.40q, which does not exist here", field),
-			Hint: "the fields are .Name, .Index, .Count, .Stack, .Vars, .NICs and .Groups, " +
+			Hint: "the fields are .Name, .Index, .Count, .Stack, .FQDN, .Vars, .NICs and .Groups, " +
 				`with $ in front inside range and with; to pass braces on to another program, write {{ "{{" }}`,
 			Missing: field,
 		}
@@ -90,11 +97,39 @@ func reword(problem string) Error {
 	if strings.Contains(problem, "U+002D") {
 		return Error{Message: "a name in a template cannot hold a hyphen", Hint: `write index .Vars "my-key"`}
 	}
-	// What remains may quote a literal or a value, after one of these.
-	for _, marker := range []string{`"`, "`", "; found ", "non-function ", "can't use "} {
-		if before, _, found := strings.Cut(problem, marker); found {
-			problem = before + strings.Trim(marker, "\"`") + "..."
+	return Error{Message: "template: " + withoutText(problem), Hint: "see docs/templates.md for the syntax"}
+}
+
+// withoutText keeps of text/template's message only what is known to be its own words: the rest may be a secret that
+// happens to stand between braces.
+func withoutText(problem string) string {
+	if strings.HasSuffix(problem, " in template clause") || strings.HasSuffix(problem, " in block clause") ||
+		strings.HasSuffix(problem, " in define clause") {
+		return `template, block and define need a name in double quotes, as in {{ template "name" . }}`
+	}
+	for _, rule := range [][2]string{
+		{`^(unexpected (EOF|right paren|\{\{(end|else)\}\}))`, "$1"},
+		{`^unexpected \. after term`, "unexpected dot after a value"},
+		{`^unexpected .* in ([a-z ]+)$`, "unexpected word or sign in $1"},
+		{`^(unclosed (action|comment|left paren)|unterminated (character constant|(raw )?quoted string))`, "$1"},
+		{`^(bad|unrecognized) character`, "a character that cannot stand between braces"},
+		{`^(bad|illegal) number syntax|^integer overflow|overflows int$`, "bad number"},
+		{`^undefined variable`, "a $$variable is used that was not declared"},
+		{`^template .* not defined$`, "it calls a template that no define gives"},
+		{`^(missing value for [a-z ]+|empty command|comment ends before closing delimiter)$`, "$1"},
+		{`^(\{\{(break|continue)\}\} outside \{\{range\}\}|non executable command in pipeline stage \d+)$`, "$1"},
+		{`(multiple definition of template|malformed character constant|too many declarations)`, "$1"},
+		{`^(can't give argument to non-function|wrong number of args for \w+: want [a-z0-9 ]+$)`, "$1"},
+		{`^([A-Z][A-Za-z]+ has arguments) but cannot`, "$1, but is not a function"},
+		{`is not a method but has arguments$`, "a var has arguments, but is not a function"},
+		{`^(expected (bool|string|integer)|wrong type for value|invalid value)`, "an argument has the wrong type"},
+		{`^(nil pointer|nil data)`, "it reads a field of something that is not set"},
+		{`^error calling (\w+):`, "$1 cannot take these arguments"},
+	} {
+		pattern := regexp.MustCompile("(?s)" + rule[0])
+		if match := pattern.FindStringSubmatchIndex(problem); match != nil {
+			return string(pattern.ExpandString(nil, rule[1], problem, match))
 		}
 	}
-	return Error{Message: "template: " + problem, Hint: "see docs/templates.md for the syntax"}
+	return "what stands between these braces cannot be used"
 }

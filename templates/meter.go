@@ -37,6 +37,7 @@ const (
 type meter struct {
 	steps, written int
 	file           fileMeter
+	first          bool // write what the first release wrote
 }
 
 // fileMeter is the part that starts afresh with each file.

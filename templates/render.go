@@ -48,6 +48,14 @@ func NewRenderer() *Renderer {
 	return &Renderer{meter: m, funcs: m.funcs(), parsed: map[string]*Template{}}
 }
 
+// NewFirstRenderer returns a Renderer that writes what the first release wrote, faults included. It serves to
+// recognise that release's seeds, and to make them again.
+func NewFirstRenderer() *Renderer {
+	r := NewRenderer()
+	r.meter.first = true
+	return r
+}
+
 // Spent reports whether the budget is used up, so that every further Render fails.
 func (r *Renderer) Spent() bool { return r.meter.spent() }
 

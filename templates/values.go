@@ -171,6 +171,9 @@ func (m *meter) plain(v reflect.Value, depth int) any {
 		}
 	case reflect.Struct:
 		for field, value := range v.Fields() {
+			if m.first && field.Name == "Domain" {
+				continue
+			}
 			m.reserve(2 * valueSize)
 			entries[field.Name] = m.plain(value, depth+1)
 		}

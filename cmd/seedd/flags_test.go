@@ -23,7 +23,7 @@ import (
 
 // Flags that go together.
 const (
-	ofSeeds  = " user-data network-config meta-data vendor-data user ssh-key bridge vlan address gateway dns "
+	ofSeeds  = " user-data network-config meta-data vendor-data user domain ssh-key bridge vlan address gateway dns "
 	ofPlace  = " node storage seed-storage "
 	ofVM     = " template pool cores memory disk tag wait on-change ttl "
 	ofVars   = " var var-file strict no-lint "
@@ -123,6 +123,7 @@ func (f form) sample(flag string) string {
 		"tag": "blue", "wait": "address", "on-change": "replace", "ttl": "2h",
 		"user-data": "user-data", "network-config": "network-config", "meta-data": "meta-data",
 		"vendor-data": "user-data", "user": "ops", "ssh-key": "key.pub", "address": "192.0.2.7/24", "dns": "192.0.2.1",
+		"domain":  "example.org",
 		"timeout": "1ns", "parallel": "2", "grace": "1m", "file": "any.iso", "output": "out", "vm": "nobody",
 		"server": "http://127.0.0.1:1/?query",
 	}

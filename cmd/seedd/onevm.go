@@ -31,6 +31,7 @@ func vmFlags() []vmFlag {
 		{name: "user", inSeed: true, usage: "the guest's user `NAME`, without --user-data"},
 		{name: "ssh-key", key: "ssh_keys", inSeed: true,
 			usage: "a public `KEY` for that user, or a file of them (repeatable)"},
+		{name: "domain", inSeed: true, usage: "the guest's `DOMAIN`, which follows its name in its FQDN"},
 		{name: "node", key: "nodes", isList: true, usage: "the `NODE` to create it on, or several to choose from"},
 		{name: "vmid", usage: "a fixed `VMID`"},
 		{name: "storage", usage: "the `STORAGE` for a full clone's disks"},
@@ -104,8 +105,7 @@ func (in *input) settings() (map[string][]string, error) {
 		}
 	}
 	if name := settings["name"][0]; !manifest.ValidName(name) {
-		return nil, inputError(fmt.Sprintf("%q cannot be a VM's name", name),
-			"use at most 63 lower-case letters, digits and inner hyphens")
+		return nil, inputError(fmt.Sprintf("%q cannot be a VM's name", name), manifest.NameHint(name))
 	}
 	return settings, readKeyFiles(settings["ssh_keys"])
 }

@@ -34,8 +34,11 @@ func TestWhatTheFirstReleaseStoredIsStillUnderstood(t *testing.T) {
 		w.must(err)
 		files, err := seedtest.Read(read(name))
 		w.must(err)
-		w.equal("the seed's network-config", string(files["network-config"]), string(stack.VMs[0].Files.NetworkConfig))
-		w.equal("the seed's name", w.image(stack.VMs[0]).Name, name)
+		first := stack.VMs[0]
+		first.Files, err = first.FirstFiles()
+		w.must(err)
+		w.equal("the seed's network-config", string(files["network-config"]), string(first.Files.NetworkConfig))
+		w.equal("the seed's name", w.image(first).Name, name)
 		if _, ok := seed.ParseName(name); !ok {
 			w.Errorf("%s is not taken for a seed", name)
 		}

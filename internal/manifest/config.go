@@ -1,7 +1,9 @@
 package manifest
 
 import (
+	"fmt"
 	"maps"
+	"strconv"
 	"strings"
 )
 
@@ -75,6 +77,7 @@ func optionValue(v value) string {
 	default:
 		checkFreeText(v, text, "")
 	}
+	checkAmount(v, option, text)
 	// Proxmox writes its booleans 1 and 0. The keyboard "no" is Norwegian.
 	if is, isBoolean := truth(text); isBoolean && option != "keyboard" {
 		if is {
@@ -83,6 +86,24 @@ func optionValue(v value) string {
 		return "0"
 	}
 	return text
+}
+
+// checkAmount warns of an amount that is written as a switch. Proxmox takes it, as the amount 1.
+func checkAmount(v value, option, text string) {
+	const leastMemory = 16
+	on, _ := truth(text)
+	size, err := strconv.Atoi(text)
+	switch option {
+	case "balloon":
+		if on || (err == nil && 0 < size && size < leastMemory) {
+			v.l.warn(v.at(), fmt.Sprintf("config's balloon is a size, so this lets the VM's memory shrink to %d MiB",
+				max(size, 1)), "give the least memory in MiB, or 0 for no balloon; without the option, the VM has one")
+		}
+	case "shares", "cpulimit", "cpuunits", "vcpus", "sockets", "smp", "migrate_speed", "migrate_downtime":
+		if on {
+			v.l.warn(v.at(), v.key+" is an amount and no switch, so this sets it to 1", "give a number")
+		}
+	}
 }
 
 func isCloudInitDrive(text string) bool {

@@ -35,8 +35,6 @@ type entry struct {
 	VM
 	count       *int
 	start       *bool
-	user        string
-	sshKeys     []string
 	instanceID  string
 	vars        vars
 	sources     [len(seedKeys)]*source

@@ -40,6 +40,8 @@ func TestEachFaultOfAVMIsNamed(t *testing.T) {
 		{"sockets: 2", "go under config"},
 		{"nics: [{ip: dhcp}]", `did you mean "address"?`},
 		{"cores: 1, cores: 2", "already on line 1"},
+		{"domain: example.org.", "no dot at either end"},
+		{"domain: " + strings.Repeat("a.", 126) + "b", "longer than 253"},
 		{"cores: 0", "from 1 to 8192"},
 		{"cores: [1]", "single value"},
 		{"cores: {{ x }}", "the manifest itself is not a template"},
@@ -134,6 +136,7 @@ func TestOptionsAreEnforced(t *testing.T) {
 	const bare = "vms: [{name: a}]"
 	wantOneFault(t, bare, manifest.Options{Offline: true}, "names no stack")
 	wantOneFault(t, bare, manifest.Options{Offline: true, DefaultStack: "My Stack"}, "cannot be a stack's name")
+	wantOneFault(t, "vms: [{name: app.example.org}]", options(), "name it app, and give example.org as its domain")
 	wantOneFault(t, bare, manifest.Options{Stack: "s"}, "a has no template")
 	wantOneFault(t, "stack: a\nvms: []", manifest.Options{Stack: "b"}, `stack is "a", but "b" was asked for`)
 	wantOneFault(t, "defaults: {vendor_data_file: /etc/passwd}\nvms: []", manifest.Options{Stack: "s"},
@@ -157,7 +160,14 @@ func TestWarningsStopOnlyAStrictLoad(t *testing.T) {
 	for src, want := range map[string]string{
 		"vms: [{name: a, user: ops, user_data: '#!/bin/sh'}]":                   "user does not reach the guest",
 		"vms: [{name: a, nics: [{address: 192.0.2.5/24, gateway: 192.0.3.1}]}]": "outside the NIC's subnets",
-		`vms: [{name: a, user_data: "#cloud-config\npackges: [git]"}]`:          "packages",
+
+		"vms: [{name: a, nics: [{address: '2001:db8::5/64', gateway6: '2001:db8:1::1'}]}]": "outside the NIC's subnets",
+
+		"vms: [{name: a, nics: [{address: none, gateway: 192.0.2.1}]}]": "only a guest with netplan",
+		"vms: [{name: a, config: {balloon: true}}]":                     "shrink to 1 MiB",
+		"vms: [{name: a, config: {balloon: 4}}]":                        "shrink to 4 MiB",
+		"vms: [{name: a, config: {cpulimit: on}}]":                      "an amount and no switch",
+		`vms: [{name: a, user_data: "#cloud-config\npackges: [git]"}]`:  "packages",
 	} {
 		if warnings := load(t, src, options()).Warnings; len(warnings) != 1 || warnings[0].Severity != diag.Warning {
 			t.Errorf("%s: got %v, want one warning", src, warnings)

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
@@ -31,6 +32,9 @@ var (
 		"use letters, digits and _ + . -, and write several as a list: [web, prod]"}
 	domainFormat = format{"a domain", `^[A-Za-z0-9_][A-Za-z0-9_.-]*$`,
 		"write several as a list: [example.org, example.net]"}
+	guestDomainFormat = format{"a domain",
+		`^[A-Za-z0-9](?:[A-Za-z0-9-]*[A-Za-z0-9])?(?:\.[A-Za-z0-9](?:[A-Za-z0-9-]*[A-Za-z0-9])?)*$`,
+		"write it like example.org, with no dot at either end"}
 	userFormat = format{"a user name", `^[A-Za-z0-9_][A-Za-z0-9_.@-]*$`,
 		"use letters, digits, dots, hyphens and underscores"}
 	instanceFormat = format{"an instance id", `^[A-Za-z0-9][A-Za-z0-9_.:-]*$`,
@@ -54,11 +58,23 @@ func isLabel(name string, longest int) bool {
 func label(f format, valid func(string) bool) kind[string] {
 	return scalar(matching(f).schema, func(v value, text string) string {
 		if !valid(text) {
-			v.reject(f.what, f.hint)
+			if v.key == "name" {
+				v.reject(f.what, NameHint(text))
+			} else {
+				v.reject(f.what, f.hint)
+			}
 			return ""
 		}
 		return text
 	})
+}
+
+// NameHint says how to mend a name that no VM can have.
+func NameHint(name string) string {
+	if host, domain, dotted := strings.Cut(name, "."); dotted && ValidName(host) && domain != "" {
+		return fmt.Sprintf("name it %s, and give %.70s as its domain, with the domain key or --domain", host, domain)
+	}
+	return nameFormat.hint
 }
 
 func tag() kind[string] {

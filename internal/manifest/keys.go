@@ -112,9 +112,11 @@ func hardwareKeys() []key[entry] {
 func guestKeys() []key[entry] {
 	return append(sourceKeys(),
 		field("user", "The name of the guest's default user, in the built-in user-data.",
-			matching(userFormat), func(e *entry) *string { return &e.user }),
-		field("ssh_keys", "Public keys for that user, in the built-in user-data.",
-			sshKeys(), func(e *entry) *[]string { return &e.sshKeys }),
+			matching(userFormat), func(e *entry) *string { return &e.User }),
+		field("ssh_keys", "Public keys for that user.",
+			sshKeys(), func(e *entry) *[]string { return &e.SSHKeys }),
+		field("domain", "The guest's FQDN is NAME.DOMAIN.",
+			matching(guestDomainFormat), func(e *entry) *string { return &e.Domain }),
 		field("instance_id", "The id in the generated meta-data. Default: the name and a digest of the other files.",
 			matching(instanceFormat), func(e *entry) *string { return &e.instanceID }),
 		templated(key[entry]{

@@ -50,7 +50,7 @@ func load(tb testing.TB, src string, opts manifest.Options) *manifest.Stack {
 
 func differ(want, got any, ignored ...string) string {
 	return cmp.Diff(want, got, cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{}), cmpopts.EquateEmpty(),
-		cmpopts.IgnoreFields(manifest.VM{}, append(ignored, "Positions")...))
+		cmpopts.IgnoreFields(manifest.VM{}, append(ignored, "Positions", "FirstFiles")...))
 }
 
 const everyKey = `
@@ -111,7 +111,7 @@ func TestEveryKeyReachesTheVM(t *testing.T) {
 		}},
 		Config: map[string]string{"cpu": "host", "onboot": "1", "keyboard": "no", "cpulimit": "1.50"},
 		Start:  true, Wait: manifest.WaitCloudInit, After: []string{"none"}, OnChange: manifest.Reseed,
-		TTL: 36 * time.Hour, Protect: new(false),
+		TTL: 36 * time.Hour, Protect: new(false), User: "ops", SSHKeys: []string{publicKey},
 	}}
 	if diff := differ(want, stack.VMs, "Files"); diff != "" {
 		t.Fatal(diff)

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"seedd/internal/report/diag"
 	"seedd/templates"
 )
 
@@ -48,18 +49,30 @@ func nicList() kind[[]NIC] {
 				at := decode(item, v.l.nicKeys, &nic)
 				_, hasVLAN := at["vlan"]
 				nic.Untagged = hasVLAN && nic.VLAN == 0
-				gateway := nic.Gateway
-				if gateway.IsValid() && len(nic.Addresses) > 0 && !inSubnet(nic.Addresses, gateway) {
-					v.l.warn(at["gateway"],
-						fmt.Sprintf("gateway %s is outside the NIC's subnets, so it is taken to be on the link",
-							gateway),
-						"check the gateway and the prefix length")
-				}
+				checkReach(v.l, nic, at)
 			}
 			nics = append(nics, nic)
 		}
 		return nics
 	}}
+}
+
+// checkReach warns of a gateway that the guest may not reach.
+func checkReach(l *loader, nic NIC, at map[string]diag.Position) {
+	for key, gateway := range map[string]netip.Addr{"gateway": nic.Gateway, "gateway6": nic.Gateway6} {
+		alike := func(p netip.Prefix) bool { return p.Addr().Is4() == gateway.Is4() }
+		ofFamily := slices.ContainsFunc(nic.Addresses, alike)
+		switch {
+		case !gateway.IsValid(), !ofFamily && (gateway.Is6() || nic.DHCP): // the network gives address and route
+		case !ofFamily:
+			l.warn(at[key], "gateway has no IPv4 address beside it, so only a guest with netplan uses it",
+				"give the NIC such an address, or remove gateway")
+		case !inSubnet(nic.Addresses, gateway) && !gateway.IsLinkLocalUnicast():
+			l.warn(at[key],
+				fmt.Sprintf("gateway %s is outside the NIC's subnets, so it is taken to be on the link", gateway),
+				"check the gateway and the prefix length")
+		}
+	}
 }
 
 // inSubnet also accepts a lone /32, whose gateway is meant to be outside it.

@@ -53,6 +53,7 @@ type rendering struct {
 	dataInDoubt bool
 
 	renderer *templates.Renderer
+	first    *firstRelease
 	prepared map[*source]*prepared
 	groups   func() map[string]templates.Group
 	seeds    map[*entry][]lint.VM // those that could be made
@@ -67,7 +68,7 @@ type prepared struct {
 
 func newRendering(stack *Stack, report *findings) *rendering {
 	return &rendering{
-		findings: report, doc: stack.doc, specs: stack.VMs,
+		findings: report, doc: stack.doc, specs: stack.VMs, first: &firstRelease{},
 		renderer: templates.NewRenderer(), prepared: map[*source]*prepared{}, seeds: map[*entry][]lint.VM{},
 	}
 }
@@ -147,8 +148,9 @@ func (r *rendering) checkUnused(e *entry) {
 				"put it in that file, or make the file a template that reads it")
 		}
 	}
-	check("user", e.user != "", userData)
-	check("ssh_keys", len(e.sshKeys) > 0, userData)
+	check("user", e.User != "", userData)
+	check("ssh_keys", len(e.SSHKeys) > 0 && e.sources[metaData] != nil, userData)
+	check("domain", e.Domain != "" && e.sources[metaData] != nil, userData)
 	check("instance_id", e.instanceID != "", metaData)
 }
 
@@ -209,6 +211,7 @@ func (r *rendering) makeSeeds(ctx context.Context, vms []VM) {
 			data.NICs = append(data.NICs, nic.templateData())
 		}
 		if failed[m.entry] = failed[m.entry] || !r.makeSeed(ctx, m.entry, vm, data); !failed[m.entry] {
+			vm.FirstFiles = r.firstFiles(m.entry, data)
 			r.seeds[m.entry] = append(r.seeds[m.entry], r.forLint(m.entry, *vm))
 		}
 	}
@@ -217,7 +220,8 @@ func (r *rendering) makeSeeds(ctx context.Context, vms []VM) {
 // dataOf returns what templates see alike for all of an entry's VMs.
 func (r *rendering) dataOf(e *entry) templates.Data {
 	data := templates.Data{
-		Count: e.size(), Stack: r.doc.stack, User: e.user, SSHKeys: e.sshKeys, InstanceID: e.instanceID,
+		Count: e.size(), Stack: r.doc.stack, User: e.User, SSHKeys: e.SSHKeys, InstanceID: e.instanceID,
+		Domain: e.Domain,
 	}
 	if slices.ContainsFunc(e.allSources(), func(s *source) bool { return r.prepared[s].isTemplate }) {
 		data.Groups, data.Vars = r.groups(), slices.Concat(r.doc.vars, e.vars, r.doc.overrides).flatten()
@@ -287,7 +291,8 @@ func (r *rendering) failTemplate(s *source, err error, data *templates.Data) {
 	if data != nil {
 		finding.Message += ", for " + data.Name
 		known := slices.Concat(slices.Sorted(maps.Keys(data.Vars)), slices.Sorted(maps.Keys(data.Groups)),
-			[]string{"Name", "Index", "Count", "Stack", "Vars", "NICs", "Groups", "Names", "Addresses", "Address"})
+			[]string{"Name", "Index", "Count", "Stack", "Vars", "NICs", "Groups", "Names", "Addresses", "Address",
+				"Domain", "FQDN"})
 		if fault.Missing != "" && !slices.Contains(known, fault.Missing) {
 			finding.Hint = r.didYouMean(fault.Missing, known, fault.Hint)
 		}

@@ -30,6 +30,11 @@ func (l *loader) checkEntry(e *entry) {
 			"remove it, and seedd derives one for each")
 		l.dataInDoubt = true
 	}
+	const longestFQDN = 253
+	if n := len(e.members); n > 0 && len(e.members[n-1].Name+"."+e.Domain) > longestFQDN {
+		l.fail(e.At("domain"), fmt.Sprintf("name and domain are longer than %d characters together", longestFQDN),
+			"shorten one of them")
+	}
 	if e.VMID+e.size()-1 > lastVMID {
 		l.fail(e.At("vmid"), fmt.Sprintf("the group's VMIDs count up beyond %d", lastVMID), "start lower")
 	}

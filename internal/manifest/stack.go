@@ -45,6 +45,12 @@ type VM struct {
 	SeedStorage string
 	SeedSlot    string
 	Files       templates.Files // empty until Render
+	// FirstFiles returns the seed files that the first release made of the same manifest. It is nil if that release
+	// could not read the manifest.
+	FirstFiles func() (templates.Files, error)
+	User       string // this and the next two reach the guest through Files
+	Domain     string
+	SSHKeys    []string
 
 	Cores       int
 	MemoryMiB   int

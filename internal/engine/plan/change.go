@@ -7,7 +7,6 @@ import (
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/shape"
 	"seedd/internal/identity"
-	"seedd/internal/identity/seed"
 	"seedd/internal/manifest"
 	"seedd/pve"
 )
@@ -19,10 +18,11 @@ const reseedWarning = "at its next boot, if the instance id changed, cloud-init 
 func (p *planner) change(step *Step, vm *observe.VM) (Work, error) {
 	spec := step.Spec
 	sameTemplate := vm.Mark.Template == spec.Template
+	_, sameFiles := seedFiles(spec, vm)
 	switch {
 	case !sameTemplate:
 		step.Reason = fmt.Sprintf("made from template %s, not %s", vm.Mark.Template, spec.Template)
-	case vm.Mark.Files != seed.Digest(spec.Files):
+	case !sameFiles:
 		step.Reason = "the seed files differ"
 	case vm.HalfDestroyed && spec.OnChange == manifest.Replace:
 		step.Reason = Trouble(vm)
@@ -72,6 +72,9 @@ func (p *planner) update(step *Step, vm *observe.VM, reseed bool) (Work, error) 
 			fmt.Sprintf("its seed %s was not on %s, so it could not have started there", vm.Mark.Seed, vm.Node))
 	case unproven:
 		step.Reason = Trouble(vm)
+	}
+	if !reseed {
+		step.Warnings = append(step.Warnings, neverGiven(spec, vm)...)
 	}
 	if u.Start {
 		u.Diff.Changes = append(u.Diff.Changes, "started")

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/base64"
 	"io"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/pve"
+	"seedd/templates"
 )
 
 // SeedStorage returns the named storage. Without a name it is the one called seeds, or the only shared one for ISOs,
@@ -71,10 +74,99 @@ func (p *planner) place(target *Target, node string, vm *observe.VM) error {
 		return refusal
 	}
 	stack := p.Stack
-	file, err := SeedFile(func() (seed.Image, error) { return seed.Build(stack, spec.Name, spec.Files) })
+	files, _ := seedFiles(spec, vm)
+	if vm == nil {
+		p.warnOfGuest(spec)
+	}
+	file, err := SeedFile(func() (seed.Image, error) { return seed.Build(stack, spec.Name, files) })
 	target.Place = &Placement{File: file, Storage: storage}
-	target.Files, target.Seed = seed.Digest(spec.Files), pve.ISOVolume(storage.Name, file.Name)
+	target.Files, target.Seed = seed.Digest(files), pve.ISOVolume(storage.Name, file.Name)
 	return err
+}
+
+// seedFiles returns the files for a VM's seed, and whether its mark names them. A VM that the first release made keeps
+// that release's files, since corrected ones would make it a new instance to its guest.
+func seedFiles(spec *manifest.VM, vm *observe.VM) (files templates.Files, marked bool) {
+	if vm == nil || vm.Mark.Files == seed.Digest(spec.Files) {
+		return spec.Files, vm != nil
+	}
+	if spec.FirstFiles != nil {
+		if first, err := spec.FirstFiles(); err == nil && vm.Mark.Files == seed.Digest(first) {
+			return first, true
+		}
+	}
+	return spec.Files, false
+}
+
+// neverGiven warns of keys that the first release dropped beside the user's own user-data.
+func neverGiven(spec *manifest.VM, vm *observe.VM) (warnings []string) {
+	files, _ := seedFiles(spec, vm)
+	holds := func(files templates.Files, text string) bool {
+		return bytes.Contains(files.UserData, []byte(text)) || bytes.Contains(files.MetaData, []byte(text))
+	}
+	lost := func(text string) bool { return !holds(files, text) && holds(spec.Files, text) }
+	if lost(spec.User) || slices.ContainsFunc(spec.SSHKeys, lost) {
+		warnings = append(warnings, "it keeps the seed that an earlier seedd made, which left user and ssh_keys out "+
+			"beside your own user-data: only a new VM gets them")
+	}
+	return warnings
+}
+
+// warnOfGuest says what a clone's guest will not take from its seed.
+func (p *planner) warnOfGuest(spec *manifest.VM) {
+	found, _ := p.findTemplates(spec)
+	for _, template := range found {
+		option := func(key string) string { return cmp.Or(spec.Config[key], p.cluster.Templates[template.VMID][key]) }
+		clones := "clones of " + spec.Template
+		if (spec.SeedSlot == "ide1" || spec.SeedSlot == "ide3") && strings.Contains(option("machine"), "q35") &&
+			!p.cluster.Version.AtLeast(8, 1) {
+			p.warn(clones + " are q35 machines, which before Proxmox VE 8.1 do not start with a disc on " +
+				spec.SeedSlot + ": set seed_slot to ide0, ide2 or a SCSI slot")
+		}
+		if seedsBySerial(option("smbios1")) {
+			p.warn(clones + " have an SMBIOS serial that gives cloud-init a name, an id or another seed, " +
+				"which it prefers to their own: remove the serial from smbios1")
+		}
+		if strings.HasPrefix(option("ostype"), "w") {
+			p.warnOfWindows(spec)
+		}
+	}
+}
+
+// seedsBySerial reports a serial such as ds=nocloud;h=NAME. A bare ds=nocloud only picks the data source.
+func seedsBySerial(smbios string) bool {
+	properties := pve.ParseProperties(smbios)
+	serial := properties.Get("serial")
+	if decoded, err := base64.StdEncoding.DecodeString(serial); err == nil && properties.Get("base64") != "" {
+		serial = string(decoded)
+	}
+	_, settings, _ := strings.Cut(serial, "ds=nocloud")
+	return strings.Contains(settings, "=")
+}
+
+// warnOfWindows knows cloudbase-init, which reads the seed there.
+func (p *planner) warnOfWindows(spec *manifest.VM) {
+	const longestName = 15
+	if spec.User != "" {
+		p.warn("clones of " + spec.Template + " run Windows, where user has no effect: cloudbase-init gives ssh_keys " +
+			"to the user that its own configuration names, and makes others from users in user-data")
+	}
+	if len(spec.Name) > longestName {
+		short := spec.Name[:longestName]
+		outcome := "the guest of " + spec.Name + " is called " + short
+		for _, other := range p.Steps {
+			if other.Name != spec.Name && strings.HasPrefix(other.Name, short) {
+				outcome = "the guests of " + other.Name + " and others are all called " + short
+				break
+			}
+		}
+		p.warn("Windows cuts names to 15 characters, so " + outcome + ": choose a shorter name")
+	}
+	both := func(nic manifest.NIC) bool { return nic.Gateway.IsValid() && nic.Gateway6.IsValid() }
+	if bytes.Contains(spec.Files.NetworkConfig, []byte("gateway6:")) && slices.ContainsFunc(spec.NICs, both) {
+		p.warn("clones of " + spec.Template + " run Windows, where cloudbase-init takes only gateway6 from a NIC " +
+			"with both gateways: leave gateway6 out, or give a network_config of version 1")
+	}
 }
 
 // seedStorage is where the VM's seed is already, unless its node no longer has that storage.
