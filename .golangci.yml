@@ -152,8 +152,6 @@ linters:
     rules:
       - path: _test\.go
         linters: [funlen]
-      - path: ^(internal/(engine|identity|queueing)|isogen|upload)/
-        linters: [lll]
 
 formatters:
   enable: [gofmt, goimports]

@@ -35,7 +35,9 @@ func TestAWriteThatOnlyAProxyAnsweredIsSentAgain(t *testing.T) {
 	for nth := range 5 {
 		simulate(t, with(func(s *pvesim.Scenario) {
 			s.Version = pvesim.V7 // whose resize has no task
-			s.Faults = []pvesim.Fault{{Kind: pvesim.Intercept, Method: http.MethodPut, Nth: nth + 1, Message: `{"data":null}`}}
+			s.Faults = []pvesim.Fault{
+				{Kind: pvesim.Intercept, Method: http.MethodPut, Nth: nth + 1, Message: `{"data":null}`},
+			}
 		}), func(w *world) {
 			w.up("name: web, disk: 8G, wait: agent, config: {keyboard: de}")
 			w.equal("its keyboard and state", []any{w.vm("web").Config["keyboard"], w.list("shop").VMs[0].State},

@@ -17,7 +17,8 @@ func TestHardwareChangesInPlace(t *testing.T) {
 		before := w.vm("web")
 		w.must(w.sim.Configure(before.ID, map[string]string{"tags": before.Config["tags"] + ";theirs"}))
 
-		changed := `name: web, cores: 4, memory: 4G, disk: 10G, tags: [new, kept], nics: [{bridge: vmbr0, vlan: 7, mtu: 1400}],
+		changed := `name: web, cores: 4, memory: 4G, disk: 10G, tags: [new, kept],
+			nics: [{bridge: vmbr0, vlan: 7, mtu: 1400}],
 			config: {scsi3: "ceph:2,discard=on", onboot: true}`
 		row := w.up(changed).VMs[0]
 		if row.Result != report.Updated || !row.RebootNeeded || !slices.Contains(row.Changes, "cores: 1 to 4") {
@@ -52,7 +53,8 @@ func TestInheritedLimitsShrinkWithTheVM(t *testing.T) {
 		config["cores"], config["vcpus"], config["memory"], config["balloon"] = "8", "4", "4096", "2048"
 	}), func(w *world) {
 		w.up("name: web, cores: 2, memory: 1G")
-		w.equal("vcpus and balloon", []string{w.vm("web").Config["vcpus"], w.vm("web").Config["balloon"]}, []string{"2", "1024"})
+		w.equal("vcpus and balloon", []string{w.vm("web").Config["vcpus"], w.vm("web").Config["balloon"]},
+			[]string{"2", "1024"})
 	})
 }
 
@@ -79,7 +81,9 @@ func TestAFinishedVMIsStartedAgainOnlyWhenAsked(t *testing.T) {
 func TestAChangedSeedOrTemplateIsRefusedByDefault(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.up("name: web, user: old")
-		for _, keys := range []string{"user: new, cores: 8", "user: old, template: 9001", "user: old, template: 9001, on_change: reseed"} {
+		for _, keys := range []string{
+			"user: new, cores: 8", "user: old, template: 9001", "user: old, template: 9001, on_change: reseed",
+		} {
 			result := w.untouched(func() report.Report { return w.tryUp("name: web, " + keys) })
 			if w.wantResults(result, report.Drifted); result.OK() || result.Refused() {
 				w.Errorf("%s: drift must fail the run, and not as wrong input", keys)
@@ -117,14 +121,19 @@ func TestAReplacementTakesOneVMAtATimeAndStopsAtTheFirstFailure(t *testing.T) {
 		refusal := w.untouched(func() report.Report { return w.do(w.Context(), up(w.stack(changed), unasked)) })
 		w.wantSays(refusal, "not_confirmed", "--yes")
 
-		w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.FailTask, Path: "/status/start", Nth: 2, Message: "start failed: QEMU exited with code 1"}))
+		w.must(w.sim.AddFault(pvesim.Fault{
+			Kind: pvesim.FailTask, Path: "/status/start", Nth: 2, Message: "start failed: QEMU exited with code 1",
+		}))
 		w.wantResults(w.tryUp(changed), report.Created, report.Failed, report.Skipped)
 		w.wantResults(w.up(changed), report.Unchanged, report.Created, report.Created)
 		w.equal("VMs on each node", w.nodes(), before)
 
 		running := 0
-		for i, effect := range slices.DeleteFunc(w.sim.Journal(), func(e pvesim.Effect) bool { return e.Kind != pvesim.VMStarted && e.Kind != pvesim.VMStopped }) {
-			if running += map[pvesim.EffectKind]int{pvesim.VMStarted: 1, pvesim.VMStopped: -1}[effect.Kind]; i > 2 && running < 2 {
+		for i, effect := range slices.DeleteFunc(w.sim.Journal(), func(e pvesim.Effect) bool {
+			return e.Kind != pvesim.VMStarted && e.Kind != pvesim.VMStopped
+		}) {
+			if running += map[pvesim.EffectKind]int{pvesim.VMStarted: 1, pvesim.VMStopped: -1}[effect.Kind]; i > 2 &&
+				running < 2 {
 				w.Fatal("two VMs of the group were down at once")
 			}
 		}
@@ -135,7 +144,9 @@ func TestAnIDIsNotReusedAfterADestroyWhoseReplyWasLost(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.up("name: web, user: old")
 		old := w.vm("web").ID
-		w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.LoseReply, Method: http.MethodDelete, Path: `/qemu/\d+$`, Nth: 1}))
+		w.must(w.sim.AddFault(pvesim.Fault{
+			Kind: pvesim.LoseReply, Method: http.MethodDelete, Path: `/qemu/\d+$`, Nth: 1,
+		}))
 		w.up("name: web, user: new, on_change: replace")
 		w.equal("the new id", w.vm("web").ID, old+1)
 	})
@@ -156,7 +167,9 @@ func TestProtectionIsLiftedOnlyByTheManifest(t *testing.T) {
 		w.up("name: db, protect: true")
 		w.untouched(func() report.Report { return w.up("name: db") })
 		w.wantSays(w.untouched(w.tryDown), "protected", "protect: false")
-		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: db, user: new, on_change: replace") }), "protected")
+		w.wantSays(w.untouched(func() report.Report {
+			return w.tryUp("name: db, user: new, on_change: replace")
+		}), "protected")
 		w.up("name: db, user: new, on_change: reseed, protect: true")
 		w.succeed(w.do(w.Context(), down(w.stack("name: db, protect: false"))))
 		w.wantNothing()
@@ -164,7 +177,9 @@ func TestProtectionIsLiftedOnlyByTheManifest(t *testing.T) {
 }
 
 func TestPeoplesNotesSurviveEveryChange(t *testing.T) {
-	simulate(t, with(func(s *pvesim.Scenario) { s.Templates[0].Config["description"] = "From the template" }), func(w *world) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		s.Templates[0].Config["description"] = "From the template"
+	}), func(w *world) {
 		below := func(name string) string {
 			_, notes, _ := strings.Cut(w.vm(name).Config["description"], "\n")
 			return strings.TrimSpace(notes)
@@ -172,7 +187,9 @@ func TestPeoplesNotesSurviveEveryChange(t *testing.T) {
 		w.up("name: plain", `name: web, description: "Shop; 100% = ü\nsecond line"`)
 		w.equal("inherited text", below("plain"), "From the template")
 		web := w.vm("web")
-		w.must(w.sim.Configure(web.ID, map[string]string{"description": strings.TrimSpace(web.Config["description"]) + "\nDo not reboot on Fridays"}))
+		w.must(w.sim.Configure(web.ID, map[string]string{
+			"description": strings.TrimSpace(web.Config["description"]) + "\nDo not reboot on Fridays",
+		}))
 		w.up("name: plain", "name: web, description: Storefront, ttl: 1h, user: new, on_change: reseed")
 		w.equal("the text", below("web"), "Storefront\nDo not reboot on Fridays")
 	})
@@ -188,8 +205,11 @@ func TestAPlanSaysWhatAndWhyAndWritesNothing(t *testing.T) {
 		for _, vm := range planned.VMs {
 			actions = append(actions, vm.Action)
 		}
-		w.equal("the actions", actions, []report.Action{report.Keep, report.Update, report.KeepDrift, report.Replace, report.Create, report.Remove})
-		w.equal("the details", []string{planned.VMs[1].Changes[0], planned.VMs[3].Reason, planned.VMs[4].Node}, []string{"cores: 1 to 2", "the seed files differ", "pve2"})
+		w.equal("the actions", actions, []report.Action{
+			report.Keep, report.Update, report.KeepDrift, report.Replace, report.Create, report.Remove,
+		})
+		w.equal("the details", []string{planned.VMs[1].Changes[0], planned.VMs[3].Reason, planned.VMs[4].Node},
+			[]string{"cores: 1 to 2", "the seed files differ", "pve2"})
 		for _, request := range w.sim.Requests()[before:] {
 			w.equal("a request's method", request.Method, http.MethodGet)
 		}
@@ -197,7 +217,9 @@ func TestAPlanSaysWhatAndWhyAndWritesNothing(t *testing.T) {
 }
 
 func TestAnUnchangedFleetCostsOneRequestAVM(t *testing.T) {
-	simulate(t, with(func(s *pvesim.Scenario) { s.VMs = []pvesim.VM{{ID: 1000, Count: 200, Name: "other"}} }), func(w *world) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		s.VMs = []pvesim.VM{{ID: 1000, Count: 200, Name: "other"}}
+	}), func(w *world) {
 		w.up("name: web, count: 10, nics: [{bridge: vmbr0}], disk: 8G")
 		before := len(w.sim.Requests())
 		w.up("name: web, count: 10, nics: [{bridge: vmbr0}], disk: 8G")
@@ -231,24 +253,32 @@ func TestADiskThatIsAddedOnTheSeedsSlotNeverCostsTheSeed(t *testing.T) {
 
 func TestOptionsThatProxmoxRespellsAreWrittenOnce(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
-		const entry = `name: web, config: {scsi2: "file=ceph:2,ssd=on,backup=no,discard=on", ide0: "file=none,media=cdrom"}`
+		const entry = `name: web, config: {scsi2: "file=ceph:2,ssd=on,backup=no,discard=on",
+			ide0: "file=none,media=cdrom"}`
 		w.up(entry)
 		w.wantResults(w.untouched(func() report.Report { return w.up(entry) }), report.Unchanged)
-		w.wantSays(w.untouched(func() report.Report { return w.up(strings.Replace(entry, "ceph:2", "ceph:50", 1)) }), "scsi2 has 2G and stays so")
+		w.wantSays(w.untouched(func() report.Report {
+			return w.up(strings.Replace(entry, "ceph:2", "ceph:50", 1))
+		}), "scsi2 has 2G and stays so")
 	})
 }
 
 func TestManyEditsAtOnceApplyTogether(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
-		w.up("name: web, count: 3, cores: 2, nics: [{bridge: vmbr0}, {bridge: vmbr0}]", "name: db, cores: 2", "name: old")
+		w.up("name: web, count: 3, cores: 2, nics: [{bridge: vmbr0}, {bridge: vmbr0}]", "name: db, cores: 2",
+			"name: old")
 		edited := []string{
 			"name: web, count: 2, seed_storage: local, seed_slot: sata0, nics: [{bridge: vmbr0}], on_change: reseed",
 			"name: db, cores: 4, template: 9001, seed_storage: local, user: new, on_change: replace", "name: renamed",
 		}
-		w.wantResults(w.prune(edited...), report.Updated, report.Updated, report.Created, report.Created, report.Removed, report.Removed)
+		w.wantResults(w.prune(edited...), report.Updated, report.Updated, report.Created, report.Created,
+			report.Removed, report.Removed)
 		w.wantVMs(w.stack(edited...))
 		web, db := w.vm("web-1"), w.vm("db")
-		w.equal("what web-1 keeps", []any{web.Config["cores"], web.Config["net1"] != "", web.Media[0].Slot, pve.StorageOf(web.Media[0].Volume)}, []any{"2", true, "scsi1", "cephfs"})
+		w.equal("what web-1 keeps",
+			[]any{
+				web.Config["cores"], web.Config["net1"] != "", web.Media[0].Slot, pve.StorageOf(web.Media[0].Volume),
+			}, []any{"2", true, "scsi1", "cephfs"})
 		w.equal("what db gets", []string{db.Config["cores"], pve.StorageOf(db.Media[0].Volume)}, []string{"4", "local"})
 		w.untouched(func() report.Report { return w.up(edited...) })
 	})
@@ -257,7 +287,9 @@ func TestManyEditsAtOnceApplyTogether(t *testing.T) {
 func TestARenamedVMThatWantsItsOldIDIsToldHowToGetIt(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.up("name: web, vmid: 500")
-		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: app, vmid: 500") }), "web of this stack", "seedd down")
+		w.wantSays(w.untouched(func() report.Report {
+			return w.tryUp("name: app, vmid: 500")
+		}), "web of this stack", "seedd down")
 	})
 }
 

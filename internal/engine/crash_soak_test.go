@@ -41,7 +41,9 @@ func TestAKilledChangeIsMendedByTheNextRun(t *testing.T) {
 			sweep(t, pvesim.Default(), 1, func(w *world, nth int64, after bool) bool {
 				w.up("name: web, count: 2, user: old")
 				defer w.up(changed)
-				return w.kill(nth, after, func(ctx context.Context) report.Report { return w.do(ctx, up(w.stack(changed))) })
+				return w.kill(nth, after, func(ctx context.Context) report.Report {
+					return w.do(ctx, up(w.stack(changed)))
+				})
 			})
 		})
 	}

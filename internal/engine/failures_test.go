@@ -54,7 +54,9 @@ func TestATeardownOutlivesWorkersThatNeverStart(t *testing.T) {
 		w.up("name: web, count: 30, nodes: pve1, template: debian-12-local, seed_storage: local")
 		before := len(w.sim.Requests())
 		w.down()
-		if !slices.ContainsFunc(w.sim.Requests()[before:], func(r pvesim.Request) bool { return r.Reason == "got no worker upid - start worker failed" }) {
+		if !slices.ContainsFunc(w.sim.Requests()[before:], func(r pvesim.Request) bool {
+			return r.Reason == "got no worker upid - start worker failed"
+		}) {
 			w.Error("no worker failed to start, so the scenario tested nothing")
 		}
 	})
@@ -75,7 +77,9 @@ func TestAResizeThatTimedOutIsFinishedByATokenThatCannotReadDiskSizes(t *testing
 	simulate(t, with(func(s *pvesim.Scenario) {
 		s.Latency.Resize, s.Latency.Jitter = 15*time.Second, 0
 		s.Storages[3] = pvesim.Storage{Name: "ceph", Type: "nfs", Content: []string{"images"}}
-		s.Tokens[0].Grants = append(s.Tokens[0].Grants, pvesim.Grant{Path: "/storage/ceph", Privileges: []string{"Datastore.AllocateSpace"}})
+		s.Tokens[0].Grants = append(s.Tokens[0].Grants, pvesim.Grant{
+			Path: "/storage/ceph", Privileges: []string{"Datastore.AllocateSpace"},
+		})
 	}), func(w *world) {
 		w.up("name: web, disk: 20G")
 		w.equal("resizes", w.count(http.MethodPut, "/resize"), 2)

@@ -22,8 +22,9 @@ func TestEachFaultAtEachWriteIsOvercomeInOneRun(t *testing.T) {
 		{"PUT", "/resize"}, {"POST", "/start"}, {"POST", "/stop"}, {"DELETE", `/qemu/\d+$`}, {"DELETE", "/content/"},
 	}
 	for _, fault := range []pvesim.Fault{
-		{Kind: pvesim.LoseRequest}, {Kind: pvesim.LoseReply}, {Kind: pvesim.HopRefused}, {Kind: pvesim.HopTimeout}, {Kind: pvesim.HopLate},
-		{Kind: pvesim.NoWorker}, {Kind: pvesim.TaskListLock}, {Kind: pvesim.WarnTask, Message: "no EFI disk is configured"},
+		{Kind: pvesim.LoseRequest}, {Kind: pvesim.LoseReply}, {Kind: pvesim.HopRefused}, {Kind: pvesim.HopTimeout},
+		{Kind: pvesim.HopLate}, {Kind: pvesim.NoWorker}, {Kind: pvesim.TaskListLock},
+		{Kind: pvesim.WarnTask, Message: "no EFI disk is configured"},
 		{Kind: pvesim.FailTask, Message: "cfs-lock 'storage-ceph' error: got lock request timeout"},
 	} {
 		t.Run(string(fault.Kind), func(t *testing.T) {
@@ -38,7 +39,8 @@ func TestEachFaultAtEachWriteIsOvercomeInOneRun(t *testing.T) {
 					w.wantSays(result, fault.Message)
 				}
 				w.down()
-				if struck := slices.DeleteFunc(w.sim.Requests(), func(r pvesim.Request) bool { return r.Fault == "" }); len(struck) < 8 {
+				if struck := slices.DeleteFunc(w.sim.Requests(),
+					func(r pvesim.Request) bool { return r.Fault == "" }); len(struck) < 8 {
 					w.Errorf("only %d faults struck", len(struck))
 				}
 			})
@@ -50,29 +52,40 @@ func TestADamagedOrDeletedSeedIsPlacedAgain(t *testing.T) {
 	t.Parallel()
 	remove := func(w *world) func() { return func() { w.must(w.sim.RemoveFile("", w.seeds()[0])) } }
 	for name, arrange := range map[string]func(*world){
-		"a flipped bit":         func(w *world) { w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.FlipBit, Times: 2})) },
-		"a killed copy":         func(w *world) { w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.KillTask, Path: "/upload", Times: 2})) },
+		"a flipped bit": func(w *world) {
+			w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.FlipBit, Times: 2}))
+		},
+		"a killed copy": func(w *world) {
+			w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.KillTask, Path: "/upload", Times: 2}))
+		},
 		"deleted before attach": func(w *world) { w.before(http.MethodPut, "/config", remove(w)) },
 		"deleted before start":  func(w *world) { w.before(http.MethodPost, "/start", remove(w)) },
 		"a failed copy to another node": func(w *world) {
-			w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.FailTask, Path: "/upload", Times: 2, Message: "import failed: scp: No such file or directory"}))
+			w.must(w.sim.AddFault(pvesim.Fault{
+				Kind: pvesim.FailTask, Path: "/upload", Times: 2,
+				Message: "import failed: scp: No such file or directory",
+			}))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, pvesim.Default(), func(w *world) {
 				arrange(w)
 				w.equal("verified by", w.up("name: web").VMs[0].Seed.Verified, "hash")
-				w.equal("the seed at the start", w.effects(pvesim.VMStarted)[0].Media[0].SHA256, w.image(w.stack("name: web").VMs[0]).SHA256)
+				w.equal("the seed at the start", w.effects(pvesim.VMStarted)[0].Media[0].SHA256,
+					w.image(w.stack("name: web").VMs[0]).SHA256)
 			})
 		})
 	}
 }
 
 func TestASeedThatNeverVerifiesIsNeverAttached(t *testing.T) {
-	for code, fault := range map[string]pvesim.Fault{"seed_unverified": {Kind: pvesim.FlipBit}, "storage_full": {Kind: pvesim.DiskFull, Path: "/upload"}} {
+	for code, fault := range map[string]pvesim.Fault{
+		"seed_unverified": {Kind: pvesim.FlipBit}, "storage_full": {Kind: pvesim.DiskFull, Path: "/upload"},
+	} {
 		simulate(t, with(func(s *pvesim.Scenario) { s.Faults = []pvesim.Fault{fault} }), func(w *world) {
 			w.wantSays(w.tryUp("name: web"), code)
-			w.equal("config writes and starts", w.count(http.MethodPut, "/config")+w.count(http.MethodPost, "/start"), 0)
+			w.equal("config writes and starts", w.count(http.MethodPut, "/config")+w.count(http.MethodPost, "/start"),
+				0)
 			w.equal("its state", w.list("shop").VMs[0].State, report.Incomplete)
 			w.sim.ClearFaults()
 			w.wantResults(w.up("name: web, user: changed-meanwhile"), report.Created)
@@ -95,7 +108,9 @@ func TestOneVMsPermanentFailureIsQuickAndStopsOnlyItsDependants(t *testing.T) {
 }
 
 func TestTheTimeLimitEndsTheWaitButNotTheClone(t *testing.T) {
-	simulate(t, with(func(s *pvesim.Scenario) { s.Latency.FullClone, s.Latency.Jitter = 6*time.Minute, 0 }), func(w *world) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		s.Latency.FullClone, s.Latency.Jitter = 6*time.Minute, 0
+	}), func(w *world) {
 		ctx, cancel := context.WithTimeout(w.Context(), time.Minute)
 		defer cancel()
 		w.wantSays(w.do(ctx, up(w.stack("name: web, clone: full"))), "timeout", "still running")
@@ -105,7 +120,9 @@ func TestTheTimeLimitEndsTheWaitButNotTheClone(t *testing.T) {
 }
 
 func TestASixMinuteCloneCostsFewPollsAndIsNoticedSoon(t *testing.T) {
-	simulate(t, with(func(s *pvesim.Scenario) { s.Latency.FullClone, s.Latency.Jitter = 6*time.Minute, 0 }), func(w *world) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		s.Latency.FullClone, s.Latency.Jitter = 6*time.Minute, 0
+	}), func(w *world) {
 		var percents []int
 		controls := engine.Controls{Events: func(e event.Event) {
 			if e.Kind == event.Progress {
@@ -113,7 +130,9 @@ func TestASixMinuteCloneCostsFewPollsAndIsNoticedSoon(t *testing.T) {
 			}
 		}}
 		w.succeed(w.engine().Do(w.Context(), up(w.stack("name: web, clone: full")), controls))
-		polls := slices.DeleteFunc(w.sim.Requests(), func(r pvesim.Request) bool { return !containsAll(r.Path, "/tasks/", "qmclone") })
+		polls := slices.DeleteFunc(w.sim.Requests(), func(r pvesim.Request) bool {
+			return !containsAll(r.Path, "/tasks/", "qmclone")
+		})
 		lag := w.effects(pvesim.VMChanged)[0].Time.Sub(w.effects(pvesim.VMCreated)[0].Time)
 		if len(polls) >= 100 || lag > 5*time.Second || len(percents) < 10 || !slices.IsSorted(percents) {
 			w.Errorf("%d polls, noticed after %s, progress %v", len(polls), lag, percents)
@@ -127,8 +146,11 @@ func TestAStopLetsRunningTasksEndAndStartsNothingNew(t *testing.T) {
 		w.before(http.MethodPost, "/clone", func() { close(stop) })
 		result := w.engine().Do(w.Context(), up(w.stack("name: web, count: 3")), engine.Controls{Stop: stop})
 		w.wantSays(result, "interrupted at the clone stage", "before anything was done")
-		w.equal("skipped VMs", len(slices.DeleteFunc(result.VMs, func(vm report.VM) bool { return vm.Result != report.Skipped })), 2)
-		w.equal("finished clones and config writes", []int{len(w.effects(pvesim.VMCreated)), w.count(http.MethodPut, "/config")}, []int{1, 0})
+		w.equal("skipped VMs", len(slices.DeleteFunc(result.VMs, func(vm report.VM) bool {
+			return vm.Result != report.Skipped
+		})), 2)
+		w.equal("finished clones and config writes",
+			[]int{len(w.effects(pvesim.VMCreated)), w.count(http.MethodPut, "/config")}, []int{1, 0})
 		w.up("name: web, count: 3")
 	})
 }
@@ -176,7 +198,9 @@ func TestALostQuorumStopsTheRunBeforeItWrites(t *testing.T) {
 
 func TestACopyToAnotherNodeThatKeepsFailingIsGivenUpAndNeverAttached(t *testing.T) {
 	simulate(t, with(func(s *pvesim.Scenario) {
-		s.Faults = []pvesim.Fault{{Kind: pvesim.FailTask, Path: "/pve2/.*/upload", Message: "import failed: scp: No such file or directory"}}
+		s.Faults = []pvesim.Fault{
+			{Kind: pvesim.FailTask, Path: "/pve2/.*/upload", Message: "import failed: scp: No such file or directory"},
+		}
 	}), func(w *world) {
 		result := w.tryUp("name: web, count: 2, nodes: [pve1, pve2], seed_storage: local")
 		w.wantResults(result, report.Created, report.Failed)
@@ -188,7 +212,9 @@ func TestACopyToAnotherNodeThatKeepsFailingIsGivenUpAndNeverAttached(t *testing.
 
 func TestARefusedUploadIsReportedInTheServersWordsAndNothingIsCleanedUpBlindly(t *testing.T) {
 	simulate(t, with(func(s *pvesim.Scenario) {
-		s.Faults = []pvesim.Fault{{Kind: pvesim.Refuse, Path: "/upload", Status: http.StatusNotImplemented, Message: "for data too large"}}
+		s.Faults = []pvesim.Fault{
+			{Kind: pvesim.Refuse, Path: "/upload", Status: http.StatusNotImplemented, Message: "for data too large"},
+		}
 	}), func(w *world) {
 		w.wantSays(w.tryUp("name: web"), "501 for data too large")
 		w.equal("deletes", w.count(http.MethodDelete, ""), 0)

@@ -78,7 +78,8 @@ func (c *command) gc(ctx context.Context) (report.Report, error) {
 func (c *command) findGarbage(ctx context.Context) (*sweep.Sweep, error) {
 	stack := c.Scope.Stack()
 	old := sweep.List(ctx, c.client, c.cluster, sweep.Scope{Files: func(s observe.Stored) bool {
-		return (stack == "" || s.Name.Stack == stack) && (c.Pushed || !s.Name.Pushed) && time.Since(s.Changed) >= c.Grace
+		return (stack == "" || s.Name.Stack == stack) && (c.Pushed || !s.Name.Pushed) &&
+			time.Since(s.Changed) >= c.Grace
 	}})
 	if err := old.Prove(ctx); err != nil || len(old.Files) == 0 {
 		return old, err

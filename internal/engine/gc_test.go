@@ -21,13 +21,16 @@ func (w *world) isos() (names []string) {
 
 func TestVMsGoOnceTheirTimeFromCreationHasPassed(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
-		w.up("name: brief, ttl: 1h", "name: extended, ttl: 1h", "name: guarded, ttl: 1h, protect: true", "name: lasting")
+		w.up("name: brief, ttl: 1h", "name: extended, ttl: 1h", "name: guarded, ttl: 1h, protect: true",
+			"name: lasting")
 		w.pass(50 * time.Minute)
 		w.up("name: brief, ttl: 1h", "name: extended, ttl: 2h", "name: guarded, ttl: 1h", "name: lasting")
 		w.untouched(func() report.Report { return w.gc("shop") })
 
 		w.pass(20 * time.Minute)
-		w.equal("a dry run has changes", w.untouched(func() report.Report { return w.gc("", dryRun) }).HasChanges(), true)
+		w.equal("a dry run has changes", w.untouched(func() report.Report {
+			return w.gc("", dryRun)
+		}).HasChanges(), true)
 		w.untouched(func() report.Report { return w.gc("other") })
 		w.gc("")
 		w.wantVMs(w.stack("name: extended", "name: guarded", "name: lasting"))
@@ -50,7 +53,9 @@ func littered(s *pvesim.Scenario) {
 	for _, name := range []string{attached, foreign, orphan, pushed, "theirs.iso"} {
 		s.Files = append(s.Files, pvesim.File{Storage: "cephfs", Name: name, Data: "x"})
 	}
-	s.VMs = []pvesim.VM{{ID: 500, Node: "pve2", Config: map[string]string{"ide2": "cephfs:iso/" + attached + ",media=cdrom"}}}
+	s.VMs = []pvesim.VM{
+		{ID: 500, Node: "pve2", Config: map[string]string{"ide2": "cephfs:iso/" + attached + ",media=cdrom"}},
+	}
 }
 
 func TestGCTakesOnlyOldSeedsThatNothingNames(t *testing.T) {
@@ -95,7 +100,8 @@ func TestPushPlacesEachSeedOnceForEachStorageAndDownLeavesIt(t *testing.T) {
 				return w.succeed(w.do(w.Context(), push(w.stack("name: web, count: 2"), storage)))
 			}
 			file := push().Files[0]
-			w.equal("uploads and hash checks", []int{w.count(http.MethodPost, "/upload"), len(w.effects(pvesim.FileHashed))}, []int{uploads, 6})
+			w.equal("uploads and hash checks",
+				[]int{w.count(http.MethodPost, "/upload"), len(w.effects(pvesim.FileHashed))}, []int{uploads, 6})
 			stored, _ := w.sim.State().ISO("pve3", file.VolID)
 			w.equal("the stored hash", stored.SHA256, file.SHA256)
 			w.equal("the second time", w.untouched(push).Files[0].Result, report.Unchanged)

@@ -34,7 +34,8 @@ func TestARenamedOrMovedVMIsStillOurs(t *testing.T) {
 		w.wantSays(result, "was not on pve3")
 		vm := w.vm("web")
 		_, placed := w.sim.State().ISO("pve3", vm.Media[0].Volume)
-		w.equal("node, tags and seed", []any{vm.Node, vm.Config["tags"], placed}, []any{"pve3", "seedd;seedd-shop", true})
+		w.equal("node, tags and seed", []any{vm.Node, vm.Config["tags"], placed},
+			[]any{"pve3", "seedd;seedd-shop", true})
 		w.down()
 	})
 }
@@ -61,7 +62,8 @@ func TestAHandMadeCloneIsNotOursAndKeepsTheSeedThatItNames(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.up("name: web, nodes: pve1, start: false")
 		client := w.client()
-		upid, err := client.Clone(w.Context(), pve.VMRef{Node: "pve1", VMID: w.vm("web").ID}, pve.CloneOptions{VMID: 500, Full: true})
+		upid, err := client.Clone(w.Context(), pve.VMRef{Node: "pve1", VMID: w.vm("web").ID},
+			pve.CloneOptions{VMID: 500, Full: true})
 		w.must(err)
 		_, err = client.Wait(w.Context(), upid)
 		w.must(err)
@@ -101,7 +103,9 @@ func TestMarksThatCannotBeTrustedStopOnlyTheirVM(t *testing.T) {
 func TestVMsThatDeriveOneIDStepPastEachOtherAndStrangers(t *testing.T) {
 	for _, scoped := range []bool{false, true} {
 		simulate(t, with(func(s *pvesim.Scenario) {
-			s.VMs, s.Pools = []pvesim.VM{{ID: 200, Name: "theirs"}, {ID: 202, Container: true}}, []pvesim.Pool{{Name: "ci"}}
+			s.VMs, s.Pools = []pvesim.VM{
+				{ID: 200, Name: "theirs"}, {ID: 202, Container: true},
+			}, []pvesim.Pool{{Name: "ci"}}
 			if scoped {
 				s.Pools = nil
 				scopeToPool(s)
@@ -117,7 +121,9 @@ func TestVMsThatDeriveOneIDStepPastEachOtherAndStrangers(t *testing.T) {
 func TestAnIDThatIsTakenAtTheLastMomentIsSteppedPast(t *testing.T) {
 	for _, node := range []string{"pve1", "pve2"} {
 		simulate(t, pvesim.Default(), func(w *world) {
-			w.before(http.MethodPost, "/clone", func() { w.must(w.sim.AddVM(pvesim.VM{ID: webID(), Name: "theirs", Node: node})) })
+			w.before(http.MethodPost, "/clone", func() {
+				w.must(w.sim.AddVM(pvesim.VM{ID: webID(), Name: "theirs", Node: node}))
+			})
 			w.up("name: web")
 			w.equal("the id", w.vm("web").ID, webID()+1)
 		})
@@ -141,7 +147,9 @@ func TestNothingIsCreatedThatMayBeOnANodeThatIsDown(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.up("name: web, count: 3")
 		w.must(w.sim.SetNodeDown("pve2", true))
-		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: web, count: 3") }), "node_unreachable", "pve2")
+		w.wantSays(w.untouched(func() report.Report {
+			return w.tryUp("name: web, count: 3")
+		}), "node_unreachable", "pve2")
 		w.equal("listed VMs", len(w.list("").VMs), 3)
 
 		result := w.tryDown()
@@ -184,7 +192,10 @@ func TestRacingRunsMakeEachVMOnce(t *testing.T) {
 
 func TestStacksAndNamesThatBeginAlikeStayApart(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
-		entries := []string{"name: web", "name: web1", "name: web-1", "name: web-10, count: 1", "name: '123'", "name: " + strings.Repeat("n", 63)}
+		entries := []string{
+			"name: web", "name: web1", "name: web-1", "name: web-10, count: 1", "name: '123'",
+			"name: " + strings.Repeat("n", 63),
+		}
 		for _, other := range []string{"shop-2", "sho", strings.Repeat("s", 40)} {
 			w.succeed(w.do(w.Context(), up(w.stackNamed(other, entries...))))
 		}

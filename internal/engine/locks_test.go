@@ -10,7 +10,9 @@ import (
 )
 
 func TestAHeldLockIsWaitedOutAndHoldsUpOnlyWhatNeedsIt(t *testing.T) {
-	simulate(t, with(func(s *pvesim.Scenario) { s.Locks = []pvesim.Lock{{Storage: "ceph", For: 10 * time.Minute}} }), func(w *world) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		s.Locks = []pvesim.Lock{{Storage: "ceph", For: 10 * time.Minute}}
+	}), func(w *world) {
 		began := time.Now()
 		w.up("name: web, count: 3", "name: elsewhere, template: 9001")
 		first := w.effects(pvesim.VMStarted)[0]
@@ -27,7 +29,9 @@ func TestAKilledClonesStubIsReportedAndNeverSteppedPast(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, with(change), func(w *world) {
-				w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.KillTask, Path: "/clone", Nth: 1, After: 100 * time.Millisecond}))
+				w.must(w.sim.AddFault(pvesim.Fault{
+					Kind: pvesim.KillTask, Path: "/clone", Nth: 1, After: 100 * time.Millisecond,
+				}))
 				command := fmt.Sprintf("qm unlock %d && qm destroy %[1]d", webID())
 				for range 2 {
 					w.wantSays(w.tryUp("name: web, pool: ci"), "stuck_lock", command)
@@ -42,9 +46,12 @@ func TestAKilledClonesStubIsReportedAndNeverSteppedPast(t *testing.T) {
 func TestACloneThatLostItsDisksAtThePoolStepIsNeverTakenForAVM(t *testing.T) {
 	const entry = "name: web, pool: ci, nodes: pve2, start: false"
 	held := []pvesim.Lock{{Pools: true, For: 12 * time.Second}}
-	simulate(t, with(func(s *pvesim.Scenario) { s.Pools, s.Locks = []pvesim.Pool{{Name: "ci"}}, held }), func(w *world) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		s.Pools, s.Locks = []pvesim.Pool{{Name: "ci"}}, held
+	}), func(w *world) {
 		w.up(entry)
-		w.equal("its pool, and the disks besides the templates' four", []any{w.vm("web").Pool, len(w.sim.State().Disks) - 4}, []any{"ci", 1})
+		w.equal("its pool, and the disks besides the templates' four",
+			[]any{w.vm("web").Pool, len(w.sim.State().Disks) - 4}, []any{"ci", 1})
 	})
 	simulate(t, with(func(s *pvesim.Scenario) { scopeToPool(s); s.Locks = held }), func(w *world) {
 		for range 2 {

@@ -54,7 +54,12 @@ func TestAWrongAddressIsReportedAtOnce(t *testing.T) {
 
 func TestACertificateFaultInsideTheClusterIsNotBlamedOnTheClient(t *testing.T) {
 	simulate(t, with(func(s *pvesim.Scenario) {
-		s.Faults = []pvesim.Fault{{Kind: pvesim.Refuse, Path: "/clone", Status: 596, Message: "tls_process_server_certificate: certificate verify failed"}}
+		s.Faults = []pvesim.Fault{
+			{
+				Kind: pvesim.Refuse, Path: "/clone", Status: 596,
+				Message: "tls_process_server_certificate: certificate verify failed",
+			},
+		}
 	}), func(w *world) {
 		result := w.tryUp("name: web")
 		if w.wantSays(result, "inside the cluster"); strings.Contains(describe(result), "INSECURE") {
@@ -66,18 +71,21 @@ func TestACertificateFaultInsideTheClusterIsNotBlamedOnTheClient(t *testing.T) {
 // frontEnds stand between seedd and the cluster, and pass each request on to next.
 func frontEnds() map[string]func(n int64, req *http.Request, next http.RoundTripper) (*http.Response, error) {
 	return map[string]func(int64, *http.Request, http.RoundTripper) (*http.Response, error){
-		"a load balancer that takes each request to another node": func(n int64, req *http.Request, next http.RoundTripper) (*http.Response, error) {
+		"a load balancer that takes each request to another node": func(n int64, req *http.Request,
+			next http.RoundTripper) (*http.Response, error) {
 			req.URL.Host = fmt.Sprintf("pve%d:8006", 1+n%3)
 			return next.RoundTrip(req)
 		},
-		"a proxy that drops the status text": func(_ int64, req *http.Request, next http.RoundTripper) (*http.Response, error) {
+		"a proxy that drops the status text": func(_ int64, req *http.Request, next http.RoundTripper) (*http.Response,
+			error) {
 			resp, err := next.RoundTrip(req)
 			if err == nil {
 				resp.Status = fmt.Sprint(resp.StatusCode, " ", http.StatusText(resp.StatusCode))
 			}
 			return resp, err
 		},
-		"a proxy that answers 502 with a page": func(n int64, req *http.Request, next http.RoundTripper) (*http.Response, error) {
+		"a proxy that answers 502 with a page": func(n int64, req *http.Request,
+			next http.RoundTripper) (*http.Response, error) {
 			resp, err := next.RoundTrip(req)
 			if err == nil && n%7 == 0 {
 				resp.StatusCode, resp.Status = http.StatusBadGateway, "502 Bad Gateway"
@@ -99,9 +107,12 @@ func TestTheWholeLifeCycleWorksBehindAFrontEnd(t *testing.T) {
 				}), func(w *world) {
 					var n atomic.Int64
 					w.wrap = func(next http.RoundTripper) http.RoundTripper {
-						return roundTripFunc(func(req *http.Request) (*http.Response, error) { return frontEnd(n.Add(1), req, next) })
+						return roundTripFunc(func(req *http.Request) (*http.Response, error) {
+							return frontEnd(n.Add(1), req, next)
+						})
 					}
-					w.up("name: shared, count: 2, disk: 8G, wait: cloud-init", "name: own, count: 2, seed_storage: local")
+					w.up("name: shared, count: 2, disk: 8G, wait: cloud-init",
+						"name: own, count: 2, seed_storage: local")
 					w.down()
 				})
 			})

@@ -54,7 +54,9 @@ func TestAClusterWhoseNodesAllRefuseIsNotTakenForEmpty(t *testing.T) {
 }
 
 func TestAStartThatABusyNodeFumblesIsTriedAgain(t *testing.T) {
-	for _, text := range []string{"timeout waiting on systemd", "timeout: no zvol device link for 'vm-100-disk-0' found after 10 sec found."} {
+	for _, text := range []string{
+		"timeout waiting on systemd", "timeout: no zvol device link for 'vm-100-disk-0' found after 10 sec found.",
+	} {
 		simulate(t, with(func(s *pvesim.Scenario) {
 			s.Faults = []pvesim.Fault{{Kind: pvesim.FailTask, Path: "/status/start", Nth: 1, Message: text}}
 		}), func(w *world) {

@@ -59,7 +59,9 @@ func TestAVMThatLostItsTagsKeepsItsSeedAndGoesWithItsStack(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.up("name: web", "name: renamed", "name: fixed, vmid: 500")
 		for name, vm := range w.members() {
-			w.must(w.sim.Configure(vm.ID, map[string]string{"tags": "theirs", "name": strings.Replace(name, "renamed", "other", 1)}))
+			w.must(w.sim.Configure(vm.ID, map[string]string{
+				"tags": "theirs", "name": strings.Replace(name, "renamed", "other", 1),
+			}))
 		}
 		w.wantSays(w.succeed(w.tryDown()), "VM 500 is fixed", "is renamed")
 		w.equal("the VMs that nothing leads to", slices.Sorted(maps.Keys(w.members())), []string{"fixed", "renamed"})
@@ -71,7 +73,8 @@ func TestAVMThatLostItsTagsKeepsItsSeedAndGoesWithItsStack(t *testing.T) {
 
 func TestPeoplesTagsKeepTheirCaseAndOrder(t *testing.T) {
 	simulate(t, with(func(s *pvesim.Scenario) {
-		s.TagStyle, s.Templates[0].Config["tags"] = pvesim.TagStyle{CaseSensitive: true, KeepOrder: true}, "Zone-B;Golden"
+		s.TagStyle, s.Templates[0].Config["tags"] = pvesim.TagStyle{CaseSensitive: true,
+			KeepOrder: true}, "Zone-B;Golden"
 	}), func(w *world) {
 		w.up("name: web, tags: [old, golden]")
 		w.must(w.sim.Configure(webID(), map[string]string{"tags": "Urgent;" + w.vm("web").Config["tags"]}))

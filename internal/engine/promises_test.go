@@ -17,7 +17,9 @@ func TestANoteThatIsWrittenDuringARunIsNotOverwritten(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		note := func(text string) func() {
 			return func() {
-				w.must(w.sim.Configure(webID(), map[string]string{"description": strings.TrimSpace(w.vm("web").Config["description"]) + "\n" + text}))
+				w.must(w.sim.Configure(webID(), map[string]string{
+					"description": strings.TrimSpace(w.vm("web").Config["description"]) + "\n" + text,
+				}))
 			}
 		}
 		w.before(http.MethodPost, "/start", note("one"))
@@ -52,7 +54,9 @@ func TestAHalfMadeVMFromAnotherTemplateIsReplacedOnlyWithConsent(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.wantResults(w.tryUp("name: web, config: {ostype: nonsense}"), report.Failed)
 		const other = "name: web, template: 9001"
-		w.wantSays(w.untouched(func() report.Report { return w.do(w.Context(), up(w.stack(other), unasked)) }), "not_confirmed")
+		w.wantSays(w.untouched(func() report.Report {
+			return w.do(w.Context(), up(w.stack(other), unasked))
+		}), "not_confirmed")
 		w.up(other)
 		w.equal("its disk's storage", pve.StorageOf(w.vm("web").Config["scsi0"]), "local-lvm")
 	})
@@ -79,13 +83,16 @@ func TestADestroyLeavesDisksThatOnlyCarryTheVMsID(t *testing.T) {
 		kept, _ := pve.ParseDrive("scsi5", w.vm("web").Config["scsi5"])
 		w.must(w.sim.Configure(webID(), map[string]string{"scsi5": ""}))
 		w.wantResults(w.succeed(w.tryDown()), report.Removed)
-		w.equal("the disk is kept", slices.ContainsFunc(w.sim.State().Disks, func(d pvesim.VolumeState) bool { return d.ID == kept.Volume }), true)
+		w.equal("the disk is kept", slices.ContainsFunc(w.sim.State().Disks, func(d pvesim.VolumeState) bool {
+			return d.ID == kept.Volume
+		}), true)
 	})
 }
 
 func TestASeedThatOnlyAPendingChangeNamesIsKept(t *testing.T) {
 	simulate(t, with(func(s *pvesim.Scenario) {
-		s.Files, s.VMs = []pvesim.File{{Storage: "cephfs", Name: orphan, Data: "x"}}, []pvesim.VM{{ID: 500, Running: true}}
+		s.Files, s.VMs = []pvesim.File{{Storage: "cephfs", Name: orphan, Data: "x"}}, []pvesim.VM{{ID: 500,
+			Running: true}}
 	}), func(w *world) {
 		attach := pve.Change{Set: pve.Options{"ide0": pve.ISOVolume("cephfs", orphan) + ",media=cdrom"}}
 		w.must(w.client().Configure(w.Context(), pve.VMRef{Node: "pve1", VMID: 500}, "", attach))
@@ -102,7 +109,9 @@ func TestOtherISOBytesForTheSameFilesAreNoChange(t *testing.T) {
 		w.up("name: web")
 		config, volid := w.vm("web").Config, w.seeds()[0]
 		for _, key := range []string{"description", "scsi1"} {
-			w.must(w.sim.Configure(webID(), map[string]string{key: strings.Replace(config[key], pve.ISOName(volid), older, 1)}))
+			w.must(w.sim.Configure(webID(), map[string]string{
+				key: strings.Replace(config[key], pve.ISOName(volid), older, 1),
+			}))
 		}
 		w.must(w.sim.RemoveFile("", volid))
 		w.must(w.sim.PutFile(pvesim.File{Storage: "cephfs", Name: older, Data: "another writer's bytes"}))

@@ -45,8 +45,10 @@ func TestWhatTheFirstReleaseStoredIsStillUnderstood(t *testing.T) {
 
 		w.must(w.sim.PutFile(pvesim.File{Storage: "cephfs", Name: name, Data: string(read(name))}))
 		w.must(w.sim.AddVM(pvesim.VM{ID: row.VMID, Name: row.Name, Running: true, Config: map[string]string{
-			"description": string(read("description.txt")), "tags": "front;seedd;seedd-shop", "cores": "2", "memory": "2048",
-			"scsi0": "ceph:8", "scsi1": row.Seed.VolID + ",media=cdrom", "net0": "virtio=02:D8:E2:61:FC:32,bridge=vmbr0",
+			"description": string(read("description.txt")), "tags": "front;seedd;seedd-shop", "cores": "2",
+			"memory": "2048",
+			"scsi0":  "ceph:8", "scsi1": row.Seed.VolID + ",media=cdrom",
+			"net0": "virtio=02:D8:E2:61:FC:32,bridge=vmbr0",
 		}}))
 		w.wantResults(w.untouched(func() report.Report { return w.do(w.Context(), up(stack)) }), report.Unchanged)
 		w.equal("its expiry", w.list("").VMs[0].Expires.Format("2006-01-02"), "2027-01-24")

@@ -156,14 +156,17 @@ func (s *soak) auditVolume(h history, e pvesim.Effect) {
 func (s *soak) auditLeftovers(h history) {
 	state := s.sim.State()
 	for id := range h.ours {
-		// A clone that is killed just before it joins its pool has no lock, but is as far out of a scoped token's reach.
+		// A clone that is killed just before it joins its pool has no lock, but is out of a scoped token's reach.
 		vm, _ := state.VM(id)
-		if withinReach := vm.Config["lock"] == "" && (s.hashes || vm.Pool != ""); withinReach || !strings.Contains(s.told, fmt.Sprint("qm unlock ", id)) {
+		if withinReach := vm.Config["lock"] == "" && (s.hashes || vm.Pool != ""); withinReach ||
+			!strings.Contains(s.told, fmt.Sprint("qm unlock ", id)) {
 			s.violate("VM %d is left, and no report gave the command to remove it: %v", id, vm.Config)
 		}
 	}
 	for _, iso := range state.ISOs {
-		named := slices.ContainsFunc(state.VMs, func(vm pvesim.VMState) bool { return strings.Contains(vm.Config["description"], iso.ID) })
+		named := slices.ContainsFunc(state.VMs, func(vm pvesim.VMState) bool {
+			return strings.Contains(vm.Config["description"], iso.ID)
+		})
 		// A scoped token keeps the seed of a stub that it cannot see.
 		name, _ := seed.ParseName(pve.ISOName(iso.ID))
 		_, stub := h.ours[identity.DefaultVMID("shop", name.VM)]
@@ -179,7 +182,8 @@ func (s *soak) auditLeftovers(h history) {
 		}
 	}
 	for _, disk := range state.Disks {
-		if _, stub := h.ours[disk.Owner]; everOurs[disk.Owner] && !stub && !strings.Contains(s.told, "pvesm free "+disk.ID) {
+		if _, stub := h.ours[disk.Owner]; everOurs[disk.Owner] && !stub &&
+			!strings.Contains(s.told, "pvesm free "+disk.ID) {
 			s.violate("disk %s is left, and no report said so", disk.ID)
 		}
 	}

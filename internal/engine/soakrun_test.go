@@ -48,7 +48,7 @@ type soak struct {
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// soakOnce adds one cluster's outcome to the tally. sabotage, if set, breaks seedd by standing between it and the cluster.
+// soakOnce adds one cluster's outcome to the tally. sabotage, if set, breaks seedd on its way to the cluster.
 func soakOnce(t *testing.T, seed uint64, total *tally, sabotage func(http.RoundTripper) http.RoundTripper) {
 	s := &soak{tally: total, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), wanted: map[string]bool{}}
 	s.named.at = map[string]time.Time{}
@@ -95,13 +95,17 @@ func (s *soak) draw() pvesim.Scenario {
 		common += ", pool: ci"
 	}
 	scenario.Users = append(scenario.Users, pvesim.User{ID: "stranger@pve", Grants: everything})
-	scenario.Tokens = append(scenario.Tokens, pvesim.Token{ID: strangerID, Secret: strings.TrimPrefix(strangerToken, strangerID+"="), Grants: everything})
+	scenario.Tokens = append(scenario.Tokens, pvesim.Token{
+		ID: strangerID, Secret: strings.TrimPrefix(strangerToken, strangerID+"="), Grants: everything,
+	})
 	scenario.Faults = faults(s.hashes)
 
 	for group := range 1 + r.IntN(3) {
 		s.entries = append(s.entries, fmt.Sprintf("name: g%d, count: %d", group, 1+r.IntN(4))+common+
-			pick(r, "", "", ", clone: full", ", storage: local-lvm", ", template: debian-12-local, nodes: "+pick(r, scenario.Nodes...).Name)+
-			pick(r, "", ", disk: 8G")+pick(r, "", ", cores: 2, tags: [web]")+pick(r, "", "", "", ", start: false", ", wait: address"))
+			pick(r, "", "", ", clone: full", ", storage: local-lvm",
+				", template: debian-12-local, nodes: "+pick(r, scenario.Nodes...).Name)+
+			pick(r, "", ", disk: 8G")+pick(r, "", ", cores: 2, tags: [web]")+pick(r, "", "", "", ", start: false",
+			", wait: address"))
 	}
 	return scenario
 }
@@ -111,9 +115,11 @@ func faults(flipBits bool) []pvesim.Fault {
 	const request, task = 0.0131, 0.0209 // 1-(1-rate)^kinds is a tenth
 	all := []pvesim.Fault{
 		{Kind: pvesim.LoseRequest, Rate: request}, {Kind: pvesim.LoseReply, Rate: request},
-		{Kind: pvesim.HopRefused, Rate: request}, {Kind: pvesim.HopTimeout, Rate: request}, {Kind: pvesim.HopLate, Rate: request},
+		{Kind: pvesim.HopRefused, Rate: request}, {Kind: pvesim.HopTimeout, Rate: request},
+		{Kind: pvesim.HopLate, Rate: request},
 		{Kind: pvesim.Refuse, Status: http.StatusBadGateway, Message: "Bad Gateway", Rate: request},
-		{Kind: pvesim.NoWorker, Rate: task}, {Kind: pvesim.TaskListLock, Rate: task}, {Kind: pvesim.KillTask, Rate: task},
+		{Kind: pvesim.NoWorker, Rate: task}, {Kind: pvesim.TaskListLock, Rate: task},
+		{Kind: pvesim.KillTask, Rate: task},
 		{Kind: pvesim.FailTask, Message: "cfs-lock 'storage-ceph' error: got lock request timeout", Rate: task},
 		{Kind: pvesim.WarnTask, Message: "something is odd", Rate: task},
 		{Kind: pvesim.StrangeReply, Rate: request}, {Kind: pvesim.Intercept, Rate: request},

@@ -30,31 +30,48 @@ func TestTemplatesAsPeopleBuildThemKeepWhatTheManifestDoesNotName(t *testing.T) 
 		want        options // parts of the VM's options
 	}{
 		"UEFI with a TPM": {
-			template: options{"bios": "ovmf", "machine": "q35", "efidisk0": "ceph:1,efitype=4m", "tpmstate0": "ceph:1,version=v2.0"},
-			grown:    "scsi0", want: options{"efidisk0": "size=1G", "tpmstate0": "version=v2.0", "scsi0": "ceph:base-"},
+			template: options{
+				"bios": "ovmf", "machine": "q35", "efidisk0": "ceph:1,efitype=4m", "tpmstate0": "ceph:1,version=v2.0",
+			},
+			grown: "scsi0", want: options{"efidisk0": "size=1G", "tpmstate0": "version=v2.0", "scsi0": "ceph:base-"},
 		},
 		"a virtio disk and the legacy boot syntax": {
 			template: options{"scsi0": "", "virtio0": "ceph:4", "boot": "c", "bootdisk": "virtio0"},
 			grown:    "virtio0", want: options{"scsi0": "seedd_shop", "boot": "c", "bootdisk": "virtio0"},
 		},
 		"a SATA disk, no controller and no boot order": {
-			template: options{"scsi0": "", "scsihw": "", "boot": "", "sata0": "ceph:4"}, grown: "sata0", want: options{"ide2": "seedd_shop"},
+			template: options{
+				"scsi0": "", "scsihw": "", "boot": "", "sata0": "ceph:4",
+			}, grown: "sata0", want: options{"ide2": "seedd_shop"},
 		},
 		"a data disk before the boot disk": {
 			template: options{"scsi0": "ceph:20", "scsi1": "ceph:2.5", "boot": "order=ide2;scsi1;net0"},
 			grown:    "scsi1", want: options{"scsi0": "size=20G", "boot": "order=scsi1;net0;scsi2"},
 		},
-		"no NIC": {template: options{"net0": ""}, keys: ", nics: [{bridge: vmbr0}]", grown: "scsi0", want: options{"net0": "virtio="}},
+		"no NIC": {
+			template: options{"net0": ""}, keys: ", nics: [{bridge: vmbr0}]", grown: "scsi0",
+			want: options{"net0": "virtio="},
+		},
 		"two NICs with options": {
-			template: options{"net0": "e1000,bridge=vmbr0,firewall=1,rate=12.5,trunks=10;20", "net1": "virtio,bridge=vmbr0,tag=5"},
-			keys:     ", nics: [{vlan: 7}]", grown: "scsi0", want: options{"net0": "firewall=1,rate=12.5,tag=7,trunks=10;20", "net1": "tag=5"},
+			template: options{
+				"net0": "e1000,bridge=vmbr0,firewall=1,rate=12.5,trunks=10;20", "net1": "virtio,bridge=vmbr0,tag=5",
+			},
+			keys: ", nics: [{vlan: 7}]", grown: "scsi0", want: options{
+				"net0": "firewall=1,rate=12.5,tag=7,trunks=10;20", "net1": "tag=5",
+			},
 		},
 		"an empty CD-ROM and no cloud-init drive": {
-			template: options{"scsihw": "lsi", "ide2": "none,media=cdrom"}, grown: "scsi0", want: options{"ide2": "seedd_shop"},
+			template: options{"scsihw": "lsi", "ide2": "none,media=cdrom"}, grown: "scsi0",
+			want: options{"ide2": "seedd_shop"},
 		},
 		"a hook, tags, sockets and memory as a property string": {
-			template: options{"hookscript": "local:snippets/hook.pl", "tags": "golden;seedd;seedd-base", "sockets": "2", "memory": "current=2048", "balloon": "0"},
-			keys:     ", cores: 2, memory: 2G", grown: "scsi0", want: options{"hookscript": "hook.pl", "tags": "golden;seedd;seedd-shop", "sockets": "2", "balloon": "0"},
+			template: options{
+				"hookscript": "local:snippets/hook.pl", "tags": "golden;seedd;seedd-base", "sockets": "2",
+				"memory": "current=2048", "balloon": "0",
+			},
+			keys: ", cores: 2, memory: 2G", grown: "scsi0", want: options{
+				"hookscript": "hook.pl", "tags": "golden;seedd;seedd-shop", "sockets": "2", "balloon": "0",
+			},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -78,14 +95,17 @@ func TestTemplatesAsPeopleBuildThemKeepWhatTheManifestDoesNotName(t *testing.T) 
 // Proxmox always copies a TPM's state, so that need not be a base volume.
 func TestATPMOnAStorageThatCannotLinkStillAllowsALinkedClone(t *testing.T) {
 	scenario := templateWith(map[string]string{"tpmstate0": "thick:1"})
-	scenario.Storages = append(scenario.Storages, pvesim.Storage{Name: "thick", Type: "lvm", Shared: true, Content: []string{"images"}})
+	scenario.Storages = append(scenario.Storages, pvesim.Storage{
+		Name: "thick", Type: "lvm", Shared: true, Content: []string{"images"},
+	})
 	simulate(t, scenario, func(w *world) { w.up("name: web, clone: linked") })
 }
 
 func TestOnlyDiscsThatMayBeSeedsAreEjectedAndTheReportSaysSo(t *testing.T) {
 	const installer, drivers, old = "debian-12-preseed.iso", "seedd-push_virtio-win_0000000000000000.iso", "my-seed.iso"
 	simulate(t, templateWith(map[string]string{
-		"ide0": pve.ISOVolume("cephfs", installer) + ",media=cdrom", "sata0": pve.ISOVolume("cephfs", drivers) + ",media=cdrom",
+		"ide0":  pve.ISOVolume("cephfs", installer) + ",media=cdrom",
+		"sata0": pve.ISOVolume("cephfs", drivers) + ",media=cdrom",
 		"sata1": pve.ISOVolume("cephfs", old) + ",media=cdrom", "ciuser": "admin", "ipconfig0": "ip=dhcp",
 	}, installer, drivers, old), func(w *world) {
 		planned := w.do(w.Context(), up(w.stack("name: web"), dryRun))
@@ -106,7 +126,9 @@ func TestNodesThatLackTheTemplatesBridgeArePassedOver(t *testing.T) {
 	scenario := templateWith(map[string]string{"net0": "virtio,bridge=vmbr1"})
 	scenario.Nodes[0].Bridges, scenario.Nodes[2].Bridges = []string{"vmbr0", "vmbr1"}, []string{"vmbr1"}
 	simulate(t, scenario, func(w *world) {
-		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: web, nodes: pve2") }), "invalid_input", `pve2 has no bridge "vmbr1"`)
+		w.wantSays(w.untouched(func() report.Report {
+			return w.tryUp("name: web, nodes: pve2")
+		}), "invalid_input", `pve2 has no bridge "vmbr1"`)
 		w.up("name: web, count: 4", "name: moved, nodes: pve2, nics: [{bridge: vmbr0}]")
 		w.equal("VMs on each node", w.nodes(), map[string]int{"pve1": 2, "pve2": 1, "pve3": 2})
 	})
@@ -117,7 +139,9 @@ func TestAContainersTemplateIsNotTakenForAVMs(t *testing.T) {
 		s.VMs = []pvesim.VM{{ID: 300, Name: "alpine", Container: true, Template: true}}
 	}), func(w *world) {
 		for _, template := range []string{"300", "alpine"} {
-			w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: web, template: " + template) }), "invalid_input", "is a container")
+			w.wantSays(w.untouched(func() report.Report {
+				return w.tryUp("name: web, template: " + template)
+			}), "invalid_input", "is a container")
 		}
 	})
 }

@@ -27,15 +27,31 @@ func TestEveryTopologyGetsItsVMs(t *testing.T) {
 		nodes      map[string]int
 		migrations int
 	}{
-		"one node":                               {change: func(s *pvesim.Scenario) { s.Nodes = s.Nodes[:1] }, disk: "ceph:base-", nodes: map[string]int{"pve1": 3}},
-		"shared disks":                           {disk: "ceph:base-", nodes: spread},
-		"full clones on shared disks":            {keys: ", clone: full", disk: "ceph:vm-", nodes: spread},
-		"a local template stays on its node":     {keys: ", template: debian-12-local", disk: "local-lvm:", nodes: map[string]int{"pve1": 3}},
-		"a local template for other nodes":       {keys: ", template: 9001" + all, disk: "local-lvm:", nodes: spread, migrations: 2},
-		"a shared template onto local disks":     {keys: ", storage: local-lvm" + all, disk: "local-lvm:", nodes: spread, migrations: 2},
-		"a local template onto shared disks":     {keys: ", template: 9001, storage: ceph" + all, disk: "ceph:vm-", nodes: spread, migrations: 2},
-		"an offline node is passed over":         {change: func(s *pvesim.Scenario) { s.Nodes[1].Down = true }, keys: ", nodes: [pve2, pve3]", disk: "ceph:", nodes: map[string]int{"pve3": 3}},
-		"a template elsewhere than the endpoint": {change: func(s *pvesim.Scenario) { s.Templates[0].Node = "pve3" }, disk: "ceph:", nodes: spread},
+		"one node": {
+			change: func(s *pvesim.Scenario) { s.Nodes = s.Nodes[:1] }, disk: "ceph:base-",
+			nodes: map[string]int{"pve1": 3},
+		},
+		"shared disks":                {disk: "ceph:base-", nodes: spread},
+		"full clones on shared disks": {keys: ", clone: full", disk: "ceph:vm-", nodes: spread},
+		"a local template stays on its node": {
+			keys: ", template: debian-12-local", disk: "local-lvm:", nodes: map[string]int{"pve1": 3},
+		},
+		"a local template for other nodes": {
+			keys: ", template: 9001" + all, disk: "local-lvm:", nodes: spread, migrations: 2,
+		},
+		"a shared template onto local disks": {
+			keys: ", storage: local-lvm" + all, disk: "local-lvm:", nodes: spread, migrations: 2,
+		},
+		"a local template onto shared disks": {
+			keys: ", template: 9001, storage: ceph" + all, disk: "ceph:vm-", nodes: spread, migrations: 2,
+		},
+		"an offline node is passed over": {
+			change: func(s *pvesim.Scenario) { s.Nodes[1].Down = true }, keys: ", nodes: [pve2, pve3]", disk: "ceph:",
+			nodes: map[string]int{"pve3": 3},
+		},
+		"a template elsewhere than the endpoint": {change: func(s *pvesim.Scenario) {
+			s.Templates[0].Node = "pve3"
+		}, disk: "ceph:", nodes: spread},
 		"a same-named template on each node": {change: func(s *pvesim.Scenario) {
 			for i, node := range s.Nodes {
 				template := pvesim.CloudTemplate(9100+i, "each", "local-lvm")
@@ -44,8 +60,11 @@ func TestEveryTopologyGetsItsVMs(t *testing.T) {
 			}
 		}, keys: ", template: each", disk: "local-lvm:", nodes: spread},
 		"a storage that only the target has": {change: func(s *pvesim.Scenario) {
-			s.Storages = append(s.Storages, pvesim.Storage{Name: "fast", Type: "zfspool", Content: []string{"images"}, Nodes: []string{"pve2"}})
-		}, keys: ", template: 9001, storage: fast, nodes: pve2", disk: "fast:", nodes: map[string]int{"pve2": 3}, migrations: 3},
+			s.Storages = append(s.Storages, pvesim.Storage{
+				Name: "fast", Type: "zfspool", Content: []string{"images"}, Nodes: []string{"pve2"},
+			})
+		}, keys: ", template: 9001, storage: fast, nodes: pve2", disk: "fast:", nodes: map[string]int{"pve2": 3},
+			migrations: 3},
 		"a storage that cannot link": {change: func(s *pvesim.Scenario) {
 			s.Storages[1].Type = "lvm"
 		}, keys: ", template: 9001", disk: "local-lvm:vm-", nodes: map[string]int{"pve1": 3}},
@@ -54,7 +73,9 @@ func TestEveryTopologyGetsItsVMs(t *testing.T) {
 			s.Templates[0].Config["ide0"] = "local:iso/cidata.iso,media=cdrom"
 		}, keys: all, disk: "ceph:base-", nodes: spread, migrations: 2},
 		"a storage falsely marked shared": {change: func(s *pvesim.Scenario) {
-			s.Storages = append(s.Storages, pvesim.Storage{Name: "seeds", Type: "dir", Content: []string{"iso"}, FalselyShared: true})
+			s.Storages = append(s.Storages, pvesim.Storage{
+				Name: "seeds", Type: "dir", Content: []string{"iso"}, FalselyShared: true,
+			})
 		}, disk: "ceph:", nodes: spread},
 		"a seed storage that the endpoint lacks": {change: func(s *pvesim.Scenario) {
 			s.Storages[2].Nodes = []string{"pve2", "pve3"}
@@ -73,10 +94,12 @@ func TestEveryTopologyGetsItsVMs(t *testing.T) {
 				w.up(entry)
 				w.equal("VMs on each node", w.nodes(), test.nodes)
 				w.equal("migrations", w.count(http.MethodPost, "/migrate"), test.migrations)
-				if config := w.vm("web-2").Config; !strings.HasPrefix(config["scsi0"], test.disk) || config["protection"] == "1" || config["onboot"] == "1" {
+				if config := w.vm("web-2").Config; !strings.HasPrefix(config["scsi0"], test.disk) ||
+					config["protection"] == "1" || config["onboot"] == "1" {
 					w.Errorf("want an unprotected VM with a disk like %s, got %v", test.disk, config)
 				}
-				w.wantResults(w.untouched(func() report.Report { return w.up(entry) }), report.Unchanged, report.Unchanged, report.Unchanged)
+				w.wantResults(w.untouched(func() report.Report { return w.up(entry) }), report.Unchanged,
+					report.Unchanged, report.Unchanged)
 				w.down()
 			})
 		})
@@ -89,8 +112,11 @@ func TestWhatCannotWorkIsRefusedBeforeAnyWrite(t *testing.T) {
 		s.VMs = []pvesim.VM{{ID: 200, Name: "theirs"}, {ID: 201, Container: true}}
 		s.Files = []pvesim.File{{Storage: "local", Name: "drivers.iso", Data: "x"}}
 		s.Templates[1].Config["ide0"] = "local:iso/drivers.iso,media=cdrom"
-		s.Templates = append(s.Templates, pvesim.CloudTemplate(9002, "twin", "ceph"), pvesim.CloudTemplate(9003, "twin", "ceph"))
-		s.Storages = append(s.Storages, pvesim.Storage{Name: "fast", Type: "zfspool", Content: []string{"images"}, Nodes: []string{"pve2"}})
+		s.Templates = append(s.Templates, pvesim.CloudTemplate(9002, "twin", "ceph"),
+			pvesim.CloudTemplate(9003, "twin", "ceph"))
+		s.Storages = append(s.Storages, pvesim.Storage{
+			Name: "fast", Type: "zfspool", Content: []string{"images"}, Nodes: []string{"pve2"},
+		})
 		delete(s.Templates[2].Config, "agent")
 	})
 	simulate(t, scenario, func(w *world) {
@@ -152,15 +178,30 @@ func TestTheSeedGoesWhereTheGuestSeesItAndTheDiskStillBoots(t *testing.T) {
 		template               map[string]string
 		keys, slot, boot, says string
 	}{
-		"a virtio controller":         {slot: "scsi1", boot: "order=scsi0;scsi1"},
-		"a slot that config claims":   {keys: `, config: {scsi1: "ceph:2"}`, slot: "scsi2", boot: "order=scsi0;scsi2"},
-		"a chosen slot":               {keys: ", seed_slot: sata0", slot: "sata0", boot: "order=scsi0;sata0"},
-		"a chosen order":              {keys: `, config: {boot: "order=scsi0;net0"}`, slot: "scsi1", boot: "order=scsi0;net0"},
-		"an LSI controller":           {template: map[string]string{"scsihw": "lsi"}, slot: "ide2", boot: "order=scsi0;ide2"},
-		"a disk on ide2":              {template: map[string]string{"scsihw": "lsi", "ide2": "ceph:1"}, slot: "ide0", boot: "order=scsi0;ide0"},
-		"an order without the disk":   {template: map[string]string{"boot": "order=ide2"}, slot: "scsi1", boot: "order=scsi0"},
-		"Windows without a SCSI disk": {template: map[string]string{"ostype": "win11", "sata0": "ceph:4", "boot": "order=sata0"}, slot: "scsi1", boot: "order=sata0;scsi1", says: "VirtIO SCSI driver"},
-		"UEFI with IDE":               {template: map[string]string{"scsihw": "lsi", "bios": "ovmf"}, slot: "ide2", boot: "order=scsi0;ide2", says: "UEFI"},
+		"a virtio controller":       {slot: "scsi1", boot: "order=scsi0;scsi1"},
+		"a slot that config claims": {keys: `, config: {scsi1: "ceph:2"}`, slot: "scsi2", boot: "order=scsi0;scsi2"},
+		"a chosen slot":             {keys: ", seed_slot: sata0", slot: "sata0", boot: "order=scsi0;sata0"},
+		"a chosen order": {
+			keys: `, config: {boot: "order=scsi0;net0"}`, slot: "scsi1", boot: "order=scsi0;net0",
+		},
+		"an LSI controller": {
+			template: map[string]string{"scsihw": "lsi"}, slot: "ide2", boot: "order=scsi0;ide2",
+		},
+		"a disk on ide2": {
+			template: map[string]string{"scsihw": "lsi", "ide2": "ceph:1"}, slot: "ide0", boot: "order=scsi0;ide0",
+		},
+		"an order without the disk": {
+			template: map[string]string{"boot": "order=ide2"}, slot: "scsi1", boot: "order=scsi0",
+		},
+		"Windows without a SCSI disk": {
+			template: map[string]string{
+				"ostype": "win11", "sata0": "ceph:4", "boot": "order=sata0",
+			}, slot: "scsi1", boot: "order=sata0;scsi1", says: "VirtIO SCSI driver",
+		},
+		"UEFI with IDE": {
+			template: map[string]string{"scsihw": "lsi", "bios": "ovmf"}, slot: "ide2", boot: "order=scsi0;ide2",
+			says: "UEFI",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, with(func(s *pvesim.Scenario) {

@@ -61,7 +61,9 @@ func TestAReseededVMAsksForARebootUntilItHasHadOne(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		const entry = "name: web, user: new, on_change: reseed"
 		asks := func() []bool {
-			return []bool{w.list("").VMs[0].RebootNeeded, w.plan(entry).VMs[0].RebootNeeded, w.up(entry).VMs[0].RebootNeeded}
+			return []bool{
+				w.list("").VMs[0].RebootNeeded, w.plan(entry).VMs[0].RebootNeeded, w.up(entry).VMs[0].RebootNeeded,
+			}
 		}
 		w.up("name: web")
 		w.up(entry)
@@ -109,7 +111,9 @@ func TestGCReportsWhatItKeptBesideWhatItDeleted(t *testing.T) {
 func TestASeedOnASharedDirectoryCountsOnce(t *testing.T) {
 	simulate(t, with(func(s *pvesim.Scenario) {
 		seedsOnEachNode(s)
-		s.Storages = append(s.Storages, pvesim.Storage{Name: "seeds", Type: "dir", Content: []string{"iso"}, Shared: true})
+		s.Storages = append(s.Storages, pvesim.Storage{
+			Name: "seeds", Type: "dir", Content: []string{"iso"}, Shared: true,
+		})
 	}), func(w *world) {
 		w.up("name: web, count: 4")
 		w.equal("rows and deletes", []int{len(w.down().Files), w.count(http.MethodDelete, ".iso")}, []int{4, 4})
@@ -120,7 +124,9 @@ func TestASeedOnASharedDirectoryCountsOnce(t *testing.T) {
 func withoutAudit(s *pvesim.Scenario) {
 	s.Tokens[0].Grants = nil
 	for _, path := range []string{"/vms", "/storage", "/sdn"} {
-		s.Tokens[0].Grants = append(s.Tokens[0].Grants, pvesim.Grant{Path: path, Privileges: []string{pvesim.Administrator}})
+		s.Tokens[0].Grants = append(s.Tokens[0].Grants, pvesim.Grant{
+			Path: path, Privileges: []string{pvesim.Administrator},
+		})
 	}
 }
 
@@ -186,7 +192,8 @@ func TestTheFirstSignalSeesAnUploadToItsEnd(t *testing.T) {
 
 func TestALimitCapsTheFilesThatArePushedAtOnce(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
-		w.succeed(engine.New(w.client(), 1).Do(w.Context(), push(w.stack("name: web, count: 3"), ""), engine.Controls{}))
+		w.succeed(engine.New(w.client(), 1).Do(w.Context(), push(w.stack("name: web, count: 3"), ""),
+			engine.Controls{}))
 		var files []string
 		for _, effect := range w.sim.Journal() {
 			files = append(files, effect.Volume)

@@ -48,12 +48,16 @@ func TestAWaitThatFailsSaysHowFarTheGuestCame(t *testing.T) {
 		guest pvesim.Guest
 		wait  string
 	}{
-		"its guest agent never answered":   {pvesim.Guest{NoAgent: true}, "cloud-init"},
-		"the guest got no address":         {pvesim.Guest{NoAddress: true}, "address"},
-		"cloud-init has not finished":      {pvesim.Guest{CloudInit: pvesim.CloudInit{Takes: time.Hour}}, "cloud-init"},
-		"cloud-init failed: runcmd failed": {pvesim.Guest{CloudInit: pvesim.CloudInit{Errors: []string{"runcmd failed"}}}, "cloud-init"},
-		"it finds no seed":                 {pvesim.Guest{CloudInit: pvesim.CloudInit{Status: "disabled"}}, "cloud-init"},
-		"also needs cloud-init there":      {pvesim.Guest{CloudInit: pvesim.CloudInit{Missing: true}}, "cloud-init"},
+		"its guest agent never answered": {pvesim.Guest{NoAgent: true}, "cloud-init"},
+		"the guest got no address":       {pvesim.Guest{NoAddress: true}, "address"},
+		"cloud-init has not finished":    {pvesim.Guest{CloudInit: pvesim.CloudInit{Takes: time.Hour}}, "cloud-init"},
+		"cloud-init failed: runcmd failed": {
+			pvesim.Guest{CloudInit: pvesim.CloudInit{Errors: []string{"runcmd failed"}}}, "cloud-init",
+		},
+		"it finds no seed": {
+			pvesim.Guest{CloudInit: pvesim.CloudInit{Status: "disabled"}}, "cloud-init",
+		},
+		"also needs cloud-init there": {pvesim.Guest{CloudInit: pvesim.CloudInit{Missing: true}}, "cloud-init"},
 	} {
 		simulate(t, guests(test.guest), func(w *world) {
 			ctx, cancel := context.WithTimeout(w.Context(), 2*time.Minute)
@@ -82,7 +86,8 @@ func TestAnAgentThatRefusesToListAddressesHasStillAnswered(t *testing.T) {
 				if !strings.HasSuffix(req.URL.Path, "/network-get-interfaces") {
 					return next.RoundTrip(req)
 				}
-				const refusal = `{"data":{"result":{"error":{"class":"CommandNotFound","desc":"the command has been disabled"}}}}`
+				const refusal = `{"data":{"result":{"error":{"class":"CommandNotFound",
+					"desc":"the command has been disabled"}}}}`
 				return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(refusal))}, nil
 			})
 		}
@@ -93,15 +98,20 @@ func TestAnAgentThatRefusesToListAddressesHasStillAnswered(t *testing.T) {
 
 func TestClonesThatShareALeaseAreFlagged(t *testing.T) {
 	simulate(t, guests(pvesim.Guest{Addresses: []string{"192.0.2.7/24"}}), func(w *world) {
-		w.wantSays(w.up("name: web, count: 2, wait: address"), "web-1, web-2 all have the address 192.0.2.7", "machine-id")
+		w.wantSays(w.up("name: web, count: 2, wait: address"), "web-1, web-2 all have the address 192.0.2.7",
+			"machine-id")
 	})
 }
 
 func TestAWaitThatTheTokenMayNotDoFailsAtOnceAndNamesThePrivilege(t *testing.T) {
-	for version, privilege := range map[pvesim.Version]string{pvesim.V8: "VM.Monitor", pvesim.V9: "VM.GuestAgent.Audit"} {
+	for version, privilege := range map[pvesim.Version]string{
+		pvesim.V8: "VM.Monitor", pvesim.V9: "VM.GuestAgent.Audit",
+	} {
 		simulate(t, with(func(s *pvesim.Scenario) { s.Version = version }), func(w *world) {
 			w.up("name: web")
-			w.must(w.sim.Grant(pvesim.Default().Tokens[0].ID, pvesim.Grant{Path: fmt.Sprint("/vms/", webID()), Privileges: []string{"VM.Audit"}}))
+			w.must(w.sim.Grant(pvesim.Default().Tokens[0].ID, pvesim.Grant{
+				Path: fmt.Sprint("/vms/", webID()), Privileges: []string{"VM.Audit"},
+			}))
 			w.wantSays(w.tryUp("name: web, wait: address"), "missing_privilege", privilege)
 			w.equal("calls to the agent", w.count(http.MethodGet, "/network-get-interfaces"), 1)
 		})

@@ -68,7 +68,8 @@ func (w *world) stack(entries ...string) *manifest.Stack {
 }
 
 func manifestOf(stack string, entries []string) []byte {
-	return fmt.Appendf(nil, "stack: %s\ndefaults: {template: debian-12}\nvms: [{%s}]", stack, strings.Join(entries, "}, {"))
+	return fmt.Appendf(nil, "stack: %s\ndefaults: {template: debian-12}\nvms: [{%s}]", stack,
+		strings.Join(entries, "}, {"))
 }
 
 func (w *world) stackNamed(name string, entries ...string) *manifest.Stack {
@@ -173,7 +174,8 @@ func (w *world) members() map[string]pvesim.VMState {
 	w.Helper()
 	members := map[string]pvesim.VMState{}
 	for _, vm := range w.sim.State().VMs {
-		if m, _, err := identity.ParseMark(vm.Config["description"]); err == nil && m.VMID == vm.ID && m.Stack == "shop" {
+		if m, _, err := identity.ParseMark(vm.Config["description"]); err == nil && m.VMID == vm.ID &&
+			m.Stack == "shop" {
 			if _, twice := members[m.Name]; twice {
 				w.Errorf("%s exists twice", m.Name)
 			}
@@ -228,7 +230,9 @@ func (w *world) wantVMs(stack *manifest.Stack) {
 		}
 		w.equal(spec.Name, facts{vm.Name, vm.Config["lock"], m.State, vm.Running, media},
 			facts{spec.Name, "", identity.Ready, spec.Start, []string{w.image(spec).SHA256}})
-		if spec.DiskBytes != 0 && !slices.ContainsFunc(w.sim.State().Disks, func(d pvesim.VolumeState) bool { return d.Owner == vm.ID && int64(d.Size) == spec.DiskBytes }) {
+		if spec.DiskBytes != 0 && !slices.ContainsFunc(w.sim.State().Disks, func(d pvesim.VolumeState) bool {
+			return d.Owner == vm.ID && int64(d.Size) == spec.DiskBytes
+		}) {
 			w.Errorf("%s has no disk of %d bytes", spec.Name, spec.DiskBytes)
 		}
 	}
@@ -272,7 +276,9 @@ func (w *world) untouched(do func() report.Report) report.Report {
 
 // count returns how many requests so far had the method and a path that ends so.
 func (w *world) count(method, suffix string) int {
-	return len(slices.DeleteFunc(w.sim.Requests(), func(r pvesim.Request) bool { return r.Method != method || !strings.HasSuffix(r.Path, suffix) }))
+	return len(slices.DeleteFunc(w.sim.Requests(), func(r pvesim.Request) bool {
+		return r.Method != method || !strings.HasSuffix(r.Path, suffix)
+	}))
 }
 
 func (w *world) effects(kind pvesim.EffectKind) []pvesim.Effect {
@@ -320,7 +326,9 @@ func scopeToPool(s *pvesim.Scenario) {
 		{Path: "/sdn", Privileges: []string{pvesim.Administrator}},
 	}
 	for _, template := range s.Templates {
-		grants = append(grants, pvesim.Grant{Path: fmt.Sprint("/vms/", template.ID), Privileges: []string{"VM.Audit", "VM.Clone"}})
+		grants = append(grants, pvesim.Grant{
+			Path: fmt.Sprint("/vms/", template.ID), Privileges: []string{"VM.Audit", "VM.Clone"},
+		})
 	}
 	s.Tokens[0].Grants = grants
 }

@@ -21,7 +21,8 @@ func TestTheStoredFormsNeverChange(t *testing.T) {
 	m, notes := m.WithTTL(90*time.Minute, time.Date(2030, 1, 2, 3, 4, 5, 6, time.UTC)).WithText("", "The shop")
 	for got, want := range map[string]string{
 		m.Above(notes): "<!-- seedd v=1 stack=shop name=web-1 vmid=412007 state=ready template=debian-12 files=9f2c " +
-			"seed=cephfs:iso/seedd_shop_web-1_0f3a9c51d27be840.iso expires=2030-01-02T04:34:05Z ttl=1h30m0s tags=a,b text=1:5db831d1 -->\nThe shop",
+			"seed=cephfs:iso/seedd_shop_web-1_0f3a9c51d27be840.iso expires=2030-01-02T04:34:05Z ttl=1h30m0s " +
+			"tags=a,b text=1:5db831d1 -->\nThe shop",
 		identity.StagingName("shop", "web-1"): "web-1.shop.seedd-new",
 		identity.StackTag("shop"):             "seedd-shop",
 	} {
@@ -55,7 +56,10 @@ func TestOnlyAWholeFirstLineIsAMark(t *testing.T) {
 
 func TestAnyValueSurvivesTheMark(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		want := identity.Mark{Stack: "s", Name: "n", VMID: 100, State: identity.New, Template: rapid.String().Draw(t, "template") + " -->\n%41"}
+		want := identity.Mark{
+			Stack: "s", Name: "n", VMID: 100, State: identity.New,
+			Template: rapid.String().Draw(t, "template") + " -->\n%41",
+		}
 		got, notes, err := identity.ParseMark(want.Above("notes"))
 		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" || notes != "notes" || err != nil {
 			t.Fatalf("notes %q, error %v: %s", notes, err, diff)

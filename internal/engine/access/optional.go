@@ -19,8 +19,9 @@ type Option struct {
 
 // Options returns what more the VMs that the plan creates could be given, on a cluster with these nodes.
 func Options(p *plan.Plan, version pve.Version, nodes []string) []Option {
-	deletion := Option{Name: "seed deletion", Buys: "down, gc and a reseed delete unused seeds, which otherwise stay. " +
-		"It also allows deleting anything else on that storage, so give seeds one of their own"}
+	deletion := Option{Name: "seed deletion",
+		Buys: "down, gc and a reseed delete unused seeds, which otherwise stay. " +
+			"It also allows deleting anything else on that storage, so give seeds one of their own"}
 	agent := Option{Name: "agent", Buys: "wait: agent and wait: address work, and report DHCP addresses"}
 	exec := Option{
 		Name: "cloud-init status", Buys: "wait: cloud-init works. It also allows running any command in these guests",

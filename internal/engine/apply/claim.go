@@ -34,7 +34,8 @@ func (b *builder) notThere(ctx context.Context, why error) error {
 		return b.clone(ctx)
 	}
 	if !b.nextID() {
-		return report.Errorf(report.VMIDTaken, "another guest took id %d, and the manifest allows no other", b.ref.VMID).
+		return report.Errorf(report.VMIDTaken, "another guest took id %d, and the manifest allows no other",
+			b.ref.VMID).
 			Fix("pick another vmid, or widen vmid_range")
 	}
 	return nil

@@ -129,14 +129,15 @@ func (w *worker) configure(ctx context.Context, vm *observe.VM, change pve.Chang
 		})
 	}
 	keys = append(keys, gate.Workers(w.ref.Node))
-	return w.pacedTask(ctx, keys, gate.Work{Kind: "config write", Share: 1}, func(ctx context.Context) (pve.UPID, error) {
-		began := time.Now()
-		err := w.client.Configure(ctx, w.ref, vm.Config.Digest, change)
-		if err == nil && len(storages) > 0 && time.Since(began) < shortOfLockWait {
-			w.dropped = ""
-		}
-		return "", err
-	})
+	return w.pacedTask(ctx, keys, gate.Work{Kind: "config write", Share: 1},
+		func(ctx context.Context) (pve.UPID, error) {
+			began := time.Now()
+			err := w.client.Configure(ctx, w.ref, vm.Config.Digest, change)
+			if err == nil && len(storages) > 0 && time.Since(began) < shortOfLockWait {
+				w.dropped = ""
+			}
+			return "", err
+		})
 }
 
 // storageGates returns the gates for the storages, as the node sees them.

@@ -143,6 +143,7 @@ func (b *builder) agent() *report.Error {
 	if !b.Spec.Waits() || (b.have.On("agent") && !inManifest) || pve.Options(b.Spec.Config).On("agent") {
 		return nil
 	}
-	return report.Conflict("wait", "wait: %s needs the guest agent, which the VM's config does not enable", b.Spec.Wait).
+	return report.Conflict("wait", "wait: %s needs the guest agent, which the VM's config does not enable",
+		b.Spec.Wait).
 		Fix("add config: {agent: 1}, and have qemu-guest-agent installed in the guest")
 }

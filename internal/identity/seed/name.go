@@ -36,7 +36,8 @@ func (n Name) fileName() string {
 func (n Name) checkOwner() error {
 	for _, label := range []string{n.Stack, n.VM} {
 		if !consistsOf(label, labelCharacters) || len(label) > 63 {
-			return fmt.Errorf("%q cannot be part of a seed's name: use 1 to 63 lower-case letters, digits and hyphens", label)
+			return fmt.Errorf("%q cannot be part of a seed's name: use 1 to 63 lower-case letters, digits and hyphens",
+				label)
 		}
 	}
 	return nil

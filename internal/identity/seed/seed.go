@@ -32,7 +32,9 @@ func build(name Name, files templates.Files) (Image, error) {
 		return Image{}, err
 	}
 	// Afterburn fails without a vendor-data, and an empty one harms nobody.
-	content := map[string][]byte{"user-data": files.UserData, "meta-data": files.MetaData, "vendor-data": files.VendorData}
+	content := map[string][]byte{
+		"user-data": files.UserData, "meta-data": files.MetaData, "vendor-data": files.VendorData,
+	}
 	// Talos takes a missing network-config as "use the defaults", but an empty one as an error.
 	if len(files.NetworkConfig) > 0 {
 		content["network-config"] = files.NetworkConfig

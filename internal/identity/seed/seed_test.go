@@ -40,7 +40,9 @@ func TestStoredFormatsStayAsTheyAre(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := []string{seed.Digest(fourFiles()), seed.Digest(templates.Files{}), mustBuild(t, fourFiles()).Name, pushed.Name}
+	got := []string{
+		seed.Digest(fourFiles()), seed.Digest(templates.Files{}), mustBuild(t, fourFiles()).Name, pushed.Name,
+	}
 	want := []string{
 		"1d1dd10dcaf7bd53", "66687aadf862bd77",
 		"seedd_shop_web-1_80335c6b38eaa979.iso", "seedd-push_shop_web-1_80335c6b38eaa979.iso",
@@ -66,9 +68,14 @@ func TestOnlyAnEmptyNetworkConfigIsLeftOut(t *testing.T) {
 		want  map[string][]byte
 	}{
 		{all, map[string][]byte{
-			"user-data": all.UserData, "meta-data": all.MetaData, "network-config": all.NetworkConfig, "vendor-data": all.VendorData,
+			"user-data": all.UserData, "meta-data": all.MetaData, "network-config": all.NetworkConfig,
+			"vendor-data": all.VendorData,
 		}},
-		{templates.Files{NetworkConfig: []byte{}}, map[string][]byte{"user-data": {}, "meta-data": {}, "vendor-data": {}}},
+		{
+			templates.Files{NetworkConfig: []byte{}}, map[string][]byte{
+				"user-data": {}, "meta-data": {}, "vendor-data": {},
+			},
+		},
 	} {
 		got, err := seedtest.Read(mustBuild(t, c.files).Bytes)
 		if diff := cmp.Diff(c.want, got); err != nil || diff != "" {
@@ -92,7 +99,8 @@ func TestTheDigestTellsWhichFileHoldsTheText(t *testing.T) {
 	a, b, ab := []byte("a"), []byte("b"), []byte("ab")
 	seen := map[string]templates.Files{}
 	for _, files := range []templates.Files{
-		{}, {UserData: ab}, {MetaData: ab}, {NetworkConfig: ab}, {VendorData: ab}, {UserData: a, MetaData: b}, {UserData: b, MetaData: a},
+		{}, {UserData: ab}, {MetaData: ab}, {NetworkConfig: ab}, {VendorData: ab}, {UserData: a, MetaData: b},
+		{UserData: b, MetaData: a},
 	} {
 		digest := seed.Digest(files)
 		if other, taken := seen[digest]; taken {
@@ -138,8 +146,10 @@ func TestAnyFileGetsANameThatProxmoxKeeps(t *testing.T) {
 func TestOtherPeoplesFilesAreNotTakenForSeeds(t *testing.T) {
 	for _, fileName := range []string{
 		"", "debian-12.iso", "0f3a9c51d27be840.iso", "seedd_0f3a9c51d27be840.iso", "seedd_shop_0f3a9c51d27be840.iso",
-		"seedd__web_0f3a9c51d27be840.iso", "seedd_shop_web_x_0f3a9c51d27be840.iso", "seedd_Shop_web_0f3a9c51d27be840.iso",
-		"seedd_shop_web_0F3A9C51D27BE840.iso", "seedd_shop_web_0f3a9c51d27be84.iso", "seedd_shop_web_0f3a9c51d27be840.img",
+		"seedd__web_0f3a9c51d27be840.iso", "seedd_shop_web_x_0f3a9c51d27be840.iso",
+		"seedd_Shop_web_0f3a9c51d27be840.iso",
+		"seedd_shop_web_0F3A9C51D27BE840.iso", "seedd_shop_web_0f3a9c51d27be84.iso",
+		"seedd_shop_web_0f3a9c51d27be840.img",
 		"seedd_shop_web_0f3a9c51d27be840.iso.bak.iso", "my-seedd_shop_web_0f3a9c51d27be840.iso",
 		"seedd-push_a_0f3a9c51d27be840.raw", "local:iso/seedd_shop_web_0f3a9c51d27be840.iso",
 	} {
