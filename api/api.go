@@ -40,10 +40,11 @@ type Config struct {
 	Closing <-chan struct{}
 
 	// These are for seedd serve, which alone can make them.
-	Engine  *engine.Engine // in place of Proxmox
-	Tokens  *tokens.Set    // in place of Token
-	Queue   *jobs.Queue    // adds the routes that change the cluster, and the status page
-	Metrics *metrics.Metrics
+	Engine   *engine.Engine // in place of Proxmox
+	Tokens   *tokens.Set    // in place of Token
+	Queue    *jobs.Queue    // adds the routes that change the cluster, and the status page
+	Metrics  *metrics.Metrics
+	Troubles func(context.Context) ([]wire.Trouble, error) // of the watched directory
 
 	// clientTimeout is how long a client may take to send a request or to read a piece of the answer.
 	clientTimeout time.Duration
@@ -121,6 +122,7 @@ func (s *server) routes() http.Handler {
 	described := s.describe(guarded)
 	s.stackRoutes(described)
 	s.seedRoutes(described)
+	s.watchRoutes(described)
 	if s.Queue != nil {
 		s.jobRoutes(described)
 	}

@@ -24,7 +24,7 @@ func routes(t *testing.T, s *servicetest.Service) (all []string) {
 			all = append(all, strings.ToUpper(method)+" "+path)
 		}
 	}
-	if len(all) != 11 {
+	if len(all) != 12 {
 		t.Fatalf("routes: %q", all)
 	}
 	return all
@@ -64,6 +64,8 @@ func TestAScopedTokenNeitherSeesNorTouchesOtherStacks(t *testing.T) {
 			if text := string(answer.Body); strings.Contains(text, "shop") || !strings.Contains(text, "ci-1") {
 				t.Errorf("%s: %s", route, text)
 			}
+		case route == "GET /v1/watch":
+			answer.Into(http.StatusOK, new(wire.Watched))
 		default:
 			answer.Problem(http.StatusForbidden, wire.Forbidden)
 		}

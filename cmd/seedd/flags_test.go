@@ -111,7 +111,7 @@ func forms() []form {
 		{line: "jobs cancel", untried: "server json"},
 		{line: "sim", untried: "listen env-file scenario"},
 		{line: "serve", untried: ofLocal + "parallel listen tls-cert tls-key data-dir database tokens-file watch " +
-			"settle workers queue-limit timeout keep drain log-format"},
+			"settle var-file reconcile workers queue-limit timeout keep drain log-format"},
 	}
 }
 

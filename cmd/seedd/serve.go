@@ -60,6 +60,9 @@ SIGTERM lets running jobs finish; any that are left resume at the next start.`,
 	flags.StringVar(&f.TokensFile, "tokens-file", "", "accept the scoped tokens in `FILE`")
 	flags.StringVar(&f.Watch, "watch", "", "apply the manifests that appear in `DIR`")
 	flags.DurationVar(&f.Settle, "settle", watch.DefaultSettle, "how long a dropped file must stay unchanged")
+	flags.StringArrayVar(&f.VarFiles, "var-file", nil, "give every watched manifest the vars in `FILE`; repeatable")
+	flags.DurationVar(&f.Reconcile, "reconcile", 0,
+		"plan every watched manifest again at this `INTERVAL`, and mend what needs no destroy")
 	flags.IntVar(&f.Workers, "workers", jobs.DefaultWorkers, "run at most `N` jobs at once")
 	flags.IntVar(&f.QueueLimit, "queue-limit", jobs.DefaultLimit, "refuse new jobs while `N` are queued or running")
 	flags.DurationVar(&f.Timeout, "timeout", runner.DefaultTimeout, "how long a job may run")
@@ -71,16 +74,8 @@ SIGTERM lets running jobs finish; any that are left resume at the next start.`,
 }
 
 func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
-	if f.Workers < 1 || f.Workers > jobs.MaxWorkers || f.QueueLimit < 1 || min(f.Timeout, f.Keep, f.Settle) <= 0 ||
-		f.drain < 0 {
-		return inputError("a limit is out of range",
-			fmt.Sprintf("--workers takes 1 to %d, --drain 0 or more, "+
-				"and --queue-limit, --timeout, --keep and --settle more than 0", jobs.MaxWorkers))
-	}
-	if f.Watch == "" {
-		if err := refuseGiven(cmd, "without --watch", "give --watch DIR, or leave it out", "settle"); err != nil {
-			return err
-		}
+	if err := f.check(cmd); err != nil {
+		return err
 	}
 	if f.Log, err = f.newLog(cmd); err != nil {
 		return err
@@ -115,8 +110,20 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 	return opened.Run(ctx, drain, api.NewServer(api.Config{
 		Engine: f.Engine, Log: f.Log,
 		Queue: opened.Queue, Tokens: opened.Tokens, Metrics: opened.Metrics,
-		Ready: opened.Ready, Closing: opened.Closing,
+		Troubles: opened.Troubles, Ready: opened.Ready, Closing: opened.Closing,
 	}))
+}
+
+func (f *serveFlags) check(cmd *cobra.Command) error {
+	if f.Workers < 1 || f.Workers > jobs.MaxWorkers || f.QueueLimit < 1 || min(f.Timeout, f.Keep, f.Settle) <= 0 ||
+		min(f.drain, f.Reconcile) < 0 {
+		return inputError("a limit is out of range", fmt.Sprintf("--workers takes 1 to %d, --drain and --reconcile "+
+			"0 or more, and --queue-limit, --timeout, --keep and --settle more than 0", jobs.MaxWorkers))
+	}
+	if f.Watch != "" {
+		return nil
+	}
+	return refuseGiven(cmd, "without --watch", "give --watch DIR, or leave it out", "settle", "var-file", "reconcile")
 }
 
 // readAdminToken falls back on the client's variable, which the first release used for both.

@@ -32,6 +32,7 @@ func prepare(config Config) (*access, error) {
 		wrong(config.TokenName, a.addGivenToken(config.Token)),
 		wrong("--tokens-file", a.addTokensFile(config.TokensFile)),
 		wrong("--watch", checkWatched(config)),
+		wrong("--var-file", checkVarFiles(config.VarFiles)),
 	)
 	if len(faults) > 0 {
 		return nil, faults
@@ -129,6 +130,15 @@ func checkWatched(config Config) error {
 		}
 	}
 	return nil
+}
+
+func checkVarFiles(files []string) error {
+	var errs []error
+	for _, file := range files {
+		_, err := os.Stat(file)
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
 }
 
 // realPath follows the links in as much of a path as exists.

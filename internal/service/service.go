@@ -12,6 +12,7 @@ import (
 
 	"seedd/internal/engine"
 	"seedd/internal/report"
+	"seedd/internal/report/wire"
 	"seedd/internal/service/database"
 	"seedd/internal/service/expiry"
 	"seedd/internal/service/jobs"
@@ -39,8 +40,9 @@ type Config struct {
 	TokenName               string // what errors call Token
 	DataDir, Database       string
 
-	Watch  string
-	Settle time.Duration
+	Watch             string
+	VarFiles          []string
+	Settle, Reconcile time.Duration
 
 	Workers, QueueLimit int
 	Keep, Timeout       time.Duration
@@ -110,10 +112,11 @@ func (s *Service) openQueue(ctx context.Context, config Config) (err error) {
 		DB: s.db, Run: work.Run, Log: config.Log, Observer: s.Metrics,
 		Workers: config.Workers, Limit: config.QueueLimit, Keep: config.Keep,
 	})
-	s.Metrics.Watch(s.Queue)
+	s.Metrics.Watch(s.Queue, s.Troubles)
 	if config.Watch != "" {
 		s.watcher, err = watch.New(ctx, watch.Config{
 			Dir: config.Watch, DB: s.db, Queue: s.Queue, Log: config.Log, Settle: config.Settle,
+			VarFiles: config.VarFiles, Reconcile: config.Reconcile, Drift: work.Drift,
 		})
 	}
 	return err
@@ -121,6 +124,11 @@ func (s *Service) openQueue(ctx context.Context, config Config) (err error) {
 
 // Ready says why the service should get no traffic, if it should not.
 func (s *Service) Ready(ctx context.Context) error { return s.health.check(ctx) }
+
+// Troubles returns what is wrong in the watched directory.
+func (s *Service) Troubles(ctx context.Context) ([]wire.Trouble, error) {
+	return watch.Troubles(ctx, s.db)
+}
 
 // Run serves until drain is closed and the running jobs have ended, and then releases everything. If ctx ends
 // first, those jobs are interrupted, to be resumed by the next start or by another replica.

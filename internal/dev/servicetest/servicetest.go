@@ -164,7 +164,7 @@ func (c Cluster) Serve(changes ...func(*service.Config)) *Service {
 	server := api.NewServer(api.Config{
 		Engine: s.Config.Engine, Log: s.Config.Log,
 		Queue: opened.Queue, Tokens: opened.Tokens, Metrics: opened.Metrics,
-		Ready: opened.Ready, Closing: opened.Closing,
+		Troubles: opened.Troubles, Ready: opened.Ready, Closing: opened.Closing,
 	})
 	go func() { stopped <- opened.Run(ctx, drain, server) }()
 	s.Reload = opened.ReloadTokens

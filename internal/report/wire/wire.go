@@ -80,3 +80,28 @@ const (
 	ProgressEvent = "progress" // its data is an event.Event, and it has an id
 	EndEvent      = "end"      // its data is the ended job, and nothing follows
 )
+
+// Trouble is a file in the watched directory that needs a person.
+type Trouble struct {
+	Kind   TroubleKind   `json:"kind" enum:"broken,failed,drifted"`
+	Source string        `json:"source" doc:"Its path in the directory, or a dot for the directory itself"`
+	Stack  string        `json:"stack,omitempty"`
+	Job    string        `json:"job,omitempty" doc:"The id of the job that failed"`
+	Error  *report.Error `json:"error,omitempty"`
+	VMs    []report.VM   `json:"vms,omitempty" doc:"The rows of a plan that cannot be mended"`
+}
+
+// TroubleKind is what is wrong with a file.
+type TroubleKind string
+
+// The kinds of trouble.
+const (
+	Broken    TroubleKind = "broken" // it has faults, and was not applied
+	JobFailed TroubleKind = "failed"
+	Drifted   TroubleKind = "drifted"
+)
+
+// Watched is the state of the watched directory.
+type Watched struct {
+	Troubles []Trouble `json:"troubles"`
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"seedd/internal/report/event"
+	"seedd/internal/report/wire"
 	"seedd/internal/service/jobs"
 )
 
@@ -104,27 +105,41 @@ func (m *Metrics) Ended(job jobs.Job) {
 	}
 }
 
-// Watch adds the length of the queue, which is read at each scrape.
-func (m *Metrics) Watch(queue *jobs.Queue) {
-	m.registry.MustRegister(queueLength{queue,
-		prometheus.NewDesc("seedd_open_jobs", "Jobs that have not ended, on all replicas.", []string{"state"}, nil)})
+// Watch adds what all replicas share, which is read at each scrape.
+func (m *Metrics) Watch(queue *jobs.Queue, troubles func(context.Context) ([]wire.Trouble, error)) {
+	open := prometheus.NewDesc("seedd_open_jobs", "Jobs that have not ended, on all replicas.", []string{"state"}, nil)
+	m.registry.MustRegister(gauges{open, func(ctx context.Context) (map[string]int, error) {
+		queued, running, err := queue.Count(ctx)
+		return map[string]int{string(jobs.Queued): queued, string(jobs.Running): running}, err
+	}})
+	troubled := prometheus.NewDesc("seedd_watch_troubles", "Watched files that need a person.", []string{"kind"}, nil)
+	m.registry.MustRegister(gauges{troubled, func(ctx context.Context) (map[string]int, error) {
+		all, err := troubles(ctx)
+		counts := map[string]int{string(wire.Broken): 0, string(wire.JobFailed): 0, string(wire.Drifted): 0}
+		for _, trouble := range all {
+			counts[string(trouble.Kind)]++
+		}
+		return counts, err
+	}})
 }
 
-type queueLength struct {
-	queue *jobs.Queue
-	desc  *prometheus.Desc
+// gauges collects one gauge for each value of a label.
+type gauges struct {
+	desc *prometheus.Desc
+	read func(context.Context) (map[string]int, error)
 }
 
-func (l queueLength) Describe(out chan<- *prometheus.Desc) { out <- l.desc }
+func (g gauges) Describe(out chan<- *prometheus.Desc) { out <- g.desc }
 
-func (l queueLength) Collect(out chan<- prometheus.Metric) {
+func (g gauges) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	queued, running, err := l.queue.Count(ctx)
+	counts, err := g.read(ctx)
 	if err != nil {
-		out <- prometheus.NewInvalidMetric(l.desc, err)
+		out <- prometheus.NewInvalidMetric(g.desc, err)
 		return
 	}
-	out <- prometheus.MustNewConstMetric(l.desc, prometheus.GaugeValue, float64(queued), string(jobs.Queued))
-	out <- prometheus.MustNewConstMetric(l.desc, prometheus.GaugeValue, float64(running), string(jobs.Running))
+	for label, count := range counts {
+		out <- prometheus.MustNewConstMetric(g.desc, prometheus.GaugeValue, float64(count), label)
+	}
 }

@@ -38,6 +38,9 @@ type Order struct {
 	VM      string   `json:"vm,omitempty"` // the only one whose seed is pushed
 	Nodes   []string `json:"nodes,omitempty"`
 	Storage string   `json:"storage,omitempty"`
+
+	VarFiles []manifest.VarFile `json:"var_files,omitempty"`
+	Skip     []string           `json:"skip,omitempty"` // VMs that an up leaves alone, though the manifest names them
 }
 
 // NewOrder writes a request down. Order.Request reads it again.
@@ -89,6 +92,7 @@ func (o Order) Request(ctx context.Context, command engine.Command, opts manifes
 
 func (o Order) load(ctx context.Context, command engine.Command, opts manifest.Options) (*manifest.Stack, error) {
 	opts.File, opts.NoLint, opts.Offline = o.File, o.NoLint, command == engine.Push
+	opts.VarFiles = o.VarFiles
 	if opts.ReadFile == nil && o.Files != nil {
 		opts.ReadFile = o.readFile
 	}
@@ -96,8 +100,12 @@ func (o Order) load(ctx context.Context, command engine.Command, opts manifest.O
 		return manifest.Names(o.Manifest, opts)
 	}
 	stack, err := manifest.Load(ctx, o.Manifest, opts)
-	if err != nil || o.VM == "" {
-		return stack, err
+	if err != nil {
+		return nil, err
+	}
+	stack.VMs = slices.DeleteFunc(stack.VMs, func(vm manifest.VM) bool { return slices.Contains(o.Skip, vm.Name) })
+	if o.VM == "" {
+		return stack, nil
 	}
 	stack.VMs = slices.DeleteFunc(stack.VMs, func(vm manifest.VM) bool { return vm.Name != o.VM })
 	if len(stack.VMs) == 0 {
@@ -124,15 +132,16 @@ func (o Order) Submit(ctx context.Context, queue *jobs.Queue, request jobs.Reque
 	return queue.Submit(ctx, request)
 }
 
-// Open returns the request of a job that Submit queued.
-func Open(ctx context.Context, work jobs.Work) (engine.Request, error) {
+// Open returns the request of a job that Submit queued, and the VMs that it skips.
+func Open(ctx context.Context, work jobs.Work) (req engine.Request, skipped []string, err error) {
 	var order *Order
 	// A field that is not understood might have been a limit on what may be destroyed.
 	decoder := json.NewDecoder(bytes.NewReader(work.Payload))
 	decoder.DisallowUnknownFields()
 	if decoder.Decode(&order) != nil || order == nil || !engine.Command(work.Kind).Known() {
-		return engine.Request{}, report.Errorf(report.Internal, "this seedd cannot read the job").
+		return req, nil, report.Errorf(report.Internal, "this seedd cannot read the job").
 			Fix("run the same release on every replica")
 	}
-	return order.Request(ctx, engine.Command(work.Kind), manifest.Options{Stack: work.Stack})
+	req, err = order.Request(ctx, engine.Command(work.Kind), manifest.Options{Stack: work.Stack})
+	return req, order.Skip, err
 }

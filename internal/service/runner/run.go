@@ -37,7 +37,7 @@ type Runner struct {
 
 // Run is a jobs.Config.Run.
 func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
-	req, err := Open(ctx, work)
+	req, skipped, err := Open(ctx, work)
 	if err != nil {
 		return work.Failure(explain.Error(err))
 	}
@@ -56,6 +56,8 @@ func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
 	outcome := r.outlastOutage(limited, work, func() report.Report {
 		return r.Engine.Do(limited, req, engine.Controls{Events: work.Events, Stop: work.Stop, Planned: planned})
 	})
+	// The engine takes them for VMs that have left the manifest.
+	outcome.VMs = slices.DeleteFunc(outcome.VMs, func(vm report.VM) bool { return slices.Contains(skipped, vm.Name) })
 	if !outcome.OK() && errors.Is(limited.Err(), context.DeadlineExceeded) {
 		outcome.Warnings = append(outcome.Warnings,
 			"the job was ended by the --timeout of seedd serve, which is "+timeout.String())

@@ -26,9 +26,11 @@ var (
 type directory struct {
 	path   string
 	marker string // of the directory that the last pass saw; empty if it cannot be written
+	// varFiles are the operator's. Only they can be outside, and then have absolute names.
+	varFiles []string
 }
 
-func newDirectory(path string) (*directory, error) {
+func newDirectory(path string, varFiles []string) (*directory, error) {
 	path, err := filepath.Abs(path)
 	if err == nil {
 		_, err = os.ReadDir(path)
@@ -36,7 +38,17 @@ func newDirectory(path string) (*directory, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot watch the directory: %w", err)
 	}
-	return &directory{path: path}, nil
+	d := &directory{path: path}
+	for _, file := range varFiles {
+		if file, err = filepath.Abs(file); err != nil {
+			return nil, err
+		}
+		if inside, err := filepath.Rel(path, file); err == nil && filepath.IsLocal(inside) {
+			file = inside
+		}
+		d.varFiles = append(d.varFiles, file)
+	}
+	return d, nil
 }
 
 func (d *directory) readMarker() error {
@@ -53,6 +65,9 @@ func (d *directory) readMarker() error {
 
 // open follows symbolic links as long as they end inside the directory.
 func (d *directory) open(name string) (*os.File, error) {
+	if filepath.IsAbs(name) {
+		return os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	}
 	root, err := filepath.EvalSymlinks(d.path)
 	if err != nil {
 		return nil, err
@@ -96,7 +111,10 @@ func (d *directory) write(name string, content []byte) error {
 
 // stat returns nil for a file that cannot be seen.
 func (d *directory) stat(name string) fs.FileInfo {
-	info, _ := os.Stat(filepath.Join(d.path, name))
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(d.path, name)
+	}
+	info, _ := os.Stat(name)
 	return info
 }
 

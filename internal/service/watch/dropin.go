@@ -53,17 +53,28 @@ func (d *directory) load(ctx context.Context, from source) *dropIn {
 	if in.userData = isUserData(in.order.Manifest); err == nil && !in.userData {
 		err = parallel.Safely(func() error { return d.check(ctx, in) })
 	}
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
 	if err != nil && !errors.As(err, &in.faults) {
-		in.faults = diag.List{in.fault("cannot use it: "+err.Error(), "")}
+		in.faults = diag.List{in.fault("cannot use it: "+withoutPath(err).Error(), "")}
 	}
 	in.digest = digest(in.order)
 	return in
 }
 
+func withoutPath(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return failure.Err
+	}
+	return err
+}
+
 func (d *directory) check(ctx context.Context, in *dropIn) error {
+	for _, name := range d.varFiles {
+		text, err := d.depend(in, name)
+		if err != nil {
+			return fmt.Errorf("the var file %s: %w", filepath.Base(name), withoutPath(err))
+		}
+		in.order.VarFiles = append(in.order.VarFiles, manifest.VarFile{Name: filepath.Base(name), Text: text})
+	}
 	ctx, cancel := context.WithTimeout(ctx, maxLoadTime)
 	defer cancel()
 	req, err := in.order.Request(ctx, engine.Command(in.kind), manifest.Options{
@@ -90,6 +101,10 @@ func (d *directory) readFor(in *dropIn, path string) ([]byte, error) {
 	case strings.HasSuffix(name, statusSuffix):
 		return nil, errors.New("it is a status file") // each run would change it, and so ask for another
 	}
+	return d.depend(in, name)
+}
+
+func (d *directory) depend(in *dropIn, name string) ([]byte, error) {
 	in.seen[name] = d.stat(name)
 	content, err := d.read(name)
 	if _, bySystem := errors.AsType[*fs.PathError](err); bySystem && in.seen[name] != nil {
@@ -126,6 +141,9 @@ func digest(o runner.Order) string {
 	fmt.Fprintf(hash, "%d:%s", len(o.Manifest), o.Manifest)
 	for _, path := range slices.Sorted(maps.Keys(o.Files)) {
 		fmt.Fprintf(hash, "%d:%s", len(o.Files[path]), o.Files[path])
+	}
+	for _, file := range o.VarFiles {
+		fmt.Fprintf(hash, "vars %d:%s", len(file.Text), file.Text)
 	}
 	return hex.EncodeToString(hash.Sum(nil))
 }

@@ -31,7 +31,7 @@ func (d *directory) list() (sources []source, folders map[string]bool, err error
 		file, extension := entry.Name(), filepath.Ext(entry.Name())
 		name := strings.TrimSuffix(file, extension)
 		switch {
-		case temporary(file) || strings.HasSuffix(file, statusSuffix):
+		case temporary(file) || strings.HasSuffix(file, statusSuffix) || slices.Contains(d.varFiles, file):
 		case d.isFolder(entry):
 			folders[file] = true
 			sources = append(sources, d.inFolder(file)...)

@@ -24,6 +24,7 @@ func (w *Watcher) pass(ctx context.Context) time.Time {
 	next := now.Add(w.rescan)
 	markerErr := w.dir.readMarker()
 	sources, folders, err := w.dir.list()
+	w.unreadable = err
 	w.trouble.log(w.Log, cmp.Or(err, markerErr))
 	if err == nil {
 		w.refresh(ctx, sources, folders)
@@ -75,7 +76,9 @@ func (w *Watcher) refresh(ctx context.Context, sources []source, folders map[str
 		}
 		current[from.path] = in
 		for name := range in.seen {
-			folders[filepath.Dir(name)] = true
+			if filepath.IsLocal(name) {
+				folders[filepath.Dir(name)] = true
+			}
 		}
 	}
 	w.dropIns = current

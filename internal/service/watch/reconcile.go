@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"seedd/internal/report"
@@ -17,7 +18,7 @@ import (
 
 // reconcile brings one name's job and status file into line with its drop-in, if it has one.
 func (w *Watcher) reconcile(ctx context.Context, s *slot, c claim, now time.Time) error {
-	s.lookAgain = time.Time{}
+	s.lookAgain, s.current = time.Time{}, c.dropIn
 	var err error
 	if c.dropIn != nil {
 		err = w.decide(ctx, s, c, now)
@@ -25,15 +26,19 @@ func (w *Watcher) reconcile(ctx context.Context, s *slot, c claim, now time.Time
 		s.missingSince = time.Time{}
 		err = w.forgetIfOld(ctx, s)
 	}
+	w.startFollowing(ctx, s)
+	if s.stale {
+		err = errors.Join(err, w.publish(ctx, s))
+	}
+	return err
+}
+
+func (w *Watcher) startFollowing(ctx context.Context, s *slot) {
 	if s.Status.ID != "" && !s.Status.Ended() && !s.following {
 		s.following = true
 		job := s.Status.Job
 		w.followers.Go(func() { w.follow(ctx, s, job) })
 	}
-	if s.stale {
-		err = errors.Join(err, w.publish(ctx, s))
-	}
-	return err
 }
 
 func (w *Watcher) decide(ctx context.Context, s *slot, c claim, now time.Time) error {
@@ -66,7 +71,7 @@ func (w *Watcher) decide(ctx context.Context, s *slot, c claim, now time.Time) e
 	s.refuse(c.dropIn, faults, w.Log)
 	s.stale = s.stale || missing || (s.refusal == nil && s.Status.Ended() && s.ShownIn != w.dir.marker)
 	if wanted && len(faults) == 0 {
-		return w.apply(ctx, s, c.dropIn)
+		return w.apply(ctx, s, c.dropIn, nil)
 	}
 	return nil
 }
@@ -111,11 +116,12 @@ func (s *slot) refuse(in *dropIn, faults diag.List, log *slog.Logger) {
 	}
 }
 
-func (w *Watcher) apply(ctx context.Context, s *slot, in *dropIn) error {
-	request := in.job
+func (w *Watcher) apply(ctx context.Context, s *slot, in *dropIn, skip []string) error {
+	request, order := in.job, in.order
+	order.Skip = skip
 	// After a crash before the record is saved, the same key finds this job again.
-	request.Origin, request.Key = in.origin(), s.Status.ID+" "+in.path+" "+in.digest
-	job, err := in.order.Submit(ctx, w.Queue, request)
+	request.Origin, request.Key = in.origin(), s.Status.ID+" "+in.path+" "+in.digest+strings.Join(skip, " ")
+	job, err := order.Submit(ctx, w.Queue, request)
 	if err != nil {
 		s.stale = false // the old job's status would pass for an answer
 		s.lookAgain = time.Now().Add(w.Settle)

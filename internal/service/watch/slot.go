@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"seedd/internal/report"
 	"seedd/internal/service/database"
 	"seedd/internal/service/jobs"
 )
@@ -22,6 +23,8 @@ type Status struct {
 	jobs.Job
 	Source string `json:"source"`
 	Digest string `json:"digest"` // of the manifest and the files that it names
+	// Drift is what the last plan of --reconcile found and cannot mend.
+	Drift *report.Report `json:"drift,omitempty"`
 }
 
 // record is what the database remembers of a name.
@@ -35,6 +38,7 @@ type record struct {
 type slot struct {
 	name string
 	record
+	current *dropIn // nil once the name has left the directory
 	refusal *Status // shown in place of the job
 
 	stale        bool    // the status file has to be written
@@ -65,7 +69,9 @@ func loadSlots(ctx context.Context, db *database.DB) (map[string]*slot, error) {
 		if s.name, err = url.PathUnescape(name); err != nil {
 			return err
 		}
-		return json.Unmarshal(text, &s.record)
+		err = json.Unmarshal(text, &s.record)
+		s.Status.Drift = nil // only a new plan can tell
+		return err
 	}, `SELECT name, record FROM seedd_dropins`)
 	for i := range all {
 		slots[all[i].name] = &all[i]
@@ -103,7 +109,7 @@ func (w *Watcher) adopt(s *slot, digest string) {
 	text, err := w.dir.read(s.file())
 	if err == nil && json.Unmarshal(text, &found) == nil && uuid.Validate(found.ID) == nil && found.Ended() &&
 		found.Digest == digest {
-		s.Status = found
+		s.Status = Status{Job: found.Job, Source: found.Source, Digest: digest}
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"seedd/internal/service/database"
 	"seedd/internal/service/jobs"
+	"seedd/internal/service/runner"
 )
 
 // DefaultSettle is the default of Config.Settle.
@@ -31,6 +32,12 @@ type Config struct {
 	Queue *jobs.Queue
 	Log   *slog.Logger
 
+	VarFiles []string // for every manifest; later ones win
+
+	// Reconcile, unless zero, is how often Drift is asked about each manifest.
+	Reconcile time.Duration
+	Drift     func(ctx context.Context, order runner.Order, stack string) runner.Drift
+
 	Settle time.Duration // how long files must stay as they are before they are applied
 	rescan time.Duration // how often to look without being notified
 }
@@ -38,19 +45,21 @@ type Config struct {
 // Watcher keeps one directory applied. Run's goroutine owns all of it.
 type Watcher struct {
 	Config
-	dir       *directory
-	notifier  *notifier
-	dropIns   map[string]*dropIn // by source
-	slots     map[string]*slot   // by name
-	trouble   complaint
-	updates   chan update
-	followers sync.WaitGroup
+	dir        *directory
+	notifier   *notifier
+	dropIns    map[string]*dropIn // by source
+	slots      map[string]*slot   // by name
+	unreadable error              // why the last pass could not list the directory
+	trouble    complaint
+	shared     shared
+	updates    chan update
+	followers  sync.WaitGroup
 }
 
 // New reads what was applied before. The directory must exist.
 func New(ctx context.Context, config Config) (*Watcher, error) {
 	config.Settle, config.rescan = cmp.Or(config.Settle, DefaultSettle), cmp.Or(config.rescan, defaultRescan)
-	dir, err := newDirectory(config.Dir)
+	dir, err := newDirectory(config.Dir, config.VarFiles)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +86,7 @@ func (w *Watcher) Run(ctx context.Context) {
 	}
 	// News of a job needs no pass, which would make the work grow with the square of the directory's size.
 	informed, gathered := map[string]*slot{}, (<-chan time.Time)(nil)
+	reconcile, reviews := time.Tick(w.Reconcile), (<-chan review)(nil)
 	for {
 		select {
 		case <-ctx.Done():
@@ -97,8 +107,21 @@ func (w *Watcher) Run(ctx context.Context) {
 		case <-gathered:
 			w.publishNews(ctx, informed)
 			clear(informed)
+			w.shareTroubles(ctx)
+		case <-reconcile:
+			if reviews == nil {
+				reviews = w.startReviews(ctx)
+			}
+		case r, more := <-reviews:
+			if !more {
+				reviews = nil
+				w.shareTroubles(ctx)
+			} else {
+				r.slot.trouble.log(w.Log, w.mend(ctx, r), "name", r.slot.name)
+			}
 		case <-timer.C:
 			due = w.pass(ctx)
+			w.shareTroubles(ctx)
 			timer.Reset(max(time.Until(due), passGap))
 		}
 	}
