@@ -67,7 +67,6 @@ their paths. Seeds hold secrets, so only their owner may read the files.`,
 	cmd.Flags().StringSliceVar(&only, "vm", nil, "only the VM or group of this `NAME` (repeatable)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the paths, hashes and sizes as JSON")
 	in.register(cmd)
-	takeOnlySeeds(cmd)
 	return cmd
 }
 

@@ -21,9 +21,6 @@ type connection struct {
 	requestLog *slog.Logger
 }
 
-// changesNoVM is why a command that only reads refuses --parallel.
-const changesNoVM = "it limits how many VMs are changed at once, and this command changes none"
-
 func (c *connection) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&c.sim, "sim", false, "use a throw-away simulated cluster")

@@ -42,7 +42,7 @@ Exit status: 0 no check failed; 1 one did; 2 the manifest or the connection vari
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the diagnosis as JSON")
 	c.register(cmd)
 	in.register(cmd)
-	refuse(cmd, changesNoVM, "parallel")
+	tolerate(cmd, "parallel")
 	return cmd
 }
 
@@ -51,7 +51,7 @@ func examine(cmd *cobra.Command, args []string, c *connection, in *input) (resul
 	if len(args) > 0 || in.vmFlagInUse() != "" {
 		stack, err = in.load(cmd, args, false)
 	} else {
-		err = refuseGiven(cmd, "without a manifest", "name the manifest", append(renderFlags(), "stack")...)
+		warnIdle(cmd, "doctor without a manifest", append(renderFlags(), "stack")...)
 	}
 	if err != nil {
 		return result, err

@@ -20,6 +20,11 @@ Only VMs that carry the stack's mark are touched. The manifest's vars and files 
   seedd down --name web`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			req.Scope, req.Source, err = in.existing(cmd, args)
+			// It would read as a filter, and the whole stack would go.
+			if flag := in.vmFlagInUse(); flag != "" && err == nil && !cmd.Flags().Changed("name") {
+				err = inputError("--"+flag+" does not choose among a stack's VMs",
+					"name one VM with --name, or leave it out to remove them all")
+			}
 			return s.run(cmd, req, err)
 		},
 	}
@@ -27,6 +32,6 @@ Only VMs that carry the stack's mark are touched. The manifest's vars and files 
 	s.register(cmd)
 	s.registerServer(cmd)
 	in.register(cmd)
-	takeOnlyNames(cmd, "name", "vmid")
+	tolerateAllBut(cmd, "name", "vmid")
 	return cmd
 }

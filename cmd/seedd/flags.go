@@ -4,56 +4,54 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"seedd/internal/report/diag"
 )
 
-// unusedNote is the annotation that says why a command refuses a flag.
-const unusedNote = "seedd-unused"
+// idleNote is the annotation of a flag that a command only tolerates.
+const idleNote = "seedd-idle"
 
-// refuse takes flags from a command that shares them with others but would ignore them. They still parse, so that
-// whoever copies up's command line is told why.
-func refuse(cmd *cobra.Command, why string, names ...string) {
+// tolerate hides flags that have no effect on a command, but that scripts pass to every command alike.
+func tolerate(cmd *cobra.Command, names ...string) {
 	for _, name := range names {
-		flag := cmd.Flags().Lookup(name)
-		flag.Hidden, flag.Annotations = true, map[string][]string{unusedNote: {why}}
+		cmd.Flags().Lookup(name).Hidden = true
+		_ = cmd.Flags().SetAnnotation(name, idleNote, nil) // it fails only for a flag that does not exist
 	}
 }
 
-// refuseGiven is refuse for flags that only some forms of a command would ignore.
-func refuseGiven(cmd *cobra.Command, form, hint string, names ...string) error {
-	if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 {
-		return inputError(fmt.Sprintf("%s %s has no use for --%s", cmd.Name(), form, names[i]), hint)
+// warnIdle says which of these flags were given to a form of the command on which they have no effect.
+func warnIdle(cmd *cobra.Command, form string, names ...string) {
+	given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !cmd.Flags().Changed(name) })
+	if len(given) > 0 {
+		message := fmt.Sprintf("%s has no use for --%s", form, strings.Join(given, ", --"))
+		printFindings(cmd, diag.List{{Severity: diag.Warning, Message: message}})
 	}
-	return nil
 }
 
-// checkFlags refuses a command line of which some part would have no effect.
+// checkFlags refuses a command line that leaves in doubt what may be destroyed, and warns of idle flags.
 func checkFlags(cmd *cobra.Command, line []string) error {
-	if cmd.DisableFlagParsing {
-		return nil
+	if err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil || cmd.DisableFlagParsing {
+		return err
 	}
-	var first error
-	given := map[string]bool{}
+	var idle, stacks []string
 	err := cmd.Flags().ParseAll(line, func(flag *pflag.Flag, value string) error {
-		first = cmp.Or(first, checkFlag(cmd, flag, value, given[flag.Name]))
-		given[flag.Name] = true
+		if _, isIdle := flag.Annotations[idleNote]; isIdle && !slices.Contains(idle, flag.Name) {
+			idle = append(idle, flag.Name)
+		}
+		if flag.Name == "stack" {
+			stacks = append(stacks, value)
+		}
 		return nil
 	})
-	return cmp.Or(err, first, cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+	if mayDestroy(cmd) && len(slices.Compact(stacks)) > 1 {
+		return inputError("--stack was given more than once", "give one stack at a time")
+	}
+	warnIdle(cmd, cmd.Name(), idle...)
+	return err
 }
 
-func checkFlag(cmd *cobra.Command, flag *pflag.Flag, value string, again bool) error {
-	_, repeatable := flag.Value.(pflag.SliceValue)
-	switch why := flag.Annotations[unusedNote]; {
-	case why != nil:
-		return inputError(fmt.Sprintf("%s has no use for --%s", cmd.Name(), flag.Name), "leave it out: "+why[0])
-	case again && !repeatable && flag.Value.Type() != "bool":
-		return inputError(fmt.Sprintf("--%s was given more than once", flag.Name), "give it once")
-	// An unset shell variable must not widen a choice. For serve, empty means none, and --stack has its own errors.
-	case value == "" && cmd.Name() != "serve" && flag.Name != "stack":
-		return inputError(fmt.Sprintf("--%s is empty", flag.Name), "give it a value, or leave it out")
-	}
-	return nil
-}
+func mayDestroy(cmd *cobra.Command) bool { return cmd.Flags().Lookup("yes") != nil }

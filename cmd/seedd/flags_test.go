@@ -37,6 +37,7 @@ type form struct {
 	line    string
 	uses    string // giving the flag, or leaving it out, changes what is printed or what the cluster holds
 	checks  string // the flag is input to be judged, so a wrong value is found
+	warns   string // a warning names the flag, and all else is as without it
 	refuses string // exit status 2, the flag's name, and no request
 	// untried flags have no effect that one short run shows. Tests of their own cover them.
 	untried string
@@ -58,54 +59,54 @@ func forms() []form {
 			refuses: ofAnyVM + "name",
 			samples: map[string]string{"yes": "--prune | --yes", "prune": "--yes | --prune"}},
 		{line: "plan --name=db --stack=shop --template=debian-12",
-			uses:    ofVars + ofLocal + ofOutput + "name stack server prune start exit-code",
-			checks:  ofAnyVM,
-			refuses: "parallel", untried: "quiet",
+			uses:   ofVars + ofLocal + ofOutput + "name stack server prune start exit-code",
+			checks: ofAnyVM,
+			warns:  "parallel", untried: "quiet",
 			samples: map[string]string{"exit-code": "--prune | --exit-code"}},
 		{line: "down --stack=shop --yes", writes: true,
-			uses:    ofLocal + ofOutput + "stack name server quiet yes",
-			checks:  "parallel",
-			refuses: ofAnyVM + ofVars},
+			uses:   ofLocal + ofOutput + "stack name server quiet yes",
+			checks: "parallel",
+			warns:  ofVars, refuses: ofAnyVM},
 		{line: "down --name=db --stack=shop --yes", writes: true,
-			uses:    ofLocal + ofOutput + "stack name vmid server quiet yes",
-			checks:  "parallel",
-			refuses: ofSeeds + ofPlace + ofVM + ofVars, samples: map[string]string{"vmid": lostVM}},
+			uses:   ofLocal + ofOutput + "stack name vmid server quiet yes",
+			checks: "parallel",
+			warns:  ofSeeds + ofPlace + ofVM + ofVars, samples: map[string]string{"vmid": lostVM}},
 		{line: "down shop.yaml --yes", writes: true,
-			uses:    ofLocal + ofOutput + "stack server quiet yes",
-			checks:  "parallel",
-			refuses: ofAnyVM + ofVars + "name"},
+			uses:   ofLocal + ofOutput + "stack server quiet yes",
+			checks: "parallel",
+			warns:  ofVars, refuses: ofAnyVM + "name"},
 		{line: "ls",
-			uses:    ofLocal + ofOutput + "stack name server",
-			refuses: ofAnyVM + ofVars + "parallel", untried: "quiet"},
+			uses:  ofLocal + ofOutput + "stack name server",
+			warns: ofAnyVM + ofVars + "parallel", untried: "quiet"},
 		{line: "ls --stack=other",
-			uses:    ofLocal + ofOutput + "stack server",
-			refuses: ofAnyVM + ofVars + "name parallel", untried: "quiet"},
+			uses:  ofLocal + ofOutput + "stack server",
+			warns: ofAnyVM + ofVars + "name parallel", untried: "quiet"},
 		{line: "gc --all --yes", writes: true,
 			uses:   ofLocal + ofOutput + "all yes dry-run grace pushed",
 			checks: "parallel", refuses: "stack", untried: "quiet"},
 		{line: "gc --stack=shop --dry-run", writes: true,
-			uses:    ofLocal + ofOutput + "stack dry-run grace pushed",
-			refuses: "all yes parallel", untried: "quiet"},
+			uses:  ofLocal + ofOutput + "stack dry-run grace pushed",
+			warns: "yes parallel", refuses: "all", untried: "quiet"},
 		{line: "push --name=new", writes: true,
 			uses:   ofSeeds + ofPlace + ofVars + ofLocal + ofOutput + "name stack quiet terraform",
-			checks: "parallel", refuses: ofVM + "vmid file",
+			checks: ofVM + "vmid parallel", refuses: "file",
 			samples: map[string]string{"storage": "--storage=local"}},
 		{line: "push --file=any.iso", writes: true,
-			uses:    ofPlace + ofLocal + ofOutput + "file quiet terraform",
-			refuses: ofSeeds + ofVM + ofVars + "name stack vmid parallel",
+			uses:  ofPlace + ofLocal + ofOutput + "file quiet terraform",
+			warns: ofVars + "stack parallel", refuses: ofSeeds + ofVM + "name vmid",
 			samples: map[string]string{"storage": "--storage=local"}},
 		{line: "check --name=new",
 			uses: ofVars + "name stack json", checks: ofAnyVM},
 		{line: "render --name=new",
-			uses: ofSeeds + ofVars + "name stack json file vm", refuses: ofPlace + ofVM + "vmid",
+			uses: ofSeeds + ofVars + "name stack json file vm", checks: ofPlace + ofVM + "vmid",
 			samples: map[string]string{"file": "--file=meta-data"}},
 		{line: "build --name=new",
-			uses: ofSeeds + ofVars + "name stack json output vm", refuses: ofPlace + ofVM + "vmid"},
+			uses: ofSeeds + ofVars + "name stack json output vm", checks: ofPlace + ofVM + "vmid"},
 		{line: "doctor --name=new --template=debian-12",
-			uses: ofVars + ofLocal + "name json", checks: ofAnyVM + "stack", refuses: "parallel"},
+			uses: ofVars + ofLocal + "name json", checks: ofAnyVM + "stack", warns: "parallel"},
 		{line: "doctor",
-			uses: ofLocal + "name json", refuses: ofAnyVM + ofVars + "stack parallel"},
-		{line: "health http://127.0.0.1:1/healthz", refuses: "insecure"},
+			uses: ofLocal + "name json", warns: ofVars + "stack parallel", refuses: ofAnyVM},
+		{line: "health http://127.0.0.1:1/healthz", warns: "insecure"},
 		{line: "jobs ls", untried: "server json stack state limit"},
 		{line: "jobs show", untried: "server json follow"},
 		{line: "jobs cancel", untried: "server json"},
@@ -272,7 +273,7 @@ func TestEveryFlagOfEveryCommandIsClassified(t *testing.T) {
 		covered[cmd.CommandPath()] = true
 		var has []string
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) { has = append(has, flag.Name) })
-		listed := strings.Fields(f.uses + " " + f.checks + " " + f.refuses + " " + f.untried)
+		listed := strings.Fields(strings.Join([]string{f.uses, f.checks, f.warns, f.refuses, f.untried}, " "))
 		if slices.Sort(has); !slices.Equal(has, slices.Sorted(slices.Values(listed))) {
 			t.Errorf("%s has the flags\n%q, but its form lists\n%q", f.line, has, slices.Sorted(slices.Values(listed)))
 		}
@@ -288,9 +289,12 @@ func TestEveryFlagOfEveryCommandIsClassified(t *testing.T) {
 	}
 }
 
-func TestEveryFlagIsUsedOrRefused(t *testing.T) {
+func TestEveryFlagIsUsedOrRefusedOrNamedAsIdle(t *testing.T) {
 	t.Parallel()
 	for _, f := range forms() {
+		if f.uses+f.warns == "" {
+			continue // it serves until it is stopped
+		}
 		t.Run(f.line, func(t *testing.T) { f.try(t, false) })
 		if commandOf(t, f.line).Flags().Lookup("server") != nil && strings.Contains(f.uses, "sim") {
 			t.Run(f.line+" through a server", func(t *testing.T) { f.try(t, true) })
@@ -302,10 +306,11 @@ func (f form) try(t *testing.T, throughServer bool) {
 	t.Parallel()
 	shared, line := newShop(t, throughServer), strings.Fields(f.line)
 	uses, checks, refuses := strings.Fields(f.uses), strings.Fields(f.checks), strings.Fields(f.refuses)
+	warns := strings.Fields(f.warns)
 	if local := []string{"sim", "scenario", "parallel"}; throughServer {
 		isLocal := func(flag string) bool { return slices.Contains(local, flag) }
 		uses, checks = slices.DeleteFunc(uses, isLocal), slices.DeleteFunc(checks, isLocal)
-		refuses = append(refuses, local...)
+		warns, refuses = slices.DeleteFunc(warns, isLocal), append(refuses, local...)
 	}
 	for _, flag := range refuses {
 		sample := strings.Fields(f.sample(flag))
@@ -322,22 +327,40 @@ func (f form) try(t *testing.T, throughServer bool) {
 			t.Errorf("%q is not found: status %d\n%s", wrong, status, output)
 		}
 	}
-	f.tryUsed(t, uses, func(line []string) string {
+	outcome := func(line []string) string {
 		if f.writes {
 			return newShop(t, throughServer).outcome(line)
 		}
 		return shared.outcome(line)
-	})
+	}
+	plain := outcome(line)
+	f.tryUsed(t, uses, plain, outcome)
+	f.tryIdle(t, warns, plain, outcome)
+}
+
+// tryIdle gives all of the flags at once, as a script would.
+func (f form) tryIdle(t *testing.T, flags []string, plain string, outcome func([]string) string) {
+	line := strings.Fields(f.line)
+	for _, flag := range flags {
+		sample := strings.Fields(f.sample(flag))
+		line = overlay(line, sample[len(sample)-1])
+	}
+	got, warning := outcome(line), regexp.MustCompile(`\nwarning: .* has no use for .*`)
+	warned := strings.Fields(strings.ReplaceAll(strings.Join(warning.FindAllString(got, -1), ""), ",", ""))
+	for _, flag := range flags {
+		if !slices.Contains(warned, "--"+flag) {
+			t.Errorf("--%s is ignored in silence:\n%s", flag, got)
+		}
+	}
+	if warning.ReplaceAllString(got, "") != plain {
+		t.Errorf("%q gives:\n%s\n\nand without those flags:\n%s", line, got, plain)
+	}
 }
 
 func isWrite(r pvesim.Request) bool { return r.Method != http.MethodGet }
 
-func (f form) tryUsed(t *testing.T, flags []string, outcome func([]string) string) {
-	if len(flags) == 0 {
-		return
-	}
+func (f form) tryUsed(t *testing.T, flags []string, plain string, outcome func([]string) string) {
 	line := strings.Fields(f.line)
-	plain := outcome(line)
 	if again := outcome(line); again != plain {
 		t.Fatalf("two runs differ by themselves, so a difference proves nothing:\n%s\n\n%s", plain, again)
 	}
@@ -356,23 +379,39 @@ func (f form) tryUsed(t *testing.T, flags []string, outcome func([]string) strin
 	}
 }
 
-func TestNoPartOfACommandLineIsDropped(t *testing.T) {
+func TestWhatIsToBeDestroyedIsNeverLeftInDoubt(t *testing.T) {
 	t.Parallel()
-	s := newShop(t, true)
-	s.env, s.flags = append(s.env, "SEEDD_SERVER="+strings.TrimPrefix(s.flags[0], "--server=")), nil
+	s := newShop(t, false)
 	for line, complaint := range map[string]string{
-		"down --stack=other --stack=shop --yes":                "--stack was given more than once",
-		"down --name=db --stack= --yes":                        "--stack is empty",
-		"down --stack=shop --server= --yes":                    "--server is empty",
-		"down --stack=shop --parallel=2 --yes":                 "has no use for --parallel",
-		"gc --all --stack= --yes":                              "either --stack",
-		"render shop.yaml --vm=":                               "--vm is empty",
-		"push shop.yaml --node=":                               "--node is empty",
-		"push shop.yaml --storage=local --seed-storage=cephfs": "several storages",
+		"down --stack=other --stack=shop --yes":      "--stack was given more than once",
+		"down --stack=shop --name=a --name=db --yes": "--name was given 2 times",
+		"down --stack=shop --name= --yes":            "cannot be a VM's name",
+		"down --name=db --stack= --yes":              "--stack is empty",
+		"gc --all --stack= --yes":                    "either --stack",
 	} {
 		s.begin(line).exits(2, complaint)
 	}
 	if destroyed := s.Count(pvesim.VMDestroyed); destroyed != 0 {
 		t.Errorf("%d VMs were destroyed", destroyed)
 	}
+}
+
+func TestTheFirstReleasesCommandLinesStillWork(t *testing.T) {
+	t.Parallel()
+	s := servicetest.Start(t)
+	p := newPipeline(t, s.Client, sampleFiles())
+	p.env = append(p.env, proxmoxVariables(s.Cluster)...)
+	const vm = " --name new --stack ci --template debian-12 --cores 2 --user-data var.tmpl --var word=a --strict"
+	for _, command := range []string{"check", "render", "build", "push", "doctor", "plan", "up", "ls"} {
+		p.begin(command + vm).exits(0)
+	}
+	s.Holds("ci/new")
+	p.begin("down --yes"+vm).exits(0, "down has no use for --template, --cores, --user-data, --var, --strict")
+	p.begin("up shop.yaml --var word=a --parallel 2 --timeout 1ns --timeout 1h").exits(0, "no use for --parallel")
+	p.begin("plan shop.yaml --var word=a --server= --stack= --parallel 2 --exit-code").exits(0)
+	p.begin("push shop.yaml --node= --storage local-lvm --seed-storage local").exits(0, "local:iso/")
+	p.begin("gc --all --grace 0s --pushed --dry-run --yes").exits(0, "to remove")
+	s.Holds("shop/db", "shop/new")
+	p.begin("down shop.yaml --var word=a --yes").exits(0)
+	s.Holds()
 }

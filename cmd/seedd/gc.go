@@ -29,8 +29,8 @@ cluster names. What cannot be proved unused is kept, with the reason.`,
 					"give either --stack STACK or --all")
 			case gc.Grace < 0:
 				err = inputError("--grace cannot be negative", "give a duration such as 24h")
-			case err == nil && gc.DryRun:
-				err = refuseGiven(cmd, "--dry-run", "leave it out: a dry run removes nothing", "yes", "parallel")
+			case gc.DryRun:
+				warnIdle(cmd, "gc --dry-run", "yes", "parallel")
 			}
 			if gc.Scope = engine.WholeStack(stack); all {
 				gc.Scope = engine.EveryStack()

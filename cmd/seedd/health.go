@@ -24,8 +24,8 @@ func newHealth() *cobra.Command {
 			if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
 				return inputError("that is not an HTTP URL", "give one such as http://127.0.0.1:8080/healthz")
 			}
-			if insecure && address.Scheme == "http" {
-				return refuseGiven(cmd, "of an http URL", "leave it out, or write https://", "insecure")
+			if address.Scheme == "http" {
+				warnIdle(cmd, "health of an http URL", "insecure")
 			}
 			request := (&http.Request{Method: http.MethodGet, URL: address, Close: true}).WithContext(cmd.Context())
 			client := http.Client{

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -94,8 +93,7 @@ func (in *input) existing(cmd *cobra.Command, args []string) (engine.Scope, engi
 			return engine.Scope{}, engine.Source{},
 				inputError("no VMs were named", "give a manifest, --stack STACK for all of a stack's, or --name NAME")
 		}
-		err := refuseGiven(cmd, "of a whole stack", "to take one VM alone, name it with --name", "vmid")
-		return engine.WholeStack(in.stack), engine.Source{}, cmp.Or(err, checkStack(in.stack))
+		return engine.WholeStack(in.stack), engine.Source{}, checkStack(in.stack)
 	}
 	src, opts, err := in.source(cmd, args)
 	if err != nil {
@@ -121,7 +119,7 @@ func (in *input) source(cmd *cobra.Command, args []string) ([]byte, manifest.Opt
 	opts := manifest.Options{
 		File: manifest.Flags, Stack: in.stack, Strict: in.strict, NoLint: in.noLint, ReadFile: fileReader(cmd),
 	}
-	if in.stack == "" && cmd.Flags().Changed("stack") {
+	if in.stack == "" && cmd.Flags().Changed("stack") && mayDestroy(cmd) {
 		return nil, opts, inputError("--stack is empty", "give it a value, or leave it out")
 	}
 	if n := in.stdinReaders(args); n > 1 {

@@ -22,8 +22,8 @@ A half-made VM shows as incomplete.`,
 				scope, _, err = in.existing(cmd, args)
 				scope = engine.WholeStack(scope.Stack())
 			}
-			if err == nil && in.stack != "" {
-				err = refuseGiven(cmd, "--stack", "leave one out: ls lists whole stacks", "name")
+			if in.stack != "" {
+				warnIdle(cmd, "ls --stack", "name")
 			}
 			return s.run(cmd, engine.Request{Command: engine.List, Scope: scope}, err)
 		},
@@ -31,8 +31,8 @@ A half-made VM shows as incomplete.`,
 	s.register(cmd)
 	s.registerServer(cmd)
 	in.register(cmd)
-	takeOnlyNames(cmd, "name")
-	refuse(cmd, changesNoVM, "parallel")
+	tolerateAllBut(cmd, "name")
+	tolerate(cmd, "parallel")
 	cmd.Flags().Lookup("name").Usage = "the stack that up made for a VM of this `NAME`"
 	return cmd
 }

@@ -16,22 +16,19 @@ import (
 type vmFlag struct {
 	name, key, usage string
 	isList           bool // takes commas too
-	inSeed           bool // the seed files depend on it
 }
 
 func vmFlags() []vmFlag {
 	return []vmFlag{
-		{name: "name", inSeed: true,
-			usage: "one VM's `NAME`, in place of a manifest; also its stack unless --stack is given"},
+		{name: "name", usage: "one VM's `NAME`, in place of a manifest; also its stack unless --stack is given"},
 		{name: "template", usage: "the Proxmox template to clone, by `NAME` or VMID"},
-		{name: "user-data", key: "user_data_file", inSeed: true, usage: "user-data `FILE`, or - for standard input"},
-		{name: "network-config", key: "network_config_file", inSeed: true, usage: "network-config `FILE`"},
-		{name: "meta-data", key: "meta_data_file", inSeed: true, usage: "meta-data `FILE`"},
-		{name: "vendor-data", key: "vendor_data_file", inSeed: true, usage: "vendor-data `FILE`"},
-		{name: "user", inSeed: true, usage: "the guest's user `NAME`, without --user-data"},
-		{name: "ssh-key", key: "ssh_keys", inSeed: true,
-			usage: "a public `KEY` for that user, or a file of them (repeatable)"},
-		{name: "domain", inSeed: true, usage: "the guest's `DOMAIN`, which follows its name in its FQDN"},
+		{name: "user-data", key: "user_data_file", usage: "user-data `FILE`, or - for standard input"},
+		{name: "network-config", key: "network_config_file", usage: "network-config `FILE`"},
+		{name: "meta-data", key: "meta_data_file", usage: "meta-data `FILE`"},
+		{name: "vendor-data", key: "vendor_data_file", usage: "vendor-data `FILE`"},
+		{name: "user", usage: "the guest's user `NAME`, without --user-data"},
+		{name: "ssh-key", key: "ssh_keys", usage: "a public `KEY` for that user, or a file of them (repeatable)"},
+		{name: "domain", usage: "the guest's `DOMAIN`, which follows its name in its FQDN"},
 		{name: "node", key: "nodes", isList: true, usage: "the `NODE` to create it on, or several to choose from"},
 		{name: "vmid", usage: "a fixed `VMID`"},
 		{name: "storage", usage: "the `STORAGE` for a full clone's disks"},
@@ -41,12 +38,11 @@ func vmFlags() []vmFlag {
 		{name: "memory", usage: "memory `SIZE`, such as 8G"},
 		{name: "disk", usage: "the boot disk's `SIZE`, such as 100G"},
 		{name: "tag", key: "tags", isList: true, usage: "a `TAG` to add (repeatable)"},
-		{name: "bridge", inSeed: true, usage: "the first NIC's `BRIDGE`"},
-		{name: "vlan", inSeed: true, usage: "the first NIC's `VLAN` tag"},
-		{name: "address", isList: true, inSeed: true,
-			usage: "the first NIC's `ADDRESS` in CIDR form, or dhcp (repeatable)"},
-		{name: "gateway", inSeed: true, usage: "the IPv4 gateway's `ADDRESS`"},
-		{name: "dns", isList: true, inSeed: true, usage: "a name server's `ADDRESS` (repeatable)"},
+		{name: "bridge", usage: "the first NIC's `BRIDGE`"},
+		{name: "vlan", usage: "the first NIC's `VLAN` tag"},
+		{name: "address", isList: true, usage: "the first NIC's `ADDRESS` in CIDR form, or dhcp (repeatable)"},
+		{name: "gateway", usage: "the IPv4 gateway's `ADDRESS`"},
+		{name: "dns", isList: true, usage: "a name server's `ADDRESS` (repeatable)"},
 		{name: "wait", usage: "the `STAGE` to wait for: none, agent, address or cloud-init"},
 		{name: "on-change", key: "on_change",
 			usage: "the `ACTION` when the seed or the template differs: refuse, reseed or replace"},
@@ -57,22 +53,12 @@ func vmFlags() []vmFlag {
 // renderFlags say how a manifest's seed files are made and checked.
 func renderFlags() []string { return []string{"var", "var-file", "strict", "no-lint"} }
 
-// takeOnlyNames refuses the flags that describe a VM, but for these, in a command that deals with VMs as they are.
-func takeOnlyNames(cmd *cobra.Command, names ...string) {
-	why := cmd.Name() + " only needs to know which VMs are meant"
-	refuse(cmd, why, renderFlags()...)
+// tolerateAllBut lets up's command line work for a command that needs only these of a VM's flags.
+func tolerateAllBut(cmd *cobra.Command, needed ...string) {
+	tolerate(cmd, renderFlags()...)
 	for _, flag := range vmFlags() {
-		if !slices.Contains(names, flag.name) {
-			refuse(cmd, why, flag.name)
-		}
-	}
-}
-
-// takeOnlySeeds refuses the flags that no seed depends on, but for these, in a command that makes no VM.
-func takeOnlySeeds(cmd *cobra.Command, names ...string) {
-	for _, flag := range vmFlags() {
-		if !flag.inSeed && !slices.Contains(names, flag.name) {
-			refuse(cmd, cmd.Name()+" makes no VM, and no seed depends on it", flag.name)
+		if !slices.Contains(needed, flag.name) {
+			tolerate(cmd, flag.name)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -9,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,16 +31,14 @@ They go to the nodes that --node or the manifest names, or else to all.`,
 		Example: `  seedd push web.yaml
   seedd push --name web --user-data web.yaml --node pve2 --terraform
   seedd push --file debian-12.iso --storage local`,
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if s.table = printVolumes; terraform {
 				s.table = printForTerraform
 			}
-			req, err := in.takeDestination()
-			switch {
-			case err != nil:
-			case path != "":
+			req := in.takeDestination(cmd)
+			if cmd.Flags().Changed("file") {
 				req.File, err = pushedImage(cmd, args, &in, path, s.quiet)
-			default:
+			} else {
 				req.Scope, err = pushedSeeds(cmd, args, &in)
 			}
 			return s.run(cmd, req, err)
@@ -53,7 +49,10 @@ They go to the nodes that --node or the manifest names, or else to all.`,
 		"print a JSON object of names and volume ids, for Terraform's external data source")
 	s.register(cmd)
 	in.register(cmd)
-	takeOnlySeeds(cmd, "node", "storage", "seed-storage")
+	// These are only checked, like the same keys in a manifest.
+	for _, name := range strings.Fields("template vmid pool cores memory disk tag wait on-change ttl") {
+		cmd.Flags().Lookup(name).Hidden = true
+	}
 	cmd.Flags().Lookup("node").Usage = "the `NODE`s that need it (default: the manifest's, or all)"
 	cmd.Flags().Lookup("storage").Usage = "the ISO `STORAGE` to place it on; the same as --seed-storage"
 	cmd.MarkFlagsMutuallyExclusive("json", "terraform")
@@ -73,10 +72,7 @@ func pushedImage(cmd *cobra.Command, args []string, in *input, path string, quie
 		return nil, inputError("--file places an image as it is",
 			"leave out the manifest, and the flags that describe a VM")
 	}
-	const hint = "leave it out: the image is placed as it is, and belongs to no stack"
-	if err := refuseGiven(cmd, "--file", hint, append(renderFlags(), "stack", "parallel")...); err != nil {
-		return nil, err
-	}
+	warnIdle(cmd, "push --file", append(renderFlags(), "stack", "parallel")...)
 	const takesAWhile = 256 << 20
 	if info, err := os.Stat(path); err == nil && info.Size() >= takesAWhile && !quiet {
 		cmd.PrintErrf("Reading %q for its hash.\n", path)
@@ -86,15 +82,16 @@ func pushedImage(cmd *cobra.Command, args []string, in *input, path string, quie
 }
 
 // takeDestination claims the flags that say where, so that they also work beside a manifest.
-func (in *input) takeDestination() (engine.Request, error) {
+func (in *input) takeDestination(cmd *cobra.Command) engine.Request {
 	req := engine.Request{Command: engine.Push, Nodes: *in.oneVM["node"]}
-	storages := slices.Compact(slices.Concat(*in.oneVM["storage"], *in.oneVM["seed-storage"]))
-	if len(storages) > 1 {
-		return req, inputError("push was given several storages", "give one --storage, or one --seed-storage")
+	for _, storage := range append(*in.oneVM["storage"], *in.oneVM["seed-storage"]...) {
+		req.Storage = storage
 	}
-	req.Storage = cmp.Or(storages...)
+	if cmd.Flags().Changed("seed-storage") {
+		warnIdle(cmd, "push --seed-storage", "storage")
+	}
 	*in.oneVM["node"], *in.oneVM["storage"], *in.oneVM["seed-storage"] = nil, nil, nil
-	return req, nil
+	return req
 }
 
 // hashImage reads the file once for its name, and again for each upload, so it is never in memory.

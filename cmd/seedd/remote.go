@@ -26,9 +26,8 @@ func (s *session) serverURL() string {
 }
 
 func (s *session) dial(cmd *cobra.Command) (_ *remote.Client, release func(), err error) {
-	const ownLimit = "leave it out: the server has its own limit; or unset SEEDD_SERVER"
-	if err := refuseGiven(cmd, "through a server", ownLimit, "parallel"); err != nil {
-		return nil, nil, err
+	if !cmd.Flags().Lookup("parallel").Hidden { // or else that was said already
+		warnIdle(cmd, "a run through SEEDD_SERVER", "parallel")
 	}
 	var ca []byte
 	if file := os.Getenv("SEEDD_CA_FILE"); file != "" {

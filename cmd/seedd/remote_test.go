@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -182,4 +183,27 @@ func TestDownThroughAServerLooksAtTheManifestsVMID(t *testing.T) {
 	must(t, s.Configure(500, map[string]string{"name": "renamed", "tags": "mine"}))
 	p.begin("down later.yaml --yes").exits(0, "removed")
 	s.Holds()
+}
+
+func TestPushPlacesOneSeedAtATimeWithParallelOne(t *testing.T) {
+	t.Parallel()
+	cluster := servicetest.NewCluster(t, pvesim.Fast())
+	p := newPipeline(t, servicetest.Client{}, map[string]string{"m.yaml": "stack: shop\nvms: [{name: web, count: 4}]"})
+	p.env = proxmoxVariables(cluster)
+	p.begin("push m.yaml --parallel 1").exits(0)
+	var uploads int
+	for _, r := range cluster.Requests() {
+		if !strings.HasSuffix(r.Path, "/upload") {
+			continue
+		}
+		stored := slices.DeleteFunc(cluster.State().ISOs, func(v pvesim.VolumeState) bool {
+			return v.Changed.After(r.Time)
+		})
+		if uploads++; len(stored) < uploads-1 {
+			t.Errorf("upload %d began when %d seeds were stored", uploads, len(stored))
+		}
+	}
+	if uploads != 4 {
+		t.Errorf("%d uploads", uploads)
+	}
 }

@@ -70,7 +70,6 @@ func newRender() *cobra.Command {
 	cmd.Flags().StringVar(&file, "file", "", "only this `SEED-FILE`: "+strings.Join(seedFileNames(), ", "))
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the files as JSON")
 	in.register(cmd)
-	takeOnlySeeds(cmd)
 	return cmd
 }
 

@@ -120,10 +120,10 @@ func (f *serveFlags) check(cmd *cobra.Command) error {
 		return inputError("a limit is out of range", fmt.Sprintf("--workers takes 1 to %d, --drain and --reconcile "+
 			"0 or more, and --queue-limit, --timeout, --keep and --settle more than 0", jobs.MaxWorkers))
 	}
-	if f.Watch != "" {
-		return nil
+	if f.Watch == "" {
+		warnIdle(cmd, "serve without --watch", "settle", "var-file", "reconcile")
 	}
-	return refuseGiven(cmd, "without --watch", "give --watch DIR, or leave it out", "settle", "var-file", "reconcile")
+	return nil
 }
 
 // readAdminToken falls back on the client's variable, which the first release used for both.

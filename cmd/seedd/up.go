@@ -70,6 +70,6 @@ func newPlan() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with status 3 if there are changes")
 	f.register(cmd)
-	refuse(cmd, changesNoVM, "parallel")
+	tolerate(cmd, "parallel")
 	return cmd
 }

@@ -204,3 +204,27 @@ func TestADryRunNeverBecomesAJob(t *testing.T) {
 	}
 	s.Holds("shop/web", "shop/old")
 }
+
+func TestConsentDoesNotPassToALaterVMOfTheSameName(t *testing.T) {
+	t.Parallel()
+	s := servicetest.Start(t)
+	for _, kind := range []engine.Command{engine.Down, engine.Up} {
+		s.Succeeds("PUT /v1/stacks/shop", servicetest.Manifest("name: web"))
+		c, req := command(t, s.URL, "name: web")
+		if req.Command = kind; kind == engine.Up {
+			c, req = command(t, s.URL, "name: web, count: 0")
+			req.Prune = true
+		}
+		var shown report.VM
+		got := c.Do(t.Context(), req, engine.Controls{Ask: func(doomed report.Report) bool {
+			shown = doomed.VMs[0]
+			s.Succeeds("DELETE /v1/stacks/shop", "")
+			s.Succeeds("PUT /v1/stacks/shop", servicetest.Manifest("name: web"))
+			return true
+		}})
+		if !got.Refused() || len(shown.Loses) == 0 {
+			t.Errorf("%s showed %+v, and gave %+v", kind, shown, got)
+		}
+		s.Holds("shop/web")
+	}
+}
