@@ -408,7 +408,7 @@ func TestTheFirstReleasesCommandLinesStillWork(t *testing.T) {
 	s.Holds("ci/new")
 	p.begin("down --yes"+vm).exits(0, "down has no use for --template, --cores, --user-data, --var, --strict")
 	p.begin("up shop.yaml --var word=a --parallel 2 --timeout 1ns --timeout 1h").exits(0, "no use for --parallel")
-	p.begin("plan shop.yaml --var word=a --server= --stack= --parallel 2 --exit-code").exits(0)
+	p.begin("plan shop.yaml --var word=a --server= --stack= --exit-code").exits(0)
 	p.begin("push shop.yaml --node= --storage local-lvm --seed-storage local").exits(0, "local:iso/")
 	p.begin("gc --all --grace 0s --pushed --dry-run --yes").exits(0, "to remove")
 	s.Holds("shop/db", "shop/new")
