@@ -21,7 +21,7 @@ func (r *rendering) lint(entries []*entry) {
 }
 
 func (r *rendering) forLint(e *entry, vm VM) lint.VM {
-	seed := lint.VM{Name: vm.Name}
+	seed := lint.VM{Name: vm.Name, SSHKeys: vm.SSHKeys}
 	for _, nic := range vm.NICs {
 		seed.MACs = append(seed.MACs, nic.MAC)
 		seed.Networks = append(seed.Networks, fmt.Sprint(nic.Bridge, "/", nic.VLAN))

@@ -10,7 +10,6 @@ logging.disable()
 # The guest's NICs, under the names that Debian gives them on Proxmox.
 NICS = {"52:54:00:12:34:56": "ens18", "52:54:00:12:34:57": "ens19"}
 net.get_interfaces_by_mac = network_state.get_interfaces_by_mac = lambda *_, **__: NICS
-network_state.find_interface_name_from_mac = NICS.get
 # These only cost time, or need the guest's users.
 network_state.NetworkStateInterpreter.dump_network_state = lambda _: ""
 util.chownbyname = lambda *_: None
@@ -23,12 +22,14 @@ def render(name, config):
     os.mkdir(ROOT)
     renderer = renderers.NAME_TO_RENDERER[name].Renderer(SETTINGS.get(name))
     config = config.get("network", config)
-    net.extract_physdevs(config)
-    renderer.render_network_state(network_state.parse_net_config_data(config, renderer=renderer), target=ROOT)
+    renamed = {mac: new_name for mac, new_name, *_ in net.extract_physdevs(config)}
+    network_state.find_interface_name_from_mac = {**NICS, **renamed}.get
+    state = network_state.parse_net_config_data(config, skip_broken=False, renderer=renderer)
+    renderer.render_network_state(state, target=ROOT)
     if name == "netplan":
         run = subprocess.run([os.environ["NETPLAN_GENERATE"], "--root-dir", ROOT], capture_output=True, text=True)
         if run.returncode:
-            raise ValueError(run.stderr)
+            raise ValueError(run.stderr.partition("by others.")[2] or run.stderr)  # after a word on permissions
         shutil.rmtree(ROOT + "/etc")
     paths = sorted(os.path.join(folder, file) for folder, _, files in os.walk(ROOT) for file in files)
     return "".join(open(path).read() for path in paths if not os.path.islink(path))

@@ -107,6 +107,7 @@ func nameserver(c *checker, name string, node *yaml.Node) {
 
 func v2Address(c *checker, name string, node *yaml.Node) {
 	if node.Kind == yaml.MappingNode && len(node.Content) == 2 {
+		c.present(must(mapping), "what follows an address and a colon", node.Content[1])
 		node = node.Content[0] // an address with options
 	}
 	text, ok := c.addressText(name, node)
@@ -122,18 +123,11 @@ func v2Address(c *checker, name string, node *yaml.Node) {
 	}
 }
 
-func v2Destination(c *checker, name string, node *yaml.Node) {
-	if node.Value != "0/0" {
-		v1Network(c, name, node)
-	}
-}
-
 func v1Network(c *checker, name string, node *yaml.Node) {
-	if text, ok := c.addressText(name, node); ok && text != "default" {
-		if _, ok := parseLoosePrefix(text); !ok {
-			c.fail(at(node), name+" is not a network, so "+noNetwork,
-				"write default, or a network like 198.51.100.0/24")
-		}
+	if text, ok := c.addressText(name, node); ok && text == "default" {
+		c.warn(at(node), "cloud-init 22.4 or netplan fails on default here, so "+noNetwork, "write 0.0.0.0/0")
+	} else if _, valid := parseLoosePrefix(text); ok && !valid {
+		c.fail(at(node), name+" is not a network, so "+noNetwork, "write it like 198.51.100.0/24, or 0.0.0.0/0")
 	}
 }
 

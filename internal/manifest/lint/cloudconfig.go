@@ -17,7 +17,15 @@ func (c *checker) cloudConfig(text []byte) {
 	if root == nil || !c.want(mapping, "a cloud-config", root, "the guest ignores all of it") {
 		return
 	}
+	c.settings(root)
+}
+
+// settings checks a cloud-config's keys and values.
+func (c *checker) settings(root *yaml.Node) {
+	c.empty = diag.Warning
 	c.rules.cloudConfig(c, "cloud-config", root)
+	c.earlyOwners(root)
+	c.keysReachSomebody(root)
 	// Beside an fqdn, cloud-init turns the hostname into text itself.
 	if child(root, "fqdn") == nil {
 		c.apply(hostname, "hostname", child(root, "hostname"))
@@ -28,53 +36,6 @@ func (c *checker) cloudConfig(text []byte) {
 	c.replacedLists(root)
 }
 
-// cloudConfigRule knows every top-level key, and looks inside the modules that most files use.
-func cloudConfigRule() rule {
-	return mapOf(warnOfUnknown, keys{
-		"bootcmd runcmd": listOf(byShape(must(str), listOf(asWritten(diag.Warning)), must(str))),
-		"write_files":    listOf(fileRule()),
-		"packages": byShape(nil, listOf(byShape(must(str), listOf(asWritten(diag.Warning)), nil)),
-			must(list)),
-		"users":               byShape(should(str), listOf(byShape(must(str), nil, userRule())), usersAsMap),
-		"user":                byShape(should(str), should(str|mapping), userRule()),
-		"ssh_authorized_keys": listOf(authorizedKeys),
-		"password":            asWritten(diag.Error),
-		"chpasswd":            passwordsRule(),
-		"mounts":              listOf(all(should(list), byShape(nil, listOf(asWritten(diag.Warning)), nil))),
-		"power_state": all(needs("mode"), mapOf(warnOfUnknown, keys{
-			"mode": oneOf(diag.Error, "poweroff reboot halt"), "delay message timeout condition": nil,
-		})),
-		"network": belongsIn(NetworkConfig),
-
-		"fqdn timezone final_message": asWritten(diag.Warning),
-
-		"allow_public_ssh_keys apt_reboot_if_required apt_update apt_upgrade create_hostname_file " +
-			"disable_ec2_metadata " +
-			"disable_root manage_resolv_conf manual_cache_clean no_ssh_fingerprints package_reboot_if_required " +
-			"package_update package_upgrade prefer_fqdn_over_hostname preserve_hostname ssh_deletekeys " +
-			"ssh_quiet_keygen": flag,
-
-		"cloud_config_modules cloud_final_modules cloud_init_modules datasource_list " +
-			"fs_setup mount_default_fields": should(list),
-
-		"ansible apk_repos apt autoinstall ca-certs ca_certs chef datasource device_aliases disk_setup drivers fan " +
-			"growpart grub-dpkg grub_dpkg keyboard landscape lxd mcollective ntp output phone_home " +
-			"puppet random_seed reporting resolv_conf rh_subscription rpi salt_minion " +
-			"snap spacewalk ssh ssh_keys ssh_publish_hostkeys swap " +
-			"system_info ubuntu_advantage ubuntu_pro updates vendor_data wireguard yum_repos zypper": should(mapping),
-
-		"apt_pipelining authkey_hash byobu_by_default disable_root_opts groups hostname launch-index locale " +
-			"locale_configfile manage_etc_hosts merge_how merge_type migrate resize_rootfs rsyslog " +
-			"ssh_fp_console_blacklist ssh_genkeytypes ssh_import_id ssh_key_console_blacklist ssh_pwauth " +
-			"version yum_repo_dir": nil,
-
-		// Older spellings that still work.
-		"apt_ftp_proxy apt_http_proxy apt_https_proxy apt_mirror apt_preserve_sources_list apt_proxy apt_sources": nil,
-		// Read by cloudbase-init and by VyOS.
-		"set_hostname set_timezone vyos_config_commands": nil,
-	})
-}
-
 func fileRule() rule {
 	return all(needs("path"), encodedContent, mapOf(warnOfUnknown, keys{
 		"path content owner": must(str),
@@ -82,44 +43,50 @@ func fileRule() rule {
 		"encoding": oneOf(diag.Warning,
 			"b64 base64 gz gzip gz+b64 gz+base64 gzip+b64 gzip+base64 text/plain"),
 		"append defer": flag,
-		"source":       must(mapping),
+		"source": byShape(
+			must(mapping),
+			must(mapping),
+			section(keys{"uri": text, "headers": named(text)}, "uri"),
+		),
 	}))
 }
 
-func userRule() rule {
-	table := keys{
-		"name":                must(str),
-		"ssh_authorized_keys": byShape(authorizedKeys, listOf(authorizedKeys), nil),
-
-		"plain_text_passwd hashed_passwd":                                    asWritten(diag.Error),
-		"expiredate gecos homedir inactive passwd primary_group shell":       should(str),
-		"create_groups lock_passwd no_create_home no_log_init no_user_group": strictFlag,
-
-		"doas groups selinux_user snapuser ssh_import_id ssh_redirect_user sudo system uid": nil,
+// packageName catches several names that YAML has joined into one. dnf's groups and version ranges do have spaces.
+func packageName(c *checker, name string, node *yaml.Node) {
+	if !c.want(str, name, node, moduleFails) || strings.HasPrefix(node.Value, "@") ||
+		strings.ContainsAny(node.Value, "<=>()$") {
+		return
 	}
-	// Inside a user, cloud-init takes hyphens for underscores.
-	both := keys{}
-	for names, r := range table {
-		both[names+" "+strings.ReplaceAll(names, "_", "-")] = r
+	if value := strings.TrimSpace(node.Value); strings.ContainsAny(value, " ,\n") ||
+		(name == "packages" && strings.HasPrefix(value, "-")) {
+		c.fail(at(node), "YAML reads this as the name of one package, so the guest installs none of them",
+			`start each name on a line of its own with "- "`)
 	}
-	return mapOf(warnOfUnknown, both)
 }
 
-func passwordsRule() rule {
-	return mapOf(warnOfUnknown, keys{
-		"expire": flag,
-		"list":   byShape(nil, listOf(must(str)), must(str)),
-		"users": listOf(all(needs("name"), mapOf(warnOfUnknown, keys{
-			"name password": must(str),
-			"type":          oneOf(diag.Error, "text hash RANDOM"),
-		}))),
-	})
+var minutes = pattern(`^(now|\s*\+?\d+\s*)$`)
+
+func powerDelay(c *checker, name string, node *yaml.Node) {
+	switch {
+	case minutes().MatchString(node.Value):
+	case typeOf(node)&(number|boolean) != 0:
+		c.warn(at(node), name+" is not a whole number of minutes, so "+mayIgnore, "write now, or a number such as 1")
+	default:
+		c.fail(at(node), name+" is not a number of minutes, so the guest fails on it and stays as it is",
+			"write now, or a number such as 1")
+	}
 }
 
-// usersAsMap tells the old form, with a key for each user, from a list that lost its dash.
-func usersAsMap(c *checker, name string, node *yaml.Node) {
-	if typeOf(child(node, "name")) == str {
-		c.want(list, name, node, "the guest does not create this user")
+func webhookHasEndpoint(c *checker, name string, handler *yaml.Node) {
+	if kind := child(handler, "type"); kind != nil && kind.Value == "webhook" {
+		wants("endpoint")(c, name, handler)
+	}
+}
+
+// mountField lets the last two fields be the numbers that they are in fstab.
+func mountField(c *checker, name string, node *yaml.Node) {
+	if !slices.Contains([]string{"0", "1", "2"}, node.Value) {
+		text(c, name, node)
 	}
 }
 

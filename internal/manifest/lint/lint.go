@@ -5,6 +5,7 @@
 package lint
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -48,6 +49,7 @@ type VM struct {
 	// Networks names the bridge and VLAN of each entry in MACs, in any form. It may be left out. An address that
 	// repeats on networks with different names is only a warning.
 	Networks []string
+	SSHKeys  []string // that the manifest gives
 }
 
 // Stack checks the seeds of all VMs, each by itself and against the others. A file that several VMs share is
@@ -61,10 +63,10 @@ func Stack(vms []VM) diag.List {
 	}
 	var wiring wiring
 	for _, vm := range vms {
-		goReader, size := s.readByGo(vm), 0
+		guest, size := s.guestOf(vm), 0
 		for _, file := range vm.Files {
-			v := s.judge(file, goReader)
-			for _, finding := range v.findings {
+			v := s.judge(file, guest)
+			for _, finding := range v.findingsFor(vm, file) {
 				s.report(file.Locate(finding))
 			}
 			if size <= MaxSeedBytes && size+v.size > MaxSeedBytes {
@@ -91,9 +93,15 @@ type stack struct {
 
 // reading is all that a verdict depends on besides the content.
 type reading struct {
-	kind     Kind
-	template bool
-	goReader bool // the guest is Talos or uses Ignition, which do not read YAML 1.1
+	kind                Kind
+	template, generated bool
+	guest
+}
+
+// guest is what the user-data shows of the system that reads the seed.
+type guest struct {
+	goReader      bool // it is Talos or uses Ignition, which do not read YAML 1.1
+	ignitionGuest bool
 }
 
 type memoryKey struct {
@@ -111,23 +119,40 @@ type contentKey struct {
 type verdict struct {
 	findings diag.List
 	size     int // after gunzip
-	goReader bool
-	devices  []device
+	guest
+	devices []device
+	ofKeys  diag.List // findings that hold where only meta-data has the SSH keys
 }
 
-func (s *stack) readByGo(vm VM) bool {
-	return slices.ContainsFunc(vm.Files, func(file File) bool {
-		return (file.Kind == UserData || file.Kind == VendorData) && s.judge(file, false).goReader
-	})
+func (v *verdict) findingsFor(vm VM, file File) diag.List {
+	elsewhere := func(key string) bool { return !bytes.Contains(file.Content, []byte(key)) }
+	if len(v.ofKeys) > 0 && file.Kind == UserData && slices.ContainsFunc(vm.SSHKeys, elsewhere) {
+		return slices.Concat(v.findings, v.ofKeys)
+	}
+	return v.findings
 }
 
-func (s *stack) judge(file File, goReader bool) *verdict {
+func (s *stack) guestOf(vm VM) guest {
+	for _, file := range vm.Files {
+		if file.Kind != UserData && file.Kind != VendorData {
+			continue
+		}
+		if v := s.judge(file, guest{}); v.goReader {
+			return v.guest
+		}
+	}
+	return guest{}
+}
+
+func (s *stack) judge(file File, system guest) *verdict {
 	// Generated network-config is read all the same, for its addresses.
 	if size := len(file.Content); size == 0 || size > MaxSeedBytes || (file.Generated && file.Kind != NetworkConfig) {
 		return &verdict{size: size}
 	}
-	goReader = goReader && (file.Kind == MetaData || file.Kind == NetworkConfig)
-	how := reading{file.Kind, file.Template || file.Generated, goReader}
+	how := reading{kind: file.Kind, template: file.Template || file.Generated, generated: file.Generated}
+	if file.Kind == MetaData || file.Kind == NetworkConfig {
+		how.guest = system
+	}
 	// Thousands of VMs may share one large slice, which is not worth hashing for each.
 	memory := memoryKey{how, &file.Content[0], len(file.Content)}
 	if s.byMemory[memory] == nil {

@@ -1,7 +1,10 @@
 package lint
 
 import (
+	"cmp"
+	"net/netip"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -13,6 +16,7 @@ const noNetwork = "the guest gets no network"
 func (c *checker) networkConfig(text []byte) {
 	root := c.load(text)
 	if wrapped := child(root, "network"); wrapped != nil {
+		c.besideWrapper(root)
 		root = wrapped
 	}
 	if typeOf(root) == null || !c.want(mapping, "network-config", root, "the guest ignores all of it") ||
@@ -29,50 +33,62 @@ func (c *checker) networkConfig(text []byte) {
 	case typeOf(version)&number == 0 || !slices.Contains([]string{"1", "2", "1.0", "2.0"}, version.Value):
 		c.fail(at(version), "version must be the number 1 or 2, so "+noNetwork, "write 1 or 2, without quotes")
 	case version.Value[0] == '1':
+		c.empty = diag.Warning
 		c.rules.networkV1(c, "a version 1 network-config", root)
 	default:
+		if c.empty = diag.Error; c.ignitionGuest && !c.generated {
+			c.warn(at(version), "beside Ignition, Afterburn reads only version 1, and gives up the whole seed",
+				"write version 1, or give nics and let seedd write the file")
+		}
 		c.rules.networkV2(c, "a version 2 network-config", root)
 	}
 }
 
 func networkV1Rule() rule {
-	route := keys{
+	digits := orWhole(matches(`^\d+$`, "a whole number", "write the number alone"))
+	route := all(v1Route, mapOf(warnOfUnknown, keys{
 		"destination network": v1Network,
 		"gateway":             ipAddress,
 		"netmask":             netmask,
+		"metric mtu prefix":   digits,
 
-		"metric mtu onlink prefix table type": nil,
-	}
-	subnet := all(needs("type"), v1Address, mapOf(warnOfUnknown, keys{
+		"onlink table type": nil,
+	}))
+	subnet := all(needs("type"), v1Address, v1Subnet, mapOf(warnOfUnknown, keys{
 		"type": oneOf(diag.Warning,
 			"dhcp dhcp4 dhcp6 static static6 ipv6_dhcpv6-stateful ipv6_dhcpv6-stateless ipv6_slaac loopback manual"),
 		"gateway":         ipAddress,
 		"netmask":         netmask,
-		"dns_nameservers": byShape(nil, listOf(nameserver), must(list)),
-		"routes":          listOf(mapOf(warnOfUnknown, route)),
+		"dns_nameservers": byShape(text, listOf(nameserver), must(list)),
+		"dns_search":      words,
+		"routes":          listOf(route),
 
-		"address broadcast control dns_search ip_address ipv4 ipv6 metric mtu network prefix scope": nil,
+		"metric mtu prefix": digits,
+
+		"address broadcast control ip_address ipv4 ipv6 network scope": nil,
 	}))
 	link := func(required ...string) rule {
 		return all(startDevice, needs(required...), v1Identity, mapOf(warnOfUnknown, keys{
-			"subnets": listOf(subnet),
-			"mtu":     should(integer),
-			"params":  must(mapping),
+			"subnets":     listOf(subnet),
+			"mtu vlan_id": whole,
+			"params":      all(must(mapping), v1Params),
 
-			"bond_interfaces bridge_interfaces": should(list),
+			"name vlan_link":                    text,
+			"bond_interfaces bridge_interfaces": texts,
 
-			"accept-ra id keep_configuration mac_address name optional type vlan_id vlan_link wakeonlan": nil,
+			"accept-ra id keep_configuration mac_address optional type wakeonlan": nil,
 		}))
 	}
 	byType := map[string]rule{
 		"physical":   link("name"),
 		"loopback":   link("name"),
 		"infiniband": link("name"),
-		"bond":       link("name", "bond_interfaces"),
-		"bridge":     link("name"),
+		"bond":       all(link("name", "bond_interfaces"), wants("params")),
+		"bridge":     all(link("name"), wants("bridge_interfaces")),
 		"vlan":       link("name", "vlan_id", "vlan_link"),
-		"route":      mapOf(warnOfUnknown, route),
-		"nameserver": mapOf(warnOfUnknown, keys{"address": oneOrMany(nameserver), "interface search type": nil}),
+		"route":      route,
+		"nameserver": section(keys{"address": oneOrMany(nameserver), "search": words, "interface": text, "type": nil},
+			"address"),
 	}
 	knownType := oneOf(diag.Error, "physical bond bridge vlan nameserver route loopback infiniband")
 	entry := func(c *checker, name string, node *yaml.Node) {
@@ -83,53 +99,80 @@ func networkV1Rule() rule {
 	}
 	return all(needs("config"), mapOf(warnOfUnknown, keys{
 		"version": nil,
-		"config":  listOf(all(must(mapping), needs("type"), entry)),
+		"config":  all(listOf(all(must(mapping), needs("type"), entry)), linksExist),
 	}))
 }
 
-func networkV2Rule() rule {
-	route := mapOf(failTypos, keys{
-		"to":  v2Destination,
-		"via": ipAddress,
+// besideWrapper reports the keys that stand next to network, and not under it.
+func (c *checker) besideWrapper(root *yaml.Node) {
+	for pair := range slices.Chunk(root.Content, 2) {
+		key, severity := pair[0], diag.Warning
+		if key.Value == "network" || find(pair[1], hasAnchor) != nil {
+			continue
+		}
+		inside := child(child(root, "network"), key.Value)
+		if isMisplacedInV2(key, pair[1]) && (inside == nil || inside.Kind != yaml.ScalarNode) {
+			severity = diag.Error
+		}
+		c.add(severity, at(key), keyName(key.Value)+" is not under network, so the guest ignores it", "indent it")
+	}
+}
 
-		"advertised-mss advertised-receive-window congestion-window from metric mtu on-link scope table type": nil,
-	})
-	device := all(startDevice, v2Identity, mapOf(failTypos, keys{
-		"addresses":         listOf(v2Address),
-		"gateway4 gateway6": ipAddress,
-		"routes":            listOf(route),
-		"nameservers":       mapOf(failTypos, keys{"addresses": listOf(ipAddress), "search": should(list)}),
-		"match":             mapOf(failTypos, keys{"macaddress name driver device_id": nil}),
-		"dhcp4 dhcp6":       strictFlag,
-		"interfaces":        must(list),
-		"mtu":               should(integer),
+func v1Params(c *checker, name string, params *yaml.Node) {
+	byShape(nil, nil, named(should(scalar|list)))(c, name, params)
+	c.apply(choice(bondModes+" 0 1 2 3 4 5 6"), "bond-mode", child(params, "bond-mode"))
+	c.apply(orToggle(choice("on off 0 1")), "bridge_stp", child(params, "bridge_stp"))
+}
 
-		"accept-ra activation-mode auth critical delay-virtual-functions-rebind dhcp-identifier dhcp4-overrides " +
-			"dhcp6-overrides embedded-switch-mode emit-lldp generic-receive-offload generic-segmentation-offload " +
-			"hairpin id ignore-carrier infiniband-mode ipv6-address-generation ipv6-address-token ipv6-mtu " +
-			"ipv6-privacy large-receive-offload link link-local macaddress neigh-suppress " +
-			"networkmanager openvswitch optional " +
-			"optional-addresses parameters port-mac-learning ra-overrides receive-checksum-offload renderer " +
-			"routing-policy set-name tcp-segmentation-offload tcp6-segmentation-offload transmit-checksum-offload " +
-			"virtual-function-count wakeonlan": nil,
-	}))
-	devices := func(each rule) rule {
-		return func(c *checker, name string, node *yaml.Node) {
-			if !c.want(mapping, name, node, noNetwork) {
-				return
-			}
-			for pair := range slices.Chunk(node.Content, 2) {
-				if pair[0].Value != "renderer" {
-					c.apply(each, "a device in "+name, pair[1])
-				}
+func v1Route(c *checker, name string, route *yaml.Node) {
+	if route.Kind == yaml.MappingNode && child(route, "network") == nil {
+		needs("destination")(c, name, route)
+	}
+	wants("gateway")(c, name, route)
+	maskFits(c, cmp.Or(child(route, "destination"), child(route, "network")), child(route, "netmask"))
+	sameFamily(c, cmp.Or(child(route, "destination"), child(route, "network")), child(route, "gateway"))
+}
+
+func v1Subnet(c *checker, _ string, subnet *yaml.Node) {
+	if kind, address := child(subnet, "type"), child(subnet, "address"); address != nil && typeOf(kind) == str &&
+		strings.HasPrefix(kind.Value, "dhcp") {
+		c.warn(at(address), "address belongs to a static subnet, so here "+mayIgnore, "give it a subnet of its own")
+	}
+	sameFamily(c, child(subnet, "address"), child(subnet, "gateway"))
+	maskFits(c, child(subnet, "address"), child(subnet, "netmask"))
+}
+
+func maskFits(c *checker, address, mask *yaml.Node) {
+	if address == nil || mask == nil {
+		return
+	}
+	ip, err := netip.ParseAddr(address.Value)
+	if length, ok := maskLength(mask.Value); ok && err == nil && length > ip.BitLen() {
+		c.fail(at(mask), "netmask is longer than its address, so "+noNetwork, "write it like 255.255.255.0")
+	}
+}
+
+func sameFamily(c *checker, address, gateway *yaml.Node) {
+	if address != nil && gateway != nil && familiesDiffer(address, gateway) {
+		c.warn(at(gateway), "gateway is not of this network's IP family, so "+mayIgnore, "give each family its own")
+	}
+}
+
+// linksExist checks the names by which version 1's entries refer to each other.
+func linksExist(c *checker, _ string, config *yaml.Node) {
+	defined := map[string]bool{}
+	for _, entry := range config.Content {
+		if name := child(entry, "name"); name != nil {
+			defined[name.Value] = true
+		}
+	}
+	for _, entry := range config.Content {
+		for _, key := range []string{"vlan_link", "interface", "bond_interfaces", "bridge_interfaces"} {
+			undefined := func(node *yaml.Node) bool { return typeOf(node)&scalar != 0 && !defined[node.Value] }
+			if names := child(entry, key); names != nil && find(names, undefined) != nil {
+				c.warn(at(find(names, undefined)), key+" names a link that this file does not define, "+
+					"so with most renderers "+noNetwork, "add an entry with that name")
 			}
 		}
 	}
-	return mapOf(failTypos, keys{
-		"ethernets bonds bridges": devices(device),
-		"vlans":                   devices(all(needs("id", "link"), device)),
-		"config":                  should(null),
-
-		"dummy-devices modems nm-devices openvswitch renderer tunnels version virtual-ethernets vrfs wifis": nil,
-	})
 }

@@ -37,12 +37,12 @@ func TestTheShapeOfANetworkConfigIsChecked(t *testing.T) {
 
 func TestVersion2DevicesAreChecked(t *testing.T) {
 	examples{
-		"addresses: [192.0.2.10/24, 2001:db8::10/64, {192.0.2.11/24: {label: a}}]": "",
-		"routes: [{to: default, via: 192.0.2.1}, {to: 198.51.100.0/24}]":           "",
-		"addresses: [192.0.2.300/24]":                                              "4 error: not a valid address",
-		"addresses: [192.0.2.10/33]":                                               "4 error: not a valid address",
-		"addresses: [192.0.2.10]":                                                  "4 error: no prefix length",
-		"addresses: 192.0.2.10/24":                                                 "4 error: must be a list",
+		"addresses: [192.0.2.10/24, 2001:db8::10/64, {192.0.2.11/24: {label: a}}]":      "",
+		"routes: [{to: 0.0.0.0/0, via: 192.0.2.1}, {to: 198.51.100.0/24, scope: link}]": "",
+		"addresses: [192.0.2.300/24]": "4 error: not a valid address",
+		"addresses: [192.0.2.10/33]":  "4 error: not a valid address",
+		"addresses: [192.0.2.10]":     "4 error: no prefix length",
+		"addresses: 192.0.2.10/24":    "4 error: must be a list",
 
 		"adresses: [192.0.2.10/24]": `4 error: did you mean "addresses"?`,
 

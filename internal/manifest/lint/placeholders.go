@@ -58,6 +58,9 @@ func (c *checker) jinja(text []byte) {
 	inner := c.frame.below(1)
 	inner.indented = true
 	c.within(inner, func() {
+		if !c.spend(len(body)*yamlByteWork) || !c.jinjaSyntax(body) {
+			return
+		}
 		hasStatements := bytes.Contains(body, []byte("{%")) || bytes.Contains(body, []byte("{#"))
 		if i := findAction(body, goAction()); i >= 0 && !hasStatements {
 			c.fail(lineAt(body, i),

@@ -16,11 +16,15 @@ import (
 type rule func(c *checker, name string, node *yaml.Node)
 
 // rules holds the rule for each kind of document.
-type rules struct{ cloudConfig, metaData, networkV1, networkV2 rule }
+type rules struct {
+	cloudConfig, metaData, networkV1, networkV2 rule
+	modules                                     keys // the top-level keys of a cloud-config
+}
 
 // allRules is built once, because that takes longer than checking a small stack.
 var allRules = sync.OnceValue(func() *rules {
-	return &rules{cloudConfigRule(), metaDataRule(), networkV1Rule(), networkV2Rule()}
+	cloudConfig, modules := cloudConfigRule()
+	return &rules{cloudConfig, metaDataRule(), networkV1Rule(), networkV2Rule(), modules}
 })
 
 const moduleFails = "the guest fails on it"
@@ -63,6 +67,20 @@ func (c *checker) apply(r rule, name string, node *yaml.Node) {
 	}
 }
 
+// present is apply for a value that should not be left out, which is how wrong indentation often shows.
+func (c *checker) present(r rule, name string, node *yaml.Node) {
+	const mayBeEmpty = "|ntp|wireguard|sudo|alpine_repo|an entry of runcmd|an entry of mount_default_fields|"
+	const fix = "give it one, indented below it if it is a list or a map, or remove it"
+	switch {
+	case r == nil || typeOf(node) != null:
+		c.apply(r, name, node)
+	case c.empty == diag.Error && name != "config":
+		c.refused(node, name+" has no value", fix)
+	case c.empty == diag.Warning && !strings.Contains(mayBeEmpty, "|"+name+"|") && !strings.HasSuffix(name, "_proxy"):
+		c.warn(at(node), name+" has no value, so "+mayIgnore, fix)
+	}
+}
+
 // must fails a value of any other type.
 func must(types valueType) rule {
 	return func(c *checker, name string, node *yaml.Node) { c.want(types, name, node, moduleFails) }
@@ -71,7 +89,7 @@ func must(types valueType) rule {
 // should warns of a value of any other type, where the guest may be lenient.
 func should(types valueType) rule {
 	return func(c *checker, name string, node *yaml.Node) {
-		c.expect(diag.Warning, types, name, node, "the guest is likely to ignore it or fail on it")
+		c.expect(diag.Warning, types, name, node, mayIgnore)
 	}
 }
 
@@ -96,8 +114,9 @@ func flag(c *checker, name string, node *yaml.Node) {
 
 // strictFlag is for a switch where any text at all counts as true.
 func strictFlag(c *checker, name string, node *yaml.Node) {
-	if !slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(node.Value)) {
-		c.expect(diag.Warning, boolean|integer, name, node, "the guest may take it for true")
+	if !slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(node.Value)) &&
+		(node.Value != "0" || typeOf(node) != integer) {
+		c.expect(diag.Warning, boolean, name, node, "the guest may take it for true")
 	}
 }
 
@@ -105,6 +124,7 @@ func oneOf(severity diag.Severity, words string) rule {
 	known := strings.Fields(words)
 	return func(c *checker, name string, node *yaml.Node) {
 		if !slices.Contains(known, node.Value) {
+			c.judged[node] = true
 			c.add(severity, at(node), "the guest knows no such "+name+", and does not do what is meant",
 				"use one of "+strings.Join(known, ", "))
 		}
@@ -115,11 +135,13 @@ func listOf(item rule) rule {
 	return func(c *checker, name string, node *yaml.Node) {
 		if c.want(list, name, node, moduleFails) {
 			for _, entry := range node.Content {
-				c.apply(item, "an entry of "+strings.TrimPrefix(name, "an entry of "), entry)
+				c.present(item, entryOf(name), entry)
 			}
 		}
 	}
 }
+
+func entryOf(name string) string { return "an entry of " + strings.TrimPrefix(name, "an entry of ") }
 
 // byShape picks a rule by whether the value is a scalar, a list or a map. A nil rule accepts anything.
 func byShape(forScalar, forList, forMap rule) rule {
@@ -169,13 +191,18 @@ const (
 	warnOfTypos                      // any key is allowed
 )
 
-func mapOf(policy unknownKeys, table keys) rule {
-	byKey := map[string]rule{}
+func (table keys) byKey() keys {
+	byKey := keys{}
 	for names, r := range table {
 		for name := range strings.FieldsSeq(names) {
 			byKey[name] = r
 		}
 	}
+	return byKey
+}
+
+func mapOf(policy unknownKeys, table keys) rule {
+	byKey := table.byKey()
 	known := slices.Sorted(maps.Keys(byKey))
 	return func(c *checker, name string, node *yaml.Node) {
 		if !c.want(mapping, name, node, moduleFails) {
@@ -191,9 +218,9 @@ func mapOf(policy unknownKeys, table keys) rule {
 		for pair := range slices.Chunk(node.Content, 2) {
 			key, value := pair[0], pair[1]
 			if r, ok := byKey[key.Value]; ok && last[key.Value] == value {
-				c.apply(r, key.Value, value)
-			} else if !ok && typeOf(key) != anyType && find(value, hasAnchor) == nil {
-				c.unknownKey(policy, name, key, known)
+				c.present(r, key.Value, value)
+			} else if !ok && typeOf(key) != anyType && (policy == failTypos || find(value, hasAnchor) == nil) {
+				c.unknownKey(policy, name, key, value, known)
 			}
 		}
 	}
@@ -202,7 +229,7 @@ func mapOf(policy unknownKeys, table keys) rule {
 // hasAnchor tells a key that is only there to hold anchors.
 func hasAnchor(node *yaml.Node) bool { return node.Anchor != "" }
 
-func (c *checker) unknownKey(policy unknownKeys, name string, key *yaml.Node, known []string) {
+func (c *checker) unknownKey(policy unknownKeys, name string, key, value *yaml.Node, known []string) {
 	const suggestionWork = 30 * nodeWork
 	if (c.warnings > maxFindings && (policy != failTypos || c.errors > maxFindings)) || !c.spend(suggestionWork) {
 		return
@@ -212,9 +239,22 @@ func (c *checker) unknownKey(policy unknownKeys, name string, key *yaml.Node, kn
 		message = fmt.Sprintf("%s is unknown in %s, so the guest ignores it or, with netplan, gets no network",
 			keyName(key.Value), name)
 	}
+	_, isModule := c.rules.modules[key.Value]
 	switch meant := diag.Closest(key.Value, known); {
+	case isModule && policy == warnOfUnknown && c.kind != NetworkConfig:
+		hint := "it is a top-level key, so it is indented too far"
+		if meant != "" {
+			hint = fmt.Sprintf("did you mean %q? If not, %s", meant, hint)
+		}
+		c.warn(at(key), message, hint)
 	case meant != "" && policy == failTypos:
 		c.fail(at(key), message, fmt.Sprintf("did you mean %q?", meant))
+	case policy == failTypos && isMisplacedInV2(key, value):
+		c.fail(
+			at(key),
+			message,
+			"check its indentation; version 2 has addresses with /24, gateway4, routes and nameservers",
+		)
 	case meant != "":
 		c.warn(at(key), message, fmt.Sprintf("did you mean %q?", meant))
 	case policy != warnOfTypos:

@@ -81,7 +81,7 @@ func (c *checker) as(form form, text []byte) {
 		c.verdict.goReader = true
 		c.parse(text)
 	case ignition:
-		c.verdict.goReader = true
+		c.verdict.guest = guest{goReader: true, ignitionGuest: true}
 		c.ignition(text)
 	case empty, boothook, windowsScript:
 	}
