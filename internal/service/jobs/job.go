@@ -8,21 +8,31 @@ import (
 	"seedd/internal/report/wire"
 )
 
-// A job is kept in the form in which the API shows it.
 type (
-	Job   = wire.Job
-	Kind  = wire.Kind
+	// Job is kept in the form in which the API shows it.
+	Job = wire.Job
+	// Kind is the command that a job runs.
+	Kind = wire.Kind
+	// State is how far a job has come.
 	State = wire.State
 )
 
 // The origins, kinds and states.
 const (
-	FromToken, FromWatch, FromTTL = wire.FromToken, wire.FromWatch, wire.FromTTL
+	FromToken = wire.FromToken
+	FromWatch = wire.FromWatch
+	FromTTL   = wire.FromTTL
 
-	Up, Down, Push, Expire = wire.Up, wire.Down, wire.Push, wire.Expire
+	Up     = wire.Up
+	Down   = wire.Down
+	Push   = wire.Push
+	Expire = wire.Expire
 
-	Queued, Running              = wire.Queued, wire.Running
-	Succeeded, Failed, Cancelled = wire.Succeeded, wire.Failed, wire.Cancelled
+	Queued    = wire.Queued
+	Running   = wire.Running
+	Succeeded = wire.Succeeded
+	Failed    = wire.Failed
+	Cancelled = wire.Cancelled
 )
 
 const jobColumns = `id, kind, stack, state, origin, request_id, created, started, finished,

@@ -67,10 +67,27 @@ func (b browser) signIn(token string) {
 	b.do(chromedp.SendKeys(chromedp.CSS("#token"), token), chromedp.Click(chromedp.CSS("#sign-in button")))
 }
 
+func (b browser) open(job jobs.Job) {
+	b.t.Helper()
+	b.do(chromedp.Click(chromedp.CSS(`#jobs a[href="#` + job.ID + `"]`)))
+}
+
+func (b browser) lacks(selector, text string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf("!document.querySelector(%q).innerText.includes(%q)", selector, text))
+}
+
+// enter replaces a field's value, as pasting does.
+func (b browser) enter(id, text string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf(`Object.assign(document.getElementById(%q), {value: %q}).dispatchEvent(new Event("input")) &&
+		document.getElementById(%[1]q).dispatchEvent(new Event("change"))`, id, text))
+}
+
 // photograph keeps a picture for people to look at, under go test -artifacts.
 func (b browser) photograph(name string) {
 	b.t.Helper()
-	picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
+	picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 	if err == nil {
 		err = os.WriteFile(filepath.Join(b.t.ArtifactDir(), name+".png"), picture, 0o644)
 	}
@@ -98,6 +115,7 @@ func TestThePageShowsStacksJobsAndALiveTimeline(t *testing.T) {
 		jobs.Failed)
 	running := s.As(servicetest.CI).Do("PUT /v1/stacks/ci-17",
 		servicetest.Manifest("name: db", "name: stuck, wait: agent")).Job()
+	b.open(running)
 	b.shows("#job h2", "up ci-17 running")
 	b.shows(".lane", "Waiting: the guest agent")
 	b.shows("#stacks", "web-")
@@ -106,14 +124,21 @@ func TestThePageShowsStacksJobsAndALiveTimeline(t *testing.T) {
 	b.shows("#job h2", "cancelled")
 
 	b.shows("#jobs", "cancelled")
-	b.do(chromedp.Click(chromedp.CSS(`a[href="#` + failed.ID + `"]`)))
+	b.open(failed)
 	b.shows(".failure", markup)
 	b.shows(".legend", "resize")
 	b.until(`document.querySelectorAll(".lane").length == 4 && !document.querySelector("#injected")`)
+	b.shows("#job > .lane:nth-child(1 of .lane)", markup)
+	b.shows("#attention", markup)
 	b.photograph("failed")
 	b.do(chromedp.EmulateViewport(390, 844))
 	b.until(`document.documentElement.scrollWidth <= 390 &&
 		document.querySelector("#stacks table").getBoundingClientRect().right <= 390`)
+	for _, vm := range failed.Report.VMs {
+		if vm.Error == nil {
+			b.shows("#stacks td", fmt.Sprint(vm.VMID))
+		}
+	}
 	b.photograph("phone")
 
 	b.do(chromedp.Click(chromedp.CSS("#sign-out")))

@@ -20,11 +20,15 @@ type Limits struct {
 
 // The keys of the limits.
 const (
-	Pools, Templates, Storages, Bridges = "pools", "templates", "storages", "bridges"
-
-	MaxVMs, MaxCores, MaxMemory, MaxDisk = "max_vms", "max_cores", "max_memory", "max_disk"
-
-	MaxTTL = "max_ttl"
+	Pools     = "pools"
+	Templates = "templates"
+	Storages  = "storages"
+	Bridges   = "bridges"
+	MaxTTL    = "max_ttl"
+	MaxVMs    = "max_vms"
+	MaxCores  = "max_cores"
+	MaxMemory = "max_memory"
+	MaxDisk   = "max_disk"
 )
 
 const nameCharacters = labelCharacters + "ABCDEFGHIJKLMNOPQRSTUVWXYZ._/*"

@@ -1,5 +1,7 @@
 // Building blocks. Strings only ever become text nodes.
 
+import { now } from "./client.js";
+
 export const byId = (id) => document.getElementById(id);
 
 // el("p.quiet", "text", child) makes an element. Empty children are left out.
@@ -15,9 +17,9 @@ export const set = Object.assign;
 
 const tones = {
   good: ["succeeded", "created", "updated", "removed", "on"],
-  bad: ["failed", "drifted", "unreachable"],
+  bad: ["failed", "broken", "drifted", "unreachable"],
   busy: ["running", "cancelling"],
-  warn: ["cancelled", "skipped", "extra", "incomplete"],
+  warn: ["cancelled", "skipped", "extra", "incomplete", "unconfirmed", "interrupted", "reboot needed"],
 };
 
 export function badge(text, meaning = text) {
@@ -31,28 +33,69 @@ export function duration(ms) {
   return `${Math.floor(ms / 3600e3)} h ${Math.floor(ms / 60e3) % 60} min`;
 }
 
+function rough(ms) {
+  const units = [["d", 86400e3], ["h", 3600e3], ["min", 60e3]];
+  const [unit, size] = units.find(([, size]) => ms >= 2 * size) ?? ["s", 1000];
+  return `${Math.floor(ms / size)} ${unit}`;
+}
+
+const timeFormat = new Intl.DateTimeFormat([], { timeStyle: "medium" });
+const dateFormat = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+
+// clock gives a time, and how far it is from the service's present.
 export function clock(time) {
   const date = new Date(time);
-  const today = date.toDateString() === new Date().toDateString();
-  const text = date.toLocaleString([], { dateStyle: today ? undefined : "medium", timeStyle: today ? "medium" : "short" });
-  return set(el("time", text), { dateTime: time, title: time });
+  const today = date.toDateString() === new Date(now()).toDateString();
+  const text = (today ? timeFormat : dateFormat).format(date);
+  const ahead = date - now();
+  const distance = ahead > 2000 ? `in ${rough(ahead)}` : `${rough(Math.max(0, -ahead))} ago`;
+  return set(el("time", `${text} (${distance})`), { dateTime: date.toISOString() });
 }
 
 export function failure(error) {
-  return el("div.failure", el("code", error.code), el("p", error.message), error.hint && el("p.quiet", `Fix: ${error.hint}`));
+  const hint = error.hint && el("p.quiet", `Fix: ${error.hint}`);
+  return el("div.failure", el("code", error.code), el("p", error.message), hint);
+}
+
+// keyed tells show which node this is, wherever it moves in its list.
+export function keyed(key, node) {
+  node.dataset.key = key;
+  return node;
 }
 
 // show changes only what differs, so that focus, selections and tooltips survive a refresh.
 export function show(node, ...children) {
-  const wanted = el("div", ...children);
-  const have = [...node.childNodes];
-  const want = [...wanted.childNodes];
-  have.slice(want.length).forEach((child) => child.remove());
-  want.forEach((child, i) => {
-    if (!have[i]) node.append(child);
-    else if (!alike(have[i], child)) have[i].replaceWith(child);
-    else if (child instanceof Element) show(have[i], [...child.childNodes]);
-  });
+  const focused = document.activeElement;
+  patch(node, el("div", ...children));
+  if (focused !== document.activeElement) focused?.focus({ preventScroll: true });
 }
 
-const alike = (a, b) => a.cloneNode().isEqualNode(b.cloneNode());
+const identity = (node) => `${node.nodeName} ${node.dataset?.key}`;
+
+function patch(node, wanted) {
+  const spare = Map.groupBy([...node.childNodes], identity);
+  const children = [...wanted.childNodes].map((child) => {
+    const kept = spare.get(identity(child))?.shift();
+    if (kept && !kept.isEqualNode(child)) update(kept, child);
+    return kept ?? child;
+  });
+  [...spare.values()].flat().forEach((child) => child.remove());
+  let next = node.firstChild;
+  for (const child of children) {
+    if (child === next) next = next.nextSibling;
+    else node.insertBefore(child, next);
+  }
+}
+
+function update(node, wanted) {
+  if (node instanceof Text) {
+    node.data = wanted.data;
+    return;
+  }
+  node.getAttributeNames().filter((name) => !wanted.hasAttribute(name)).forEach((name) => node.removeAttribute(name));
+  for (const { name, value } of wanted.attributes) {
+    if (name === "style") node.style.cssText = value; // the page's policy refuses it as an attribute
+    else node.setAttribute(name, value);
+  }
+  patch(node, wanted);
+}

@@ -1,18 +1,23 @@
-// Keeps the three panels fresh: jobs, the chosen job, and stacks.
+// Signs in, keeps the panels fresh, and says when they are not.
 
-import { follow, get, pause } from "./client.js";
-import { badge, byId, clock, el, set, show } from "./dom.js";
-import { Timeline } from "./timeline.js";
+import { choose, chosen } from "./address.js";
+import { drawAttention, readFailures, readFiles } from "./attention.js";
+import { now, pause } from "./client.js";
+import { byId, clock, el, show } from "./dom.js";
+import { drawJobs, nextCursor, readJobs, readOpenJob } from "./jobs.js";
+import { drawStacks, readStacks } from "./stacks.js";
 
-const pageSize = 30;
-const mostJobs = 480;
-// Listing stacks asks Proxmox about every VM, so it is done sparingly.
-const stacksEvery = { idle: 60e3, afterAJob: 3e3 };
+const jobsEvery = 1500;
+const staleAfter = 5e3;
+// Listing stacks asks Proxmox about every VM, so it is done sparingly, and the less often the longer it takes.
+const stacksEvery = { idle: 30e3, busy: 3e3, timesItsLength: 5 };
 
-let limit = pageSize;
-let jobs = [];
-let chosen; // { id, job, timeline, stop }
-let stacksRead = { at: 0, ended: "" };
+let newest = [];
+let heard; // the service's time at its last answer about jobs
+let refusal = "";
+let listed = { at: -Infinity, took: 0, after: "" };
+
+const busyStacks = () => new Set(newest.filter((job) => job.state === "running").map((job) => job.stack));
 
 function signOut(why = "") {
   delete sessionStorage.token;
@@ -21,115 +26,86 @@ function signOut(why = "") {
 }
 
 function complain(error) {
-  if (error.status === 401) return signOut("That token was not accepted.");
-  show(byId("trouble"), error.status ? error.message : "The service does not answer. Trying again…");
+  if (error.status === 401) signOut("That token was not accepted.");
+  refusal = error.status ? error.message : "";
 }
 
 async function refreshJobs() {
-  const page = await get(`v1/jobs?limit=${limit}`);
-  jobs = page.jobs;
-  byId("older").hidden = !page.next || limit >= mostJobs;
-  show(byId("trouble"));
-  choose();
+  [newest] = await Promise.all([readJobs(), readFiles()]);
+  [heard, refusal] = [now(), ""];
 }
 
-// choose shows the job that the address names, or else the newest.
-function choose() {
-  const id = location.hash.slice(1) || jobs[0]?.id;
-  show(byId("jobs"), jobs.length ? jobs.map((job) => jobLink(job, job.id === id)) : el("p.quiet", "No jobs yet."));
-  if (!id) return show(byId("job"), el("p.quiet", "Send a manifest to the API, or drop one into the watched directory, and watch it here."));
-  if (id !== chosen?.id) {
-    chosen?.stop.abort();
-    chosen = { id, timeline: new Timeline(), stop: new AbortController() };
-    watch(chosen);
-  }
-  if (!chosen.job?.finished) chosen.job = jobs.find((job) => job.id === id) ?? chosen.job;
-  chosen.changed = true;
+async function refreshCluster() {
+  const after = newest.map((job) => job.id + job.state).join();
+  const every = after === listed.after && !busyStacks().size ? stacksEvery.idle : stacksEvery.busy;
+  const at = performance.now();
+  if (at - listed.at < Math.max(every, listed.took * stacksEvery.timesItsLength)) return;
+  const results = await Promise.allSettled([readFailures(), readStacks()]);
+  const whole = results.every((result) => result.status === "fulfilled");
+  listed = whole ? { at, after, took: performance.now() - at } : { at, took: 0 };
 }
 
-function jobLink(job, current) {
-  const link = el("a.job", el("span.name", el("span.quiet", `${job.kind} `), job.stack), badge(job.state), el("small", job.origin), el("small", clock(job.created)));
-  return set(link, { href: `#${job.id}`, ariaCurrent: current ? "true" : null });
-}
-
-async function watch(view) {
-  try {
-    view.job = await get(`v1/jobs/${encodeURIComponent(view.id)}`);
-    for await (const [name, data] of follow(view.id, view.stop.signal)) {
-      if (name === "end") view.job = data;
-      else view.timeline.add(data);
-      view.changed = true;
-    }
-  } catch (error) {
-    if (view !== chosen) return;
-    if (error.status !== 404) chosen = undefined; // the next refresh tries again
-    show(byId("job"), el("p.bad", error.message));
-  }
+function drawPulse() {
+  const stale = !heard || now() - heard > staleAfter;
+  const state = stale ? el("b.bad", refusal || "The service does not answer. Trying again…") : el("b.good", "Live");
+  document.body.classList.toggle("stale", stale);
+  document.title = stale ? "seedd (not live)" : "seedd";
+  show(byId("pulse"), heard || performance.now() > staleAfter ? state : "Connecting…");
+  show(byId("heard"), heard && ["Last heard at ", clock(heard)]);
+  return stale;
 }
 
 function draw() {
-  if (chosen?.job && (chosen.changed || chosen.job.state === "running")) {
-    chosen.changed = false;
-    show(byId("job"), chosen.timeline.render(chosen.job));
-  }
-}
-
-async function refreshStacks() {
-  const ended = jobs.filter((job) => job.finished).map((job) => job.id).join();
-  if (Date.now() - stacksRead.at < (ended === stacksRead.ended ? stacksEvery.idle : stacksEvery.afterAJob)) return;
-  stacksRead = { at: Date.now(), ended };
-  try {
-    const page = await get("v1/stacks?limit=1000");
-    const notes = [...(page.warnings ?? []), page.next && "Only the first 1,000 stacks are shown."].filter(Boolean);
-    show(byId("stacks"), notes.map((note) => el("p.note", note)), page.stacks.length ? stackTable(page.stacks) : el("p.quiet", "No VMs yet."));
-  } catch (error) {
-    stacksRead.ended = undefined;
-    show(byId("stacks"), el("p.bad", error.message));
-  }
-}
-
-function stackTable(stacks) {
-  const titles = ["VM", "VMID", "Node", "Template", "State", "Expires"];
-  const heading = (stack) => el("tr", set(el("th", stack.stack), { colSpan: titles.length, scope: "rowgroup" }));
-  const row = (vm) => el("tr",
-    [vm.name, String(vm.vmid ?? ""), vm.node, vm.template].map((cell) => el("td", cell)),
-    el("td", vm.state === "ready" && vm.status ? badge(vm.status, vm.status === "running" ? "on" : "off") : badge(vm.state)),
-    el("td", vm.expires && clock(vm.expires)));
-  return el("table",
-    el("thead", el("tr", titles.map((title) => el("th", title)))),
-    stacks.map((stack) => el("tbody", heading(stack), stack.vms.map(row))));
+  drawJobs(drawPulse() ? heard : now());
+  drawAttention(busyStacks());
+  drawStacks();
 }
 
 async function repeat(task, ms) {
   for (;;) {
-    try {
-      if (!document.hidden) await task();
-    } catch (error) {
-      complain(error);
-    }
+    if (!document.hidden) await attempt(task);
     await pause(ms);
   }
+}
+
+const attempt = (task) => Promise.resolve().then(task).catch(complain);
+
+function chooseJobs(changes) {
+  choose({ cursor: "", ...changes });
+  attempt(refreshJobs).then(draw);
 }
 
 function start() {
   byId("sign-in").hidden = true;
   byId("main").hidden = byId("sign-out").hidden = false;
-  addEventListener("hashchange", choose);
-  repeat(refreshJobs, 1500);
-  repeat(refreshStacks, 500);
-  repeat(draw, 200);
+  for (const name of ["find", "stack", "state"]) byId(name).value = chosen(name);
+  addEventListener("hashchange", () => attempt(readOpenJob).then(draw));
+  repeat(refreshJobs, jobsEvery);
+  repeat(refreshCluster, 500);
+  repeat(draw, 500);
 }
 
-byId("sign-out").onclick = () => signOut();
-byId("older").onclick = () => {
-  limit *= 2;
-  refreshJobs().catch(complain);
-};
-byId("sign-in").onsubmit = (event) => {
+function signIn(event) {
   event.preventDefault();
-  sessionStorage.token = byId("token").value.trim();
+  // Word processors and chats put curly quotes around what they are given.
+  const token = byId("token").value.replace(/^[\s“”„‘’«»]+|[\s“”‘’«»]+$/g, "");
   byId("token").value = "";
+  if (!/^[!-~]+$/.test(token)) {
+    return show(byId("refused"), "That is no token: it has a space, or a character that is not ASCII. Copy it again.");
+  }
+  sessionStorage.token = token;
   start();
+}
+
+byId("sign-in").onsubmit = signIn;
+byId("sign-out").onclick = () => signOut();
+byId("older").onclick = () => chooseJobs({ cursor: nextCursor() });
+byId("newest").onclick = () => chooseJobs({});
+byId("state").onchange = () => chooseJobs({ state: byId("state").value });
+byId("stack").oninput = () => chooseJobs({ stack: byId("stack").value.trim() });
+byId("find").oninput = () => {
+  choose({ find: byId("find").value.trim() });
+  drawStacks();
 };
 
 if (sessionStorage.token) {
