@@ -131,7 +131,9 @@ func TestIgnitionGetsVersion1(t *testing.T) {
 	got := networkConfig(t, ignition, templates.NIC{
 		MAC: "52:54:00:12:34:56", Addresses: []string{"2001:db8::10/64", "192.0.2.10/24", "192.0.2.11/24"},
 		Gateway: "192.0.2.1", Gateway6: "fe80::1", DNS: []string{"192.0.2.53"}, Search: []string{"example.org"},
-	}, templates.NIC{MAC: "52:54:00:12:34:57", DHCP: true, DNS: []string{"::53"}}, templates.NIC{MAC: "52:54:00:12:34:58"})
+	}, templates.NIC{
+		MAC: "52:54:00:12:34:57", DHCP: true, DNS: []string{"::53"},
+	}, templates.NIC{MAC: "52:54:00:12:34:58"})
 	const want = `version: 1
 config:
   - type: "physical"

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"seedd/internal/engine"
+	"seedd/internal/manifest"
 )
 
 func newDown() *cobra.Command {
@@ -19,15 +20,16 @@ Only VMs that carry the stack's mark are touched. The manifest's vars and files 
   seedd down --stack shop --yes
   seedd down --name web`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			req.Scope, req.Source, err = in.existing(cmd, args)
+			req.Scope, req.Source, err = in.existing(cmd, args, manifest.Names)
 			// It would read as a filter, and the whole stack would go.
 			if flag := in.vmFlagInUse(); flag != "" && err == nil && !cmd.Flags().Changed("name") {
 				err = inputError("--"+flag+" does not choose among a stack's VMs",
-					"name one VM with --name, or leave it out to remove them all")
+					"choose with --vm or --name, or leave it out to remove them all")
 			}
 			return s.run(cmd, req, err)
 		},
 	}
+	registerOnly(cmd, &req.Only)
 	s.registerConsent(cmd)
 	s.register(cmd)
 	s.registerServer(cmd)

@@ -47,11 +47,13 @@ func checkFlags(cmd *cobra.Command, line []string) error {
 		}
 		return nil
 	})
-	if mayDestroy(cmd) && len(slices.Compact(stacks)) > 1 {
+	if doesHarm(cmd) && len(slices.Compact(stacks)) > 1 {
 		return inputError("--stack was given more than once", "give one stack at a time")
 	}
 	warnIdle(cmd, cmd.Name(), idle...)
 	return err
 }
 
-func mayDestroy(cmd *cobra.Command) bool { return cmd.Flags().Lookup("yes") != nil }
+func doesHarm(cmd *cobra.Command) bool {
+	return cmd.Flags().Lookup("yes") != nil || cmd.Name() == "stop" || cmd.Name() == "restart"
+}

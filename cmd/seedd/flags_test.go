@@ -29,6 +29,7 @@ const (
 	ofVars   = " var var-file strict no-lint "
 	ofLocal  = " sim scenario verbose "
 	ofOutput = " json timeout "
+	ofPower  = ofLocal + ofOutput + "stack name vm server quiet"
 	ofAnyVM  = ofSeeds + ofPlace + ofVM + " vmid "
 )
 
@@ -50,31 +51,34 @@ func forms() []form {
 	const lostVM = "--name=lost | --vmid=500"
 	return []form{
 		{line: "up --name=new --stack=shop --template=debian-12", writes: true,
-			uses:    ofAnyVM + ofVars + ofLocal + ofOutput + "name stack server quiet yes prune start",
+			uses:    ofAnyVM + ofVars + ofLocal + ofOutput + "name stack server quiet yes prune start vm replace",
 			checks:  "parallel",
 			samples: map[string]string{"on-change": drifted, "yes": "--prune | --yes", "prune": "--yes | --prune"}},
 		{line: "up shop.yaml", writes: true,
-			uses:    ofVars + ofLocal + ofOutput + "stack server quiet yes prune start",
+			uses:    ofVars + ofLocal + ofOutput + "stack server quiet yes prune start vm replace",
 			checks:  "parallel",
 			refuses: ofAnyVM + "name",
 			samples: map[string]string{"yes": "--prune | --yes", "prune": "--yes | --prune"}},
 		{line: "plan --name=db --stack=shop --template=debian-12",
-			uses:   ofVars + ofLocal + ofOutput + "name stack server prune start exit-code",
+			uses:   ofVars + ofLocal + ofOutput + "name stack server prune start vm replace exit-code",
 			checks: ofAnyVM,
 			warns:  "parallel", untried: "quiet",
 			samples: map[string]string{"exit-code": "--prune | --exit-code"}},
 		{line: "down --stack=shop --yes", writes: true,
-			uses:   ofLocal + ofOutput + "stack name server quiet yes",
+			uses:   ofLocal + ofOutput + "stack name server quiet yes vm",
 			checks: "parallel",
 			warns:  ofVars, refuses: ofAnyVM},
 		{line: "down --name=db --stack=shop --yes", writes: true,
-			uses:   ofLocal + ofOutput + "stack name vmid server quiet yes",
+			uses:   ofLocal + ofOutput + "stack name vmid server quiet yes vm",
 			checks: "parallel",
 			warns:  ofSeeds + ofPlace + ofVM + ofVars, samples: map[string]string{"vmid": lostVM}},
 		{line: "down shop.yaml --yes", writes: true,
-			uses:   ofLocal + ofOutput + "stack server quiet yes",
+			uses:   ofLocal + ofOutput + "stack server quiet yes vm",
 			checks: "parallel",
 			warns:  ofVars, refuses: ofAnyVM + "name"},
+		{line: "start --stack=shop", writes: true, uses: ofPower, checks: "parallel"},
+		{line: "stop --stack=shop", writes: true, uses: ofPower, checks: "parallel"},
+		{line: "restart --stack=shop --vm=web", writes: true, uses: ofPower, checks: "parallel"},
 		{line: "ls",
 			uses:  ofLocal + ofOutput + "stack name server",
 			warns: ofAnyVM + ofVars + "parallel", untried: "quiet"},
@@ -126,7 +130,8 @@ func (f form) sample(flag string) string {
 		"vendor-data": "user-data", "user": "ops", "ssh-key": "key.pub", "address": "192.0.2.7/24", "dns": "192.0.2.1",
 		"domain":  "example.org",
 		"timeout": "1ns", "parallel": "2", "grace": "1m", "file": "any.iso", "output": "out", "vm": "nobody",
-		"server": "http://127.0.0.1:1/?query",
+		"replace": "nobody",
+		"server":  "http://127.0.0.1:1/?query",
 	}
 	for name, value := range samples {
 		samples[name] = "--" + name + "=" + value
@@ -386,6 +391,8 @@ func TestWhatIsToBeDestroyedIsNeverLeftInDoubt(t *testing.T) {
 		"down --stack=other --stack=shop --yes":      "--stack was given more than once",
 		"down --stack=shop --name=a --name=db --yes": "--name was given 2 times",
 		"down --stack=shop --name= --yes":            "cannot be a VM's name",
+		"down --stack=shop --vm= --yes":              "cannot be the name",
+		"down --stack=shop --vm=db, --yes":           "cannot be the name",
 		"down --name=db --stack= --yes":              "--stack is empty",
 		"gc --all --stack= --yes":                    "either --stack",
 	} {

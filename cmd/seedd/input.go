@@ -33,11 +33,25 @@ func (in *input) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&in.varFiles, "var-file", nil, "read vars from a YAML or JSON `FILE` (repeatable)")
 	flags.BoolVar(&in.strict, "strict", false, "treat warnings about the input as errors")
 	flags.BoolVar(&in.noLint, "no-lint", false, "do not check the content of seed files")
+	in.registerVM(cmd, func(string) bool { return true })
+}
+
+// registerNames is register for a command that only needs to know which VMs are meant.
+func (in *input) registerNames(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&in.stack, "stack", "", "the `STACK`, if the manifest names none")
+	in.registerVM(cmd, func(flag string) bool { return flag == "name" })
+}
+
+func (in *input) registerVM(cmd *cobra.Command, wanted func(flag string) bool) {
+	flags := cmd.Flags()
 	in.oneVM = map[string]*[]string{}
 	for _, flag := range vmFlags() {
-		if flag.isList {
+		switch {
+		case !wanted(flag.name):
+			in.oneVM[flag.name] = new([]string)
+		case flag.isList:
 			in.oneVM[flag.name] = flags.StringSlice(flag.name, nil, flag.usage)
-		} else {
+		default:
 			in.oneVM[flag.name] = flags.StringArray(flag.name, nil, flag.usage)
 		}
 	}
@@ -87,7 +101,9 @@ func (in *input) wanted(cmd *cobra.Command, args []string, forServer bool) (engi
 }
 
 // existing returns the VMs that are named, or else the whole of --stack. It needs no var and no file.
-func (in *input) existing(cmd *cobra.Command, args []string) (engine.Scope, engine.Source, error) {
+func (in *input) existing(
+	cmd *cobra.Command, args []string, read func([]byte, manifest.Options) (*manifest.Stack, error),
+) (engine.Scope, engine.Source, error) {
 	if len(args) == 0 && !cmd.Flags().Changed("name") {
 		if in.stack == "" {
 			return engine.Scope{}, engine.Source{},
@@ -99,7 +115,7 @@ func (in *input) existing(cmd *cobra.Command, args []string) (engine.Scope, engi
 	if err != nil {
 		return engine.Scope{}, engine.Source{}, err
 	}
-	stack, err := manifest.Names(src, opts)
+	stack, err := read(src, opts)
 	if err != nil {
 		return engine.Scope{}, engine.Source{}, err
 	}
@@ -119,7 +135,7 @@ func (in *input) source(cmd *cobra.Command, args []string) ([]byte, manifest.Opt
 	opts := manifest.Options{
 		File: manifest.Flags, Stack: in.stack, Strict: in.strict, NoLint: in.noLint, ReadFile: fileReader(cmd),
 	}
-	if in.stack == "" && cmd.Flags().Changed("stack") && mayDestroy(cmd) {
+	if in.stack == "" && cmd.Flags().Changed("stack") && doesHarm(cmd) {
 		return nil, opts, inputError("--stack is empty", "give it a value, or leave it out")
 	}
 	if n := in.stdinReaders(args); n > 1 {

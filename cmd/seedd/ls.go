@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"seedd/internal/engine"
+	"seedd/internal/manifest"
 )
 
 func newLs() *cobra.Command {
@@ -19,7 +20,7 @@ A half-made VM shows as incomplete.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			scope, err := engine.EveryStack(), error(nil)
 			if len(args) > 0 || cmd.Flags().Changed("name") || cmd.Flags().Changed("stack") {
-				scope, _, err = in.existing(cmd, args)
+				scope, _, err = in.existing(cmd, args, manifest.Names)
 				scope = engine.WholeStack(scope.Stack())
 			}
 			if in.stack != "" {

@@ -57,13 +57,18 @@ func (c *command) listSeeds(ctx context.Context, p *plan.Plan, files func(observ
 	if files == nil {
 		return &sweep.Sweep{}
 	}
-	scope := sweep.Scope{Files: files, Stack: p.Stack}
+	scope := sweep.Scope{Files: files, Stack: p.Stack, Moved: map[string]observe.Stored{}}
 	for _, step := range p.Steps {
 		vm := step.Existing()
 		if vm == nil {
 			continue
 		}
 		scope.Owners = append(scope.Owners, vm)
+		if step.Spec != nil && step.Spec.SeedStorage != "" {
+			to := observe.Stored{Node: c.cluster.Location(vm.Node, step.Spec.SeedStorage).Node}
+			to.ID = pve.ISOVolume(step.Spec.SeedStorage, pve.ISOName(vm.Mark.Seed))
+			scope.Moved[step.Name] = to
+		}
 		name, ours := seed.ParseName(pve.ISOName(vm.Mark.Seed))
 		place := c.cluster.Location(vm.Node, pve.StorageOf(vm.Mark.Seed))
 		if storage, _ := c.cluster.Node(place.Node).Storage(place.Storage); ours && storage.Active {

@@ -278,7 +278,7 @@ func TestManyEditsAtOnceApplyTogether(t *testing.T) {
 		w.equal("what web-1 keeps",
 			[]any{
 				web.Config["cores"], web.Config["net1"] != "", web.Media[0].Slot, pve.StorageOf(web.Media[0].Volume),
-			}, []any{"2", true, "scsi1", "cephfs"})
+			}, []any{"2", true, "scsi1", "local"})
 		w.equal("what db gets", []string{db.Config["cores"], pve.StorageOf(db.Media[0].Volume)}, []string{"4", "local"})
 		w.untouched(func() report.Report { return w.up(edited...) })
 	})

@@ -29,5 +29,14 @@ func (c *command) down(ctx context.Context) (report.Report, error) {
 	} else {
 		p = plan.DownAll(c.Scope.Stack(), c.cluster)
 	}
-	return c.carryOut(ctx, p, func(s observe.Stored) bool { return !s.Name.Pushed && s.Name.Stack == p.Stack })
+	if err := p.Narrow(c.Only); err != nil {
+		return report.Report{}, err
+	}
+	named := map[string]bool{}
+	for _, step := range p.Steps {
+		named[step.Name] = true
+	}
+	return c.carryOut(ctx, p, func(s observe.Stored) bool {
+		return !s.Name.Pushed && s.Name.Stack == p.Stack && (!p.Narrowed || named[s.Name.VM])
+	})
 }

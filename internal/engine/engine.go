@@ -79,6 +79,8 @@ func (c *command) run(ctx context.Context) (report.Report, error) {
 		return c.up(ctx)
 	case Down:
 		return c.down(ctx)
+	case Start, Stop, Restart:
+		return c.power(ctx, report.Action(c.Command))
 	case List:
 		return c.list(ctx)
 	case GC:

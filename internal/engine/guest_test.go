@@ -21,7 +21,11 @@ func TestATemplateThatKeepsAGuestFromItsSeedGetsAWarning(t *testing.T) {
 		{nil, pvesim.V7, "name: a, seed_slot: ide1, config: {machine: q35}", "do not start with a disc on ide1"},
 		{q35, pvesim.V8, "name: a, seed_slot: ide3", ""},
 		{q35, pvesim.V7, "name: a, seed_slot: ide2", ""},
-		{options{"smbios1": "base64=1,serial=ZHM9bm9jbG91ZDtoPWdvbGRlbjtpPWdvbGRlbg=="}, pvesim.V8, "name: a", "SMBIOS serial"},
+		{
+			options{
+				"smbios1": "base64=1,serial=ZHM9bm9jbG91ZDtoPWdvbGRlbjtpPWdvbGRlbg==",
+			}, pvesim.V8, "name: a", "SMBIOS serial",
+		},
 		{options{"smbios1": "base64=1,serial=ZHM9bm9jbG91ZA=="}, pvesim.V8, "name: a", ""},
 		{windows, pvesim.V8, "name: a, user: ops", "user has no effect"},
 		{windows, pvesim.V8, "name: accounting-desktop", "is called accounting-desk:"},

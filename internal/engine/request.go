@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/internal/report/event"
 	"seedd/pve"
@@ -14,12 +15,15 @@ type Command string
 
 // The commands.
 const (
-	Up     Command = "up"     // make the named VMs match their manifest
-	Down   Command = "down"   // remove the named VMs, or a whole stack
-	List   Command = "ls"     // list a stack, or every stack
-	GC     Command = "gc"     // remove what has expired or is unused, in a stack or in every stack
-	Expire Command = "expire" // remove a stack's expired VMs, whose ttl is the consent
-	Push   Command = "push"   // place the named VMs' seeds, or File, for another tool
+	Up      Command = "up"      // make the named VMs match their manifest
+	Down    Command = "down"    // remove the named VMs, or a whole stack
+	Start   Command = "start"   // start the named VMs, or a whole stack
+	Stop    Command = "stop"    // shut them down
+	Restart Command = "restart" // both, one member of a group at a time
+	List    Command = "ls"      // list a stack, or every stack
+	GC      Command = "gc"      // remove what has expired or is unused, in a stack or in every stack
+	Expire  Command = "expire"  // remove a stack's expired VMs, whose ttl is the consent
+	Push    Command = "push"    // place the named VMs' seeds, or File, for another tool
 )
 
 // Known reports whether this release has the command.
@@ -37,8 +41,12 @@ type Request struct {
 	// Confined keeps the report from telling of any guest outside the scope's stack.
 	Confined bool
 
-	Prune bool // up: remove the stack's VMs that the manifest does not name
-	Start bool // up: start finished VMs that are stopped
+	// Only narrows the scope to these VMs and groups, each of which must match something. Empty narrows nothing.
+	Only []string
+
+	Rebuild []string // up: replace these VMs and groups although nothing changed
+	Prune   bool     // up: remove the stack's VMs that the manifest does not name
+	Start   bool     // up: start finished VMs that are stopped
 
 	Addresses bool // ls: ask the guests' agents for them
 
@@ -67,13 +75,15 @@ type field struct {
 func (r Request) fields() []field {
 	consents := r.Consent.Remove || r.Consent.Replace || r.Consent.Limited || len(r.Consent.Only) > 0
 	return []field{
-		{"the VMs of a manifest", r.Scope.extent == namedVMs, []Command{Up, Down, Push}},
-		{"a whole stack", r.Scope.extent == wholeStack, []Command{Down, List, GC, Expire}},
+		{"the VMs of a manifest", r.Scope.extent == namedVMs, []Command{Up, Down, Start, Stop, Restart, Push}},
+		{"a whole stack", r.Scope.extent == wholeStack, []Command{Down, Start, Stop, Restart, List, GC, Expire}},
 		{"every stack", r.Scope.extent == everyStack, []Command{List, GC}},
 		{"a choice of stacks", r.Scope.choose != nil, []Command{List}},
 		{"addresses", r.Addresses, []Command{List}},
-		{"a dry run", r.DryRun, []Command{Up, Down, GC, Expire}},
+		{"a dry run", r.DryRun, []Command{Up, Down, Start, Stop, Restart, GC, Expire}},
 		{"consent", consents, []Command{Up, Down, GC}},
+		{"a choice of VMs", len(r.Only) > 0, []Command{Up, Down, Start, Stop, Restart}},
+		{"VMs to replace", len(r.Rebuild) > 0, []Command{Up}},
 		{"prune", r.Prune, []Command{Up}},
 		{"start", r.Start, []Command{Up}},
 		{"a grace time", r.Grace != 0, []Command{GC}},
@@ -90,6 +100,12 @@ func (r Request) Validate() error {
 		if f.set && !slices.Contains(f.commands, r.Command) {
 			return report.Errorf(report.InvalidInput, "%s does not take %s", r.Command, f.name).
 				Fix("that is only for %v", f.commands)
+		}
+	}
+	for _, name := range slices.Concat(r.Only, r.Rebuild) {
+		if !manifest.ValidName(name) {
+			return report.Errorf(report.InvalidInput, "%.70q cannot be the name of a VM or a group", name).
+				Fix("see that no variable in the command is empty")
 		}
 	}
 	switch {

@@ -11,6 +11,7 @@ import (
 
 var (
 	lifeCycles = flag.Int("life-cycles", 100, "how many VM life cycles the soak runs")
+	stories    = flag.Bool("stories", false, "log all that happened in each cluster with a violation")
 	firstSeed  = flag.Uint64("first-seed", 1, "the seed of the soak's first cluster")
 )
 

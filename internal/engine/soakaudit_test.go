@@ -8,11 +8,9 @@ import (
 	"time"
 
 	"seedd/internal/identity"
-	"seedd/internal/identity/seed"
 	"seedd/internal/manifest"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
-	"seedd/pve"
 )
 
 // The audit judges by the simulator's own state and journal. Reports count only as having told of a stub, and
@@ -55,7 +53,8 @@ func (s *soak) checkFleet(stack *manifest.Stack) {
 	for _, spec := range stack.VMs {
 		found := slices.DeleteFunc(slices.Clone(vms), func(vm pvesim.VMState) bool {
 			m, ours := markOf(vm.ID, vm.Config["description"])
-			return !ours || m.Name != spec.Name
+			// What a killed clone leaves is for auditLeftovers to judge.
+			return !ours || m.Name != spec.Name || (vm.Name != m.Name && !s.withinReach(vm))
 		})
 		if len(found) != 1 {
 			s.violate("%s exists %d times after a successful up", spec.Name, len(found))
@@ -153,13 +152,16 @@ func (s *soak) auditVolume(h history, e pvesim.Effect) {
 	}
 }
 
+// withinReach is false of a stub. A clone that is killed just before it joins its pool has no lock, but a scoped token
+// cannot see it.
+func (s *soak) withinReach(vm pvesim.VMState) bool {
+	return vm.Config["lock"] == "" && (s.hashes || vm.Pool != "")
+}
+
 func (s *soak) auditLeftovers(h history) {
 	state := s.sim.State()
 	for id := range h.ours {
-		// A clone that is killed just before it joins its pool has no lock, but is out of a scoped token's reach.
-		vm, _ := state.VM(id)
-		if withinReach := vm.Config["lock"] == "" && (s.hashes || vm.Pool != ""); withinReach ||
-			!strings.Contains(s.told, fmt.Sprint("qm unlock ", id)) {
+		if vm, _ := state.VM(id); s.withinReach(vm) || !strings.Contains(s.told, fmt.Sprint("qm unlock ", id)) {
 			s.violate("VM %d is left, and no report gave the command to remove it: %v", id, vm.Config)
 		}
 	}
@@ -167,10 +169,9 @@ func (s *soak) auditLeftovers(h history) {
 		named := slices.ContainsFunc(state.VMs, func(vm pvesim.VMState) bool {
 			return strings.Contains(vm.Config["description"], iso.ID)
 		})
-		// A scoped token keeps the seed of a stub that it cannot see.
-		name, _ := seed.ParseName(pve.ISOName(iso.ID))
-		_, stub := h.ours[identity.DefaultVMID("shop", name.VM)]
-		if name.Stack == "shop" && !named && (!stub || s.hashes) {
+		// A scoped token keeps a seed whose VM's id is held by a guest that it cannot see, and says so.
+		kept := !s.hashes && strings.Contains(s.told, "skipped "+iso.ID)
+		if strings.Contains(iso.ID, "seedd_shop_") && !named && !kept {
 			s.violate("seed %s is left", iso.ID)
 		}
 	}

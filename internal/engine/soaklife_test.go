@@ -71,7 +71,9 @@ func (s *soak) run(req engine.Request) bool {
 	for attempt := 1; ; {
 		splits := s.splits.Load()
 		result := s.once(s.open(req, nil), req, func() {})
-		stuck := slices.ContainsFunc(failures(result), func(e *report.Error) bool { return e.Code == report.StuckLock })
+		stuck := slices.ContainsFunc(failures(result), func(e *report.Error) bool {
+			return strings.Contains(e.Hint, "qm unlock")
+		})
 		switch {
 		case stuck:
 			s.stubRuns++
@@ -151,7 +153,10 @@ func (s *soak) once(through door, req engine.Request, planned func()) report.Rep
 	result := through.Do(ctx, req, controls)
 	s.named.Lock()
 	defer s.named.Unlock()
-	s.told += describe(result) + "\n"
+	s.told += fmt.Sprintln(time.Now().Format("15:04:05.000"), req.Command, "ended") + describe(result) + "\n"
+	for _, file := range result.Files {
+		s.told += fmt.Sprintln(file.Result, file.VolID)
+	}
 	return result
 }
 

@@ -51,6 +51,7 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 // soakOnce adds one cluster's outcome to the tally. sabotage, if set, breaks seedd on its way to the cluster.
 func soakOnce(t *testing.T, seed uint64, total *tally, sabotage func(http.RoundTripper) http.RoundTripper) {
 	s := &soak{tally: total, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), wanted: map[string]bool{}}
+	before := len(total.violations)
 	s.named.at = map[string]time.Time{}
 	simulate(t, s.draw(), func(w *world) {
 		s.world, w.wrap = w, sabotage
@@ -62,8 +63,8 @@ func soakOnce(t *testing.T, seed uint64, total *tally, sabotage func(http.RoundT
 			others.Go(func() { s.split(ctx) })
 		}
 		stopService := func() {}
-		// An idle service costs time for each virtual second, and a scoped token may wait half an hour for a lock.
-		if s.hashes && s.random.IntN(12) == 0 {
+		// An idle service costs time for each virtual second, so few clusters have one.
+		if s.seed%40 == 1 {
 			s.service, stopService = w.serve(s.process(s.serviceFreezer.Load))
 			s.served++
 		}
@@ -72,7 +73,9 @@ func soakOnce(t *testing.T, seed uint64, total *tally, sabotage func(http.RoundT
 		stop()
 		others.Wait()
 		w.sim.Wait()
-		s.audit()
+		if s.audit(); *stories && len(s.violations) > before {
+			s.tellStory()
+		}
 	})
 }
 
@@ -183,4 +186,19 @@ func (s *soak) violate(format string, args ...any) {
 func markOf(vmid int, description string) (identity.Mark, bool) {
 	m, _, err := identity.ParseMark(description)
 	return m, err == nil && m.VMID == vmid && m.Stack == "shop"
+}
+
+// tellStory logs what happened in the cluster.
+func (s *soak) tellStory() {
+	for _, e := range s.sim.Journal() {
+		if e.Who != pvesim.Outsider {
+			s.Log(e.Time.Format("15:04:05.000"), e.Who, e.Kind, e.Node, e.VMID, e.Name, e.Volume)
+		}
+	}
+	for _, r := range s.sim.Requests() {
+		if r.Method != http.MethodGet {
+			s.Log(r.Time.Format("15:04:05.000"), r.Who, r.Method, r.Path, r.Status, r.Fault)
+		}
+	}
+	s.Log(s.entries, s.told)
 }

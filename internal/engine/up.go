@@ -27,7 +27,7 @@ func (c *command) up(ctx context.Context) (report.Report, error) {
 	if err := findings.Err(); err != nil {
 		return report.Report{}, err
 	}
-	stale := staleSeeds(p, c.Prune)
+	stale := staleSeeds(p, c.Prune && !p.Narrowed)
 	if !c.Prune && !supersedesSeeds(p) && !slices.ContainsFunc(c.cluster.Seeds, stale) {
 		// This spares the usual run a listing of every storage.
 		stale = nil
@@ -36,10 +36,12 @@ func (c *command) up(ctx context.Context) (report.Report, error) {
 }
 
 func (c *command) planOptions() plan.Options {
-	return plan.Options{Prune: c.Prune, Start: c.Start, Confined: c.Confined, Now: time.Now()}
+	return plan.Options{
+		Only: c.Only, Rebuild: c.Rebuild, Prune: c.Prune, Start: c.Start, Confined: c.Confined, Now: time.Now(),
+	}
 }
 
-// touches reports whether a running task may be about to make or unmake one of the stack's VMs.
+// touches reports whether a running task may be about to make, unmake, start or stop one of the stack's VMs.
 func (c *command) touches(upid pve.UPID, search identity.Search) bool {
 	switch upid.Type() {
 	case pve.TaskClone:
@@ -47,7 +49,7 @@ func (c *command) touches(upid pve.UPID, search identity.Search) bool {
 		return slices.ContainsFunc(c.cluster.SortedGuests(), func(g observe.Guest) bool {
 			return g.Stub() && search.OnTheWay(g.VMID)
 		})
-	case pve.TaskDestroy, pve.TaskStop, pve.TaskShutdown:
+	case pve.TaskDestroy, pve.TaskStart, pve.TaskStop, pve.TaskShutdown:
 		vmid, _ := strconv.Atoi(upid.ID())
 		guest := c.cluster.Guests[vmid]
 		guest.VMID = vmid
@@ -66,10 +68,11 @@ func supersedesSeeds(p *plan.Plan) bool {
 // staleSeeds selects the seeds that the plan's VMs had before. Those of other names may be on their way
 // to another run's VMs, unless pruning says that this manifest is the whole stack.
 func staleSeeds(p *plan.Plan, prune bool) func(observe.Stored) bool {
-	wanted := map[string]string{}
+	wanted, leaving := map[string]string{}, map[string]bool{}
 	for _, step := range p.Steps {
 		switch _, leaves := step.Work.(*plan.Remove); {
 		case leaves:
+			leaving[step.Name] = true
 		case step.Target() != nil:
 			wanted[step.Name] = step.Target().Seed
 		case step.Existing() != nil:
@@ -85,6 +88,6 @@ func staleSeeds(p *plan.Plan, prune bool) func(observe.Stored) bool {
 		if current, planned := wanted[s.Name.VM]; planned {
 			return current != "" && s.ID != current
 		}
-		return prune
+		return prune || leaving[s.Name.VM]
 	}
 }

@@ -165,7 +165,7 @@ func decode[T any](from value, keys []key[T], target *T) map[string]diag.Positio
 	for name, v := range from.pairs() {
 		known := find(keys, name.node.Value)
 		switch {
-		case known != nil && from.l.NamesOnly && !known.identifies:
+		case known != nil && from.l.NamesOnly && !known.identifies && (!known.orders || !from.l.withOrder):
 		case known != nil:
 			before := from.l.errors
 			known.set(target, v)

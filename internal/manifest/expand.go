@@ -48,8 +48,11 @@ func (l *loader) expandEntry(doc *document, e *entry) {
 	e.Start = e.start == nil || *e.start
 	e.OnChange = cmp.Or(e.OnChange, Refuse)
 	e.VMIDRange = cmp.Or(e.VMIDRange, identity.DefaultRange())
-	if e.Wait == "" || !e.Start {
+	switch e.Wait = cmp.Or(e.Wait, WaitNone); {
+	case !e.Start:
 		e.Wait = WaitNone
+	case e.Wait == WaitNone && len(e.WaitCommand) > 0:
+		e.Wait = WaitAgent
 	}
 	nics := e.NICs
 	for i := range e.size() {

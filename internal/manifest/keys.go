@@ -18,6 +18,7 @@ type key[T any] struct {
 	set        func(*T, value)
 	templated  bool // templates see it
 	identifies bool // it says which VMs are meant, so Options.NamesOnly reads it too
+	orders     bool // it says when a VM is started and counts as up, so Order reads it too
 }
 
 // field makes a key that replaces one field. Null unsets it.
@@ -38,6 +39,11 @@ func templated[T any](k key[T]) key[T] {
 
 func identifying[T any](k key[T]) key[T] {
 	k.identifies = true
+	return k
+}
+
+func ordering[T any](k key[T]) key[T] {
+	k.orders = true
 	return k
 }
 
@@ -127,12 +133,15 @@ func guestKeys() []key[entry] {
 
 func lifeKeys() []key[entry] {
 	return []key[entry]{
-		field("start", "Whether to start the VM. Default: true.",
-			optional(boolean()), func(e *entry) **bool { return &e.start }),
-		field("wait", "What a started VM must reach to count as up. Default: none.",
-			oneOf(WaitNone, WaitAgent, WaitAddress, WaitCloudInit), func(e *entry) *Wait { return &e.Wait }),
-		field("after", "Groups that must have passed their wait first.",
-			listOf(label(nameFormat, ValidName)), func(e *entry) *[]string { return &e.After }),
+		ordering(field("start", "Whether to start the VM. Default: true.",
+			optional(boolean()), func(e *entry) **bool { return &e.start })),
+		ordering(field("wait", "What a started VM must reach to count as up. Default: none.",
+			oneOf(WaitNone, WaitAgent, WaitAddress, WaitCloudInit), func(e *entry) *Wait { return &e.Wait })),
+		ordering(field("wait_command",
+			"A program and its arguments, run in the guest after wait until it exits with 0.",
+			commandLine(), func(e *entry) *[]string { return &e.WaitCommand })),
+		ordering(field("after", "Groups that must have passed their wait first.",
+			listOf(label(nameFormat, ValidName)), func(e *entry) *[]string { return &e.After })),
 		field("on_change", "What to do when a finished VM's seed files or template differ. Default: refuse.",
 			oneOf(Refuse, Reseed, Replace), func(e *entry) *OnChange { return &e.OnChange }),
 		field("ttl", "How long after its creation the VM expires, such as 90m or 7d.",

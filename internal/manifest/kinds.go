@@ -188,3 +188,22 @@ func vmidRange() kind[identity.Range] {
 		return r
 	})
 }
+
+// commandLine reads a program and its arguments, which no shell sees.
+func commandLine() kind[[]string] {
+	word := schema{Type: []string{"string", "number", "boolean"}}
+	return kind[[]string]{oneOrMany(word), func(v value) (words []string) {
+		for _, item := range v.items(maxItems) {
+			text, ok := item.text()
+			if ok && (strings.ContainsRune(text, 0) || (len(words) == 0 && strings.TrimSpace(text) == "")) {
+				item.fail("write it like [systemctl, is-active, nginx]", "has an empty program or a NUL character")
+			}
+			words = append(words, text)
+		}
+		if len(words) == 1 && strings.ContainsAny(words[0], " \t\n") {
+			v.fail(`write it as a list, like [systemctl, is-active, nginx] or [sh, -c, "..."]`,
+				"is one text with spaces, and no shell splits it")
+		}
+		return words
+	}}
+}

@@ -50,6 +50,7 @@ type Options struct {
 	// NamesOnly makes Read pass over all but the keys that say which VMs are meant, and the vars. What can no longer
 	// be brought up can then still be taken down.
 	NamesOnly bool
+	withOrder bool
 }
 
 // VarFile is a YAML or JSON map of vars.
@@ -82,6 +83,12 @@ func Load(ctx context.Context, src []byte, opts Options) (*Stack, error) {
 func Names(src []byte, opts Options) (*Stack, error) {
 	opts.NamesOnly = true
 	return Read(src, opts)
+}
+
+// Order is Names, with the keys that say in which order VMs are started, and when they are up.
+func Order(src []byte, opts Options) (*Stack, error) {
+	opts.withOrder = true
+	return Names(src, opts)
 }
 
 // loader is the state of the first stage.
@@ -117,7 +124,7 @@ func newLoader(opts Options) *loader {
 
 func (l *loader) specs(src []byte) *Stack {
 	doc := l.read(src)
-	if !l.NamesOnly {
+	if !l.NamesOnly || l.withOrder {
 		l.checkOrder(doc)
 	}
 	stack := l.expand(doc)

@@ -60,12 +60,13 @@ type VM struct {
 	NICs        []NIC
 	Config      map[string]string
 
-	Start    bool
-	Wait     Wait
-	After    []string // groups that form no cycle; one with no VMs is followed by those that it comes after
-	OnChange OnChange
-	TTL      time.Duration
-	Protect  *bool // nil when the manifest is silent, which never lifts protection
+	Start       bool
+	Wait        Wait
+	WaitCommand []string // with it, Wait is at least WaitAgent
+	After       []string // groups that form no cycle; one with no VMs is followed by those that it comes after
+	OnChange    OnChange
+	TTL         time.Duration
+	Protect     *bool // nil when the manifest is silent, which never lifts protection
 
 	// Positions says where each manifest key was written, and "" where the entry starts.
 	Positions map[string]diag.Position

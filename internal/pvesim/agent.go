@@ -68,13 +68,15 @@ func (r *call) agentInterfaces(v *vm) (any, error) {
 	return agentResult{nics}, nil
 }
 
-// agentExec knows one program: cloud-init status.
+// agentExec knows cloud-init status, and the guest's Programs.
 func (r *call) agentExec(v *vm) (any, error) {
 	c := command{args: r.params["command"], ends: time.Now()}
 	if r.version == V7 && len(c.args) == 1 && c.args[0] != "" {
 		c.args = splitList(c.args[0])
 	}
-	if path.Base(c.args[0]) != "cloud-init" || !slices.Contains(c.args, "status") || v.boot.CloudInit.Missing {
+	_, installed := v.boot.Programs[c.args[0]]
+	asksStatus := path.Base(c.args[0]) == "cloud-init" && slices.Contains(c.args, "status")
+	if !installed && (!asksStatus || v.boot.CloudInit.Missing) {
 		return nil, die("Agent error: Guest agent command failed, error was "+
 			"'Failed to execute child process “%s” (No such file or directory)'", c.args[0])
 	}
@@ -105,6 +107,11 @@ func (r *call) agentExecStatus(v *vm) (any, error) {
 	}
 	if !time.Now().Before(c.ends) {
 		output, code := v.boot.cloudInitStatus(c)
+		if failsFor, installed := v.boot.Programs[c.args[0]]; installed {
+			if output, code = "", 0; c.ends.Before(v.boot.began.Add(failsFor)) {
+				code = 1
+			}
+		}
 		status.Exited, status.ExitCode, status.Output = 1, &code, output
 		delete(v.boot.commands, pid)
 	}

@@ -24,8 +24,10 @@ type Guest struct {
 	NoAgent         bool     `yaml:"no_agent"`
 	IgnoresShutdown bool     `yaml:"ignores_shutdown"`
 	// Files can be read through the agent.
-	Files     map[string]string `yaml:"files"`
-	CloudInit CloudInit         `yaml:"cloud_init"`
+	Files map[string]string `yaml:"files"`
+	// Programs can be run through the agent. Each exits with 1 for that long after the start, and then with 0.
+	Programs  map[string]time.Duration `yaml:"programs"`
+	CloudInit CloudInit                `yaml:"cloud_init"`
 }
 
 // CloudInit is what `cloud-init status` reports in a guest.

@@ -74,6 +74,7 @@ const (
 	StuckLock          Code = "stuck_lock"
 	Protected          Code = "protected"
 	VMLost             Code = "vm_lost"
+	NotReady           Code = "not_ready"
 	SeedUnverified     Code = "seed_unverified"
 	StorageFull        Code = "storage_full"
 	ConfigMismatch     Code = "config_mismatch"

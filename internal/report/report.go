@@ -44,6 +44,7 @@ type VM struct {
 	Reason       string   `json:"reason,omitempty"`
 	Changes      []string `json:"changes,omitempty"`
 	RebootNeeded bool     `json:"reboot_needed,omitempty"`
+	Forced       bool     `json:"forced,omitempty"` // its guest was asked to shut down, did not, and was powered off
 	Warnings     []string `json:"warnings,omitempty"`
 	Error        *Error   `json:"error,omitempty"`
 }
@@ -81,6 +82,9 @@ const (
 	Updated   Result = "updated"
 	Unchanged Result = "unchanged"
 	Removed   Result = "removed"
+	Started   Result = "started"
+	Stopped   Result = "stopped"
+	Restarted Result = "restarted"
 	Drifted   Result = "drifted"
 	Extra     Result = "extra"
 	Skipped   Result = "skipped"
@@ -96,6 +100,9 @@ const (
 	Update     Action = "update"
 	Replace    Action = "replace"
 	Remove     Action = "remove"
+	Start      Action = "start"
+	Stop       Action = "stop"
+	Restart    Action = "restart"
 	Wait       Action = "wait" // its guest has not passed its wait, and is waited for again
 	Keep       Action = "unchanged"
 	KeepDrift  Action = "drifted"
@@ -104,7 +111,9 @@ const (
 )
 
 // Writes reports whether the action changes the cluster.
-func (a Action) Writes() bool { return a == Create || a == Update || a.Destroys() }
+func (a Action) Writes() bool {
+	return slices.Contains([]Action{Create, Update, Replace, Remove, Start, Stop, Restart}, a)
+}
 
 // Destroys reports whether the action needs consent.
 func (a Action) Destroys() bool { return a == Replace || a == Remove }

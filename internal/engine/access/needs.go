@@ -7,6 +7,7 @@ import (
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
 	"seedd/internal/manifest"
+	"seedd/internal/report"
 	"seedd/pve"
 )
 
@@ -54,6 +55,10 @@ func (c *collector) step(step *plan.Step) {
 		c.clone(creation)
 		config = creation.Clone.Config
 	}
+	if _, switches := step.Work.(*plan.Power); switches {
+		c.onVM("start and stop VMs", "VM.PowerMgmt")
+		c.wait(step)
+	}
 	target := step.Target()
 	if target == nil {
 		return
@@ -76,8 +81,16 @@ func (c *collector) step(step *plan.Step) {
 	if target.Start {
 		c.onVM("start VMs", "VM.PowerMgmt")
 	}
-	if step.Spec.Waits() {
-		c.onVM("wait for the guest", agentPrivileges(c.version, step.Spec.Wait)...)
+	c.wait(step)
+}
+
+func (c *collector) wait(step *plan.Step) {
+	if power, ok := step.Work.(*plan.Power); !step.Spec.Waits() || (ok && power.To == report.Stop) {
+		return
+	}
+	c.onVM("wait for the guest", agentPrivileges(c.version, step.Spec.Wait)...)
+	if len(step.Spec.WaitCommand) > 0 {
+		c.onVM("run wait_command", agentPrivileges(c.version, manifest.WaitCloudInit)...)
 	}
 }
 

@@ -72,16 +72,22 @@ func (r *Run) Apply(ctx context.Context, p *plan.Plan) []report.VM {
 	for _, step := range p.Steps {
 		w := newWorker(r, step, p.Row(step))
 		workers = append(workers, w)
-		if p.Removes || step.Spec == nil {
+		if p.Order == plan.AllAtOnce || step.Spec == nil {
 			leaving = append(leaving, w)
 		} else {
 			staying = append(staying, w)
 		}
 	}
 
+	unheard := r.Begin(r.beyondStop, r.cluster, nil)
+	for _, step := range p.Bystanders {
+		w := newWorker(unheard, step, p.Row(step))
+		w.bystander, staying = true, append(staying, w)
+	}
+
 	// What leaves goes first, since what comes may want its addresses.
 	runTogether(ctx, leaving)
-	runInOrder(ctx, staying)
+	runInOrder(ctx, staying, p.Order)
 
 	rows := make([]report.VM, len(workers))
 	for i, w := range workers {

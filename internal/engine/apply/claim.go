@@ -22,8 +22,7 @@ func (b *builder) notThere(ctx context.Context, why error) error {
 		}
 	}
 	if b.last != nil || b.source == nil {
-		return report.Errorf(report.VMLost, "VM %d vanished or lost its mark while seedd worked on it", b.ref.VMID).
-			Fix("run this again")
+		return b.lost()
 	}
 	if errors.Is(why, errUnseen) {
 		if err := b.refuseHiddenTwin(ctx); err != nil {
@@ -52,7 +51,8 @@ func (b *builder) refuseHiddenTwin(ctx context.Context) error {
 	}
 	return report.Errorf(report.MayExist,
 		"VM %d is hidden from the token, and has this VM's id while its seed exists", b.ref.VMID).
-		Fix("give the token its rights on that VM back; if it is another VM, give this one a vmid")
+		Fix("give the token its rights on that VM back; if it is another VM, give this one a vmid; "+
+			"if a failed clone left it, then %s", plan.UnlockHint(b.source.Template.Node, b.ref.VMID, true))
 }
 
 // nextID moves on through the range, and reports false at its end. It passes only ids that were seen to be held, so

@@ -131,7 +131,7 @@ func (b *builder) inspect(ctx context.Context, vm *observe.VM) error {
 	asPlanned := vm.Mark.Files == b.target.Files || (b.old != nil && vm.Mark.Files == b.old.Mark.Files)
 	switch {
 	case b.old != nil && !vm.Same(b.old):
-		return report.Errorf(report.VMLost, "VM %d was made anew since this run's plan", vm.VMID).Fix("run this again")
+		return b.lost()
 	case vm.Mark.Template != spec.Template || (vm.Mark.State == identity.Ready && !asPlanned):
 		return plan.Drift("another run made it meanwhile, from other seed files or another template")
 	case b.known.grown:
@@ -203,8 +203,11 @@ func (b *builder) acceptRespelling(written pve.Change) {
 func (b *builder) complete(ctx context.Context, vm *observe.VM) error {
 	isNew := vm.Mark.State == identity.New
 	if b.target.Start && !vm.Running && (isNew || b.old != nil) {
-		if err := b.start(ctx, vm); err != nil {
-			return err
+		err := b.start(ctx, vm)
+		if b.known.started = err == nil; err != nil {
+			// From here on, only its node can say whether it runs.
+			b.known.cloned = false
+			return b.ifSeedMissing(err)
 		}
 	}
 	if !isNew {

@@ -20,16 +20,18 @@ const finishedWithWarnings = 2
 // watcher is a worker that waits for its guest.
 type watcher struct {
 	*worker
+	spec    *manifest.VM // says what to wait for
 	macs    []string
 	reached string // the last thing that is known to have happened
-	pid     int    // of cloud-init status, once that runs in the guest
+	pid     int    // of the program that runs in the guest, or zero
+	staged  bool   // it has passed the stage, and only wait_command is left
 	stops   int
 	asked   bool // the node has said something of the guest
 }
 
-func (w *worker) watch(vm *observe.VM) *watcher {
+func (w *worker) watch(vm *observe.VM, spec *manifest.VM) *watcher {
 	const reached = "the VM started, but its guest agent never answered"
-	return &watcher{worker: w, macs: shape.MACs(vm.Config.Current), reached: reached}
+	return &watcher{worker: w, spec: spec, macs: shape.MACs(vm.Config.Current), reached: reached}
 }
 
 func (g *watcher) await(ctx context.Context) error {
@@ -56,7 +58,7 @@ func (g *watcher) poll(ctx context.Context) (done bool, err error) {
 		return false, nil
 	case kind == pve.NoVM:
 		if _, err = g.look(ctx); missing(err) {
-			err = g.vanished()
+			err = g.lost()
 		}
 		return false, err
 	case kind == pve.AgentDown || kind.Passes():
@@ -65,8 +67,51 @@ func (g *watcher) poll(ctx context.Context) (done bool, err error) {
 	return done, err
 }
 
-func (g *watcher) ask(ctx context.Context) (bool, error) {
-	wait := g.step.Spec.Wait
+func (g *watcher) ask(ctx context.Context) (_ bool, err error) {
+	if !g.staged {
+		g.staged, err = g.askStage(ctx)
+	}
+	if !g.staged || len(g.spec.WaitCommand) == 0 {
+		return g.staged, err
+	}
+	return g.askCommand(ctx)
+}
+
+// askCommand runs wait_command until it exits with 0. Its output is never shown, since it could hold anything.
+func (g *watcher) askCommand(ctx context.Context) (bool, error) {
+	if !strings.HasPrefix(g.reached, "wait_command") {
+		g.advanceTo("wait_command", "wait_command has not ended")
+	}
+	process, err := g.runInGuest(ctx, g.spec.WaitCommand...)
+	switch {
+	case pve.KindOf(err) == pve.AgentRefused && pve.Concerns(err, "Failed to execute child process"):
+		// cloud-init may be about to install it.
+		g.reached, err = "wait_command is not installed in the guest", nil
+	case process.Exited:
+		g.reached = fmt.Sprintf("wait_command keeps exiting with %d", process.ExitCode)
+	}
+	return process.Exited && !process.Signalled && process.ExitCode == 0, err
+}
+
+// runInGuest starts the command unless it runs already, and returns its state.
+func (g *watcher) runInGuest(ctx context.Context, command ...string) (process pve.Process, err error) {
+	if g.pid == 0 {
+		if g.pid, err = g.client.Exec(ctx, g.ref, g.cluster.Version, command...); err != nil {
+			return process, err
+		}
+	}
+	process, err = g.client.ExecStatus(ctx, g.ref, g.pid)
+	if pve.KindOf(err) == pve.AgentRefused {
+		// The agent forgets a process when it restarts, and once it has reported its end to a lost reply.
+		g.pid, err = 0, nil
+	} else if process.Exited {
+		g.pid = 0
+	}
+	return process, err
+}
+
+func (g *watcher) askStage(ctx context.Context) (bool, error) {
+	wait := g.spec.Wait
 	if wait == manifest.WaitCloudInit {
 		if done, err := g.askCloudInit(ctx); !done || err != nil {
 			return false, err
@@ -98,23 +143,14 @@ func (g *watcher) advanceTo(next, reached string) {
 }
 
 func (g *watcher) askCloudInit(ctx context.Context) (done bool, err error) {
-	if g.pid == 0 {
-		g.pid, err = g.client.Exec(ctx, g.ref, g.cluster.Version, "cloud-init", "status", "--wait", "--long")
-		if err != nil {
-			return false, err
-		}
-		g.advanceTo("cloud-init", "the agent answers, but cloud-init has not finished")
-	}
-	process, err := g.client.ExecStatus(ctx, g.ref, g.pid)
-	if pve.KindOf(err) == pve.AgentRefused {
-		// The agent forgets a process when it restarts, and once it has reported its end to a lost reply.
-		g.pid = 0
-		return false, nil
-	}
-	if err != nil || !process.Exited {
+	process, err := g.runInGuest(ctx, "cloud-init", "status", "--wait", "--long")
+	if err != nil {
 		return false, err
 	}
-	switch g.pid = 0; {
+	g.advanceTo("cloud-init", "the agent answers, but cloud-init has not finished")
+	switch {
+	case !process.Exited:
+		return false, nil
 	case process.Signalled:
 		// The guest is rebooting, as user-data may ask.
 		return false, nil

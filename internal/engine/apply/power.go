@@ -40,36 +40,36 @@ func (w *worker) power(ctx context.Context, running bool, send sender) error {
 	})
 }
 
-func (b *builder) start(ctx context.Context, vm *observe.VM) error {
-	b.enter(event.Start)
-	err := b.power(ctx, true, b.whileStill(vm, func(ctx context.Context) (pve.UPID, error) {
-		return b.client.Start(ctx, b.ref)
+func (w *worker) start(ctx context.Context, vm *observe.VM) error {
+	w.enter(event.Start)
+	return w.power(ctx, true, w.whileStill(vm, func(ctx context.Context) (pve.UPID, error) {
+		return w.client.Start(ctx, w.ref)
 	}))
-	if b.known.started = err == nil; err != nil {
-		// From here on, only its node can say whether it runs.
-		b.known.cloned = false
-	}
-	return b.ifSeedMissing(err)
 }
 
-// shutDown asks the guest. If that has no effect, the next round powers the VM off.
-func (r *remover) shutDown(ctx context.Context) error {
-	r.enter(event.Stop)
-	err := r.power(ctx, false, r.whileDoomed(func(ctx context.Context) (pve.UPID, error) {
-		return r.client.Shutdown(ctx, r.ref, shutdownTime)
-	}))
-	if pve.KindOf(err) == pve.GuestStayedOn {
-		r.warn("its guest did not shut down within a minute, so it was powered off")
-		err = nil
-	}
-	r.askGuest = err != nil
-	return err
+// switchOff is a worker that stops its VM.
+type switchOff struct {
+	*worker
+	while    func(sender) sender // the condition on each write
+	askGuest bool                // the guest is still to be asked to shut down
 }
 
-func (r *remover) stop(ctx context.Context, haManaged bool) error {
-	r.enter(event.Stop)
-	return r.power(ctx, false, r.whileDoomed(func(ctx context.Context) (pve.UPID, error) {
-		// A pending shutdown would hold the VM's lock, but HA refuses to overrule one.
-		return r.client.Stop(ctx, r.ref, !haManaged && r.cluster.Version.AtLeast(8, 2))
+// next is told that the VM runs. It asks the guest, or once that has had no effect, powers the VM off.
+func (s *switchOff) next(ctx context.Context, status pve.VMStatus) error {
+	s.enter(event.Stop)
+	if !s.askGuest {
+		return s.power(ctx, false, s.while(func(ctx context.Context) (pve.UPID, error) {
+			// A pending shutdown would hold the VM's lock, but HA refuses to overrule one.
+			return s.client.Stop(ctx, s.ref, !status.HAManaged && s.cluster.Version.AtLeast(8, 2))
+		}))
+	}
+	err := s.power(ctx, false, s.while(func(ctx context.Context) (pve.UPID, error) {
+		return s.client.Shutdown(ctx, s.ref, shutdownTime)
 	}))
+	if pve.KindOf(err) != pve.GuestStayedOn {
+		return err
+	}
+	s.askGuest, s.row.Forced = false, true
+	s.warn("its guest did not shut down within a minute, so it was powered off")
+	return s.next(ctx, status)
 }

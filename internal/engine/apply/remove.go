@@ -22,7 +22,7 @@ import (
 type remover struct {
 	*worker
 	plan.Remove
-	askGuest  bool       // it is still to be asked to shut down
+	off       switchOff
 	disks     []string   // the volumes that its config named
 	destroys  []pve.UPID // the tasks that were seen to start
 	uncertain bool       // a destroy's outcome was not seen
@@ -31,7 +31,8 @@ type remover struct {
 // remove destroys the VM at the worker's id, if it is still the planned one, and confirms that it is gone.
 // Unless it is certain, a destroy may still be on its way to that id.
 func (w *worker) remove(ctx context.Context, work plan.Remove) (certain bool, err error) {
-	r := &remover{worker: w, Remove: work, askGuest: work.Why == plan.Superseded}
+	r := &remover{worker: w, Remove: work}
+	r.off = switchOff{worker: w, while: r.whileDoomed, askGuest: work.Why == plan.Superseded}
 	for range maxRounds {
 		gone := false
 		err := r.attempt(ctx, func() (err error) {
@@ -73,15 +74,11 @@ func (r *remover) advance(ctx context.Context) (gone bool, err error) {
 		return false, r.configure(ctx, vm, shape.Release(vm))
 	}
 	status, err := r.client.Status(ctx, r.ref)
-	switch {
-	case err != nil:
+	if err == nil && status.Running {
+		err = r.off.next(ctx, status)
+	}
+	if err != nil {
 		return false, err
-	case status.Running && r.askGuest:
-		return false, r.shutDown(ctx)
-	case status.Running:
-		if err := r.stop(ctx, status.HAManaged); err != nil {
-			return false, err
-		}
 	}
 	return false, r.destroy(ctx, vm)
 }

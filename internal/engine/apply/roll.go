@@ -9,7 +9,7 @@ import (
 	"seedd/internal/report"
 )
 
-// roll replaces the VMs of the groups that after joins: one at a time, and none while another is in a worse way.
+// roll replaces or restarts the VMs of the groups that after joins: one at a time, and none while another is worse off.
 type roll struct {
 	members []*worker
 	turn    chan struct{} // guards the rest
@@ -27,8 +27,8 @@ const (
 	well
 )
 
-// replace ends the step, one way or another.
-func (r *roll) replace(ctx context.Context, w *worker) {
+// take ends the step, one way or another.
+func (r *roll) take(ctx context.Context, w *worker) {
 	r.turn <- struct{}{}
 	defer func() { <-r.turn }()
 	if r.halted == nil && !w.ended() {
@@ -40,7 +40,7 @@ func (r *roll) replace(ctx context.Context, w *worker) {
 	}
 	w.heldUp("")
 	if w.run(ctx); w.failed() {
-		r.halted = notReplaced(w)
+		r.halted = heldBack(w)
 	}
 }
 
@@ -56,12 +56,12 @@ func (r *roll) mendWorse(ctx context.Context, next *worker) error {
 		switch {
 		case now[worst] >= now[next] || (!next.step.Spec.Start && !next.step.Existing().Running):
 			return nil
-		case worst.ended():
-			return notReplaced(worst)
+		case worst.ended() || worst.bystander:
+			return heldBack(worst)
 		}
 		worst.heldUp("")
 		if worst.run(ctx); worst.failed() {
-			return notReplaced(worst)
+			return heldBack(worst)
 		}
 	}
 	return nil
@@ -110,12 +110,12 @@ func (r *roll) judge(w *worker, listed *observe.Cluster) health {
 	return well
 }
 
-func notReplaced(because *worker) error {
-	if because.failed() {
+func heldBack(because *worker) error {
+	if because.ended() && because.failed() {
 		why := didNotComeUp(because.step.Name)
-		why.Message += ", so this VM was not replaced"
+		why.Message += ", so this VM was left as it is"
 		return why
 	}
-	return report.Errorf(report.DependencyFailed, "%s is down, so this VM was not replaced", because.step.Name).
-		Fix("bring it up (--start starts it) or remove it, and run this again")
+	return report.Errorf(report.DependencyFailed, "%s is down, so this VM was left as it is", because.step.Name).
+		Fix("bring it up (seedd start, or up --start) or remove it, and run this again")
 }

@@ -20,7 +20,7 @@ import (
 func (w *worker) awaitGuest(ctx context.Context) error {
 	w.enter(event.Wait)
 	vm := cmp.Or(w.last, w.step.Existing())
-	g := w.watch(vm)
+	g := w.watch(vm, w.step.Spec)
 	w.waiting("the guest agent")
 	err := g.await(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -49,7 +49,7 @@ func (w *worker) checkGuest(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, soon)
 	defer cancel()
 	unheard := &worker{Run: w.Begin(ctx, w.cluster, nil), step: w.step, ref: vm.VMRef}
-	return unheard.watch(vm).await(ctx)
+	return unheard.watch(vm, w.step.Spec).await(ctx)
 }
 
 // recordWait writes the outcome into the mark of the VM that was waited for, so that ls and plan know it.
@@ -78,8 +78,4 @@ func (w *worker) recordWait(ctx context.Context, waited *observe.VM, outcome ide
 	if err != nil {
 		w.warn("ls and plan will not know how its wait ended: " + explain.Error(err).Message)
 	}
-}
-
-func (w *worker) vanished() error {
-	return report.Errorf(report.VMLost, "VM %d vanished while seedd waited for it", w.ref.VMID).Fix("run this again")
 }

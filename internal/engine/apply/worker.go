@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,10 +21,11 @@ import (
 // worker carries out one step.
 type worker struct {
 	*Run
-	step    *plan.Step
-	planned report.VM
-	begun   atomic.Bool
-	done    chan struct{}
+	step      *plan.Step
+	planned   report.VM
+	bystander bool // it never runs, and only tells a roll whether its VM is up
+	begun     atomic.Bool
+	done      chan struct{}
 
 	// The rest belongs to the goroutine that began it, until done is closed.
 	row    report.VM
@@ -103,6 +105,8 @@ func (w *worker) write(ctx context.Context) error {
 			return w.update(ctx, work)
 		case *plan.Replace:
 			return w.replace(ctx, work)
+		case *plan.Power:
+			return w.switchPower(ctx, work)
 		case *plan.Remove:
 			_, err := w.remove(ctx, *work)
 			return err
@@ -146,22 +150,21 @@ func (w *worker) whereItStopped(cause string) string {
 }
 
 func (w *worker) result() report.Result {
-	switch action := w.planned.Action; {
-	case action == report.CannotPlan:
-		return report.Failed
-	case action == report.KeepDrift:
-		return report.Drifted
-	case action == report.KeepExtra:
-		return report.Extra
-	case !action.Writes() || !w.wrote:
-		// A racing run may have left nothing to do.
+	if action := w.planned.Action; action.Writes() && !w.wrote {
+		// A racing run has left nothing to do.
 		return report.Unchanged
-	case action == report.Remove:
-		return report.Removed
-	case action == report.Update:
-		return report.Updated
 	}
-	return report.Created
+	return cmp.Or(map[report.Action]report.Result{
+		report.Create: report.Created, report.Replace: report.Created, report.Update: report.Updated,
+		report.Remove: report.Removed, report.Start: report.Started, report.Stop: report.Stopped,
+		report.Restart: report.Restarted, report.KeepDrift: report.Drifted, report.KeepExtra: report.Extra,
+		report.CannotPlan: report.Failed,
+	}[w.planned.Action], report.Unchanged)
+}
+
+func (w *worker) lost() error {
+	return report.Errorf(report.VMLost, "VM %d vanished, lost its mark or was made anew while seedd worked on it",
+		w.ref.VMID).Fix("run this again")
 }
 
 func (w *worker) ended() bool { return closed(w.done) }

@@ -67,12 +67,17 @@ func ListSeeds(ctx context.Context, client *pve.Client, places []Location) (seed
 	return slices.Concat(found...), slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 }
 
-// readSeeds finds out whether each member's seed is on its node.
-func (c *Cluster) readSeeds(ctx context.Context, client *pve.Client, members []*VM) error {
+// readSeeds finds out whether each member's seed is on its node. If seeds may have moved, it looks on every storage.
+func (c *Cluster) readSeeds(ctx context.Context, client *pve.Client, members []*VM, mayHaveMoved bool) error {
 	vms := slices.DeleteFunc(slices.Clone(members), func(vm *VM) bool { return vm.Mark.Seed == "" })
 	places := map[Location]bool{}
 	for _, vm := range vms {
 		places[c.Location(vm.Node, pve.StorageOf(vm.Mark.Seed))] = true
+	}
+	if all, _ := c.Locations(); mayHaveMoved && len(vms) > 0 {
+		for _, place := range all {
+			places[place] = true
+		}
 	}
 	// Whatever is not listed is asked for by name, so a failed listing only costs requests.
 	c.Seeds, _ = ListSeeds(ctx, client, slices.Collect(maps.Keys(places)))
@@ -93,9 +98,9 @@ func (c *Cluster) readSeeds(ctx context.Context, client *pve.Client, members []*
 	})
 }
 
-// Named returns the file name of every ISO that the read VMs name: in a mark, a drive, a pending change or a snapshot.
-// It leaves the storage out, because two storages can be one directory. A VM whose node fails meanwhile joins Unread.
-func (c *Cluster) Named(ctx context.Context, client *pve.Client) (map[string]bool, error) {
+// Named returns, by file name, every ISO that the read VMs name: in a mark, a drive, a pending change or a snapshot.
+// A VM whose node fails meanwhile joins Unread.
+func (c *Cluster) Named(ctx context.Context, client *pve.Client) (map[string][]string, error) {
 	volumes, away := make([][]string, len(c.VMs)), make([]bool, len(c.VMs))
 	err := each(ctx, c.VMs, func(ctx context.Context, i int, vm *VM) (err error) {
 		volumes[i], err = namedBy(ctx, client, vm)
@@ -104,10 +109,12 @@ func (c *Cluster) Named(ctx context.Context, client *pve.Client) (map[string]boo
 		}
 		return err
 	})
-	named := map[string]bool{}
+	named := map[string][]string{}
 	for i, vm := range c.VMs {
 		for _, volid := range volumes[i] {
-			named[pve.ISOName(volid)] = true
+			if name := pve.ISOName(volid); name != "" {
+				named[name] = append(named[name], volid)
+			}
 		}
 		if away[i] {
 			c.Unread = append(c.Unread, c.Guests[vm.VMID])

@@ -24,6 +24,7 @@ func (c *Cluster) ReadStack(ctx context.Context, client *pve.Client, stack *mani
 		return !vm.Marked || vm.Mark.Stack != stack.Name
 	})
 	named := slices.ContainsFunc(stack.VMs, namesBridge)
+	mayHaveMoved := slices.ContainsFunc(stack.VMs, func(spec manifest.VM) bool { return spec.SeedStorage != "" })
 	return parallel.All(ctx,
 		func(ctx context.Context) error {
 			if err := c.readTemplates(ctx, client, stack.VMs); err != nil || named || !c.inheritsOddBridge() {
@@ -37,7 +38,7 @@ func (c *Cluster) ReadStack(ctx context.Context, client *pve.Client, stack *mani
 			}
 			return c.readBridges(ctx, client)
 		},
-		func(ctx context.Context) error { return c.readSeeds(ctx, client, members) },
+		func(ctx context.Context) error { return c.readSeeds(ctx, client, members, mayHaveMoved) },
 		func(ctx context.Context) error { return readDiskSizes(ctx, client, stack.VMs, members) },
 		func(ctx context.Context) error { return c.ReadDamage(ctx, client) },
 	)

@@ -51,7 +51,7 @@ func (p *planner) update(step *Step, vm *observe.VM, reseed bool) (Work, error) 
 		return nil, halfDestroyed(vm)
 	case unproven && !vm.Running && !u.Start:
 		return nil, neverCameUp(vm)
-	case reseed || !vm.SeedPresent || u.Start || !attached(vm):
+	case reseed || seedMoves(spec, vm) || !vm.SeedPresent || u.Start || !attached(vm):
 		if err := p.place(&u.Target, vm.Node, vm); err != nil {
 			return nil, err
 		}
@@ -66,6 +66,8 @@ func (p *planner) update(step *Step, vm *observe.VM, reseed bool) (Work, error) 
 	switch {
 	case reseed:
 		step.Warnings = append(step.Warnings, reseedWarning)
+	case seedMoves(spec, vm):
+		step.Reason = "its seed moves from " + pve.StorageOf(vm.Mark.Seed) + " to " + spec.SeedStorage
 	case !vm.SeedPresent:
 		step.Reason = "its seed is not on " + vm.Node
 		step.Warnings = append(step.Warnings,

@@ -18,7 +18,7 @@ import (
 // Down plans the removal of the VMs that the manifest names.
 func Down(stack *manifest.Stack, cluster *observe.Cluster, opts Options) *Plan {
 	m := findMembers(stack.Search(), cluster)
-	p := &Plan{Stack: stack.Name, Removes: true, Warnings: append(m.warnings(), m.unknownWarnings()...)}
+	p := &Plan{Stack: stack.Name, Order: AllAtOnce, Warnings: append(m.warnings(), m.unknownWarnings()...)}
 	for i := range stack.VMs {
 		spec := &stack.VMs[i]
 		found := m.byName[spec.Name]
@@ -75,7 +75,7 @@ func DownAll(stack string, cluster *observe.Cluster) *Plan {
 			p.Steps = append(p.Steps, &Step{Stack: stack, Name: name, Work: removal(vm, nil, Asked, cluster)})
 		}
 	}
-	for _, guest := range slices.Concat(slices.Collect(maps.Values(m.away)), m.unknown) {
+	for _, guest := range m.unread() {
 		p.Steps = append(p.Steps, &Step{
 			Stack: stack, Name: cmp.Or(guest.Name, strconv.Itoa(guest.VMID)),
 			Work: &Refuse{At: guest.VMRef, Err: awayError(guest)},

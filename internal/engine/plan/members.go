@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"seedd/internal/engine/observe"
@@ -89,6 +90,12 @@ func (m members) unreachable(name string) *report.Error {
 		return awayError(m.unknown[0])
 	}
 	return nil
+}
+
+// unread returns the guests that may be the stack's, on nodes that do not answer.
+func (m members) unread() []observe.Guest {
+	all := slices.AppendSeq(slices.Clone(m.unknown), maps.Values(m.away))
+	return slices.SortedFunc(slices.Values(all), func(a, b observe.Guest) int { return a.VMID - b.VMID })
 }
 
 func (m members) warnings() []string {

@@ -13,14 +13,30 @@ type Plan struct {
 	Stack    string // empty when the steps span stacks
 	Steps    []*Step
 	Warnings []string
-	Removes  bool // no VM is meant to stay, so their order does not matter
+	Order    Order
+
+	Narrowed bool // --vm has left VMs out
+	// Bystanders are the VMs that were left out. Nothing is done to them, but no roll goes on while one is down.
+	Bystanders []*Step
 }
+
+// Order is how a plan follows after.
+type Order int
+
+// The orders.
+const (
+	Forward  Order = iota // a group goes once those that it comes after are up
+	Backward              // a group goes before those that it comes after
+	AllAtOnce
+)
 
 // Options are the choices that a manifest does not make.
 type Options struct {
-	Prune    bool // remove the stack's VMs that the manifest does not name
-	Start    bool // start finished VMs that are stopped
-	Confined bool // say nothing of guests outside the stack
+	Only     []string // the VMs and groups that are meant; all if empty
+	Rebuild  []string // those to replace although nothing changed
+	Prune    bool     // remove the stack's VMs that the manifest does not name
+	Start    bool     // start finished VMs that are stopped
+	Confined bool     // say nothing of guests outside the stack
 	Now      time.Time
 }
 

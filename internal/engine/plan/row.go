@@ -63,6 +63,8 @@ func (r *Replace) describe(row *report.VM) {
 
 func (r *Remove) describe(row *report.VM) { describeVM(row, report.Remove, r.VM) }
 
+func (p *Power) describe(row *report.VM) { describeVM(row, p.To, p.VM) }
+
 func (k *Keep) describe(row *report.VM) {
 	describeVM(row, report.Keep, k.VM)
 	row.RebootNeeded = k.VM.RebootNeeded()

@@ -169,9 +169,13 @@ func (p *planner) warnOfWindows(spec *manifest.VM) {
 	}
 }
 
-// seedStorage is where the VM's seed is already, unless its node no longer has that storage.
+func seedMoves(spec *manifest.VM, vm *observe.VM) bool {
+	return spec.SeedStorage != "" && spec.SeedStorage != pve.StorageOf(vm.Mark.Seed)
+}
+
+// seedStorage is where the VM's seed is already, unless the spec names another storage or its node has lost that one.
 func (p *planner) seedStorage(spec *manifest.VM, node *observe.Node, vm *observe.VM) (pve.Storage, *report.Error) {
-	if vm != nil {
+	if vm != nil && !seedMoves(spec, vm) {
 		switch kept, _ := node.Storage(pve.StorageOf(vm.Mark.Seed)); {
 		case !kept.Holds("iso"):
 		case kept.Active:

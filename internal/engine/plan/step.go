@@ -67,6 +67,12 @@ const (
 	Surplus                 // a second or a failed clone; it stays if it is put to use meanwhile
 )
 
+// Power starts, stops or restarts a VM.
+type Power struct {
+	VM *observe.VM
+	To report.Action
+}
+
 // Keep writes nothing to a VM, though it may wait for its guest.
 type Keep struct{ VM *observe.VM }
 
@@ -110,6 +116,8 @@ func (s *Step) Existing() *observe.VM {
 	case *Replace:
 		return work.Old.VM
 	case *Remove:
+		return work.VM
+	case *Power:
 		return work.VM
 	case *Keep:
 		return work.VM
@@ -159,7 +167,17 @@ func (s *Step) Target() *Target {
 }
 
 // Writes reports whether the step changes the cluster.
-func (s *Step) Writes() bool { return s.Target() != nil || s.Removal() != nil }
+func (s *Step) Writes() bool {
+	_, switches := s.Work.(*Power)
+	return switches || s.Target() != nil || s.Removal() != nil
+}
+
+// Interrupts reports whether the step takes a VM down, to bring it or its successor up again.
+func (s *Step) Interrupts() bool {
+	power, switches := s.Work.(*Power)
+	_, replaces := s.Work.(*Replace)
+	return replaces || (switches && power.To == report.Restart)
+}
 
 // Waits reports whether the step ends by waiting for the guest. A finished VM that people stopped is not waited for.
 func (s *Step) Waits() bool {
@@ -171,6 +189,8 @@ func (s *Step) Waits() bool {
 		return true
 	case *Update:
 		return work.Start || work.VM.Running
+	case *Power:
+		return work.To != report.Stop
 	case *Keep:
 		return work.VM.Running
 	}

@@ -20,6 +20,7 @@ type planner struct {
 	members   members
 	spread    *spread
 	templates map[string][]observe.Guest
+	rebuilt   choice
 	findings  diag.List
 }
 
@@ -30,13 +31,21 @@ func Up(stack *manifest.Stack, cluster *observe.Cluster, opts Options) (*Plan, d
 		members: findMembers(stack.Search(), cluster), templates: map[string][]observe.Guest{},
 	}
 	p.spread = newSpread(stack.VMs, p.members)
+	chosen, err := p.choose(stack.VMs)
+	if err != nil {
+		failure, _ := errors.AsType[*report.Error](err)
+		return p.Plan, diag.List{{Severity: diag.Error, Message: failure.Message, Hint: failure.Hint}}
+	}
 	named := map[string]bool{}
 	for i := range stack.VMs {
 		spec := &stack.VMs[i]
-		step := &Step{Stack: p.Stack, Name: spec.Name, Spec: spec}
+		step := &Step{Stack: p.Stack, Name: spec.Name, Spec: spec, Work: &Gone{}}
 		p.Steps, named[spec.Name] = append(p.Steps, step), true
-		var err error
-		if step.Work, err = p.decide(step); err != nil {
+		if !chosen.has(spec.Name) {
+			if vm, _ := p.members.find(spec); vm != nil {
+				step.Work = &Keep{vm}
+			}
+		} else if step.Work, err = p.decide(step); err != nil {
 			p.refuse(step, err)
 		}
 	}
@@ -49,8 +58,30 @@ func Up(stack *manifest.Stack, cluster *observe.Cluster, opts Options) (*Plan, d
 		}
 	}
 	p.warnOfTakenAddresses()
+	p.narrow(chosen)
 	p.Warnings = slices.Concat(p.Warnings, p.members.warnings(), p.members.unknownWarnings())
 	return p.Plan, p.findings
+}
+
+// choose resolves --vm and --replace.
+func (p *planner) choose(specs []manifest.VM) (chosen choice, err error) {
+	extra := maps.Clone(p.members.byName)
+	for _, spec := range specs {
+		delete(extra, spec.Name)
+	}
+	if chosen, err = choose("--vm", p.Only, specs, slices.Sorted(maps.Keys(extra))); err != nil {
+		return nil, err
+	}
+	if p.rebuilt, err = choose("--replace", p.Rebuild, specs, nil); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.rebuilt)) {
+		if !chosen.has(name) {
+			return nil, report.Errorf(report.InvalidInput, "--replace names %s, which --vm leaves out", name).
+				Fix("name it in both, or leave --vm out")
+		}
+	}
+	return chosen, nil
 }
 
 // decide returns the work for a VM that the manifest names. It may set the step's reason and warnings.
@@ -58,8 +89,15 @@ func (p *planner) decide(step *Step) (Work, error) {
 	switch vm, doubt := p.members.find(step.Spec); {
 	case doubt != nil:
 		return nil, doubt
+	case !p.cluster.Version.AtLeast(8, 0) && slices.ContainsFunc(step.Spec.WaitCommand, splitsBefore8):
+		return nil, report.Conflict("wait_command",
+			"before 8.0, Proxmox splits arguments at spaces, commas and semicolons").
+			Fix("put the command into a script in the guest, and name that")
 	case vm == nil:
 		return p.create(step, nil)
+	case p.rebuilt[step.Name]:
+		step.Reason = "--replace names it"
+		return p.replace(step, vm)
 	case vm.Mark.State == identity.New && vm.Mark.Template == step.Spec.Template:
 		step.Reason = "finishes a VM that an earlier run began"
 		return p.finish(step, vm)
@@ -70,6 +108,8 @@ func (p *planner) decide(step *Step) (Work, error) {
 		return p.change(step, vm)
 	}
 }
+
+func splitsBefore8(word string) bool { return word == "" || strings.ContainsAny(word, " \t\n,;") }
 
 // refuse makes a conflict with the cluster a finding, which stops the run. Any other error stops only its VM.
 func (p *planner) refuse(step *Step, err error) {

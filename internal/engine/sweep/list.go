@@ -19,7 +19,9 @@ type Scope struct {
 	Known []observe.Stored
 	// Owners are the VMs that the plan found. Any VM at all may have a seed whose own VM is not among them.
 	Owners []*observe.VM
-	Stack  string // if set, its VMs that the plan overlooked are warned of
+	// Moved is where each of them is to have its seed, by its name, if its manifest names the storage.
+	Moved map[string]observe.Stored
+	Stack string // if set, its VMs that the plan overlooked are warned of
 }
 
 // File is a seed that may be deleted.
@@ -27,6 +29,8 @@ type File struct {
 	pve.Volume
 	Name  seed.Name
 	Nodes []string // more than one where a storage is shared only by an administrator's word
+
+	movedTo string // the volume id of the same seed on a storage that was seen to be another directory
 }
 
 func (f File) row() report.File {
@@ -67,7 +71,23 @@ func List(ctx context.Context, client *pve.Client, seen *observe.Cluster, scope 
 	for _, c := range copies {
 		s.add(c)
 	}
+	for i, file := range s.Files {
+		to := scope.Moved[file.Name.VM]
+		if to.ID != file.ID && pve.ISOName(to.ID) == pve.ISOName(file.ID) && s.apart(ctx, file, to, second) {
+			s.Files[i].movedTo = to.ID
+		}
+	}
 	return s
+}
+
+// apart reports whether the file is surely not the one that is or will be at to, under another name.
+func (s *Sweep) apart(ctx context.Context, file File, to observe.Stored, listed []observe.Stored) bool {
+	i := slices.IndexFunc(listed, func(c observe.Stored) bool { return c.ID == to.ID && c.Node == to.Node })
+	if i >= 0 {
+		return listed[i].Size == file.Size && !listed[i].Changed.Equal(file.Changed)
+	}
+	size, err := s.client.VolumeSize(ctx, to.Node, to.ID)
+	return size == 0 && err == nil
 }
 
 // add takes copies in order, and makes one file of those that nodes see on one shared storage.

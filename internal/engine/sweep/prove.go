@@ -35,8 +35,8 @@ type proof struct {
 type reading struct {
 	cluster *observe.Cluster
 	search  identity.Search
-	owners  map[string]int  // by volume id: the id of the seed's own VM, if the plan found that
-	named   map[string]bool // by file name
+	owners  map[string]int      // by volume id: the id of the seed's own VM, if the plan found that
+	named   map[string][]string // volume ids, by file name
 }
 
 // Prove reads the VMs. It drops the files that one of them names, and keeps those that one which it cannot read may.
@@ -50,7 +50,7 @@ func (s *Sweep) Prove(ctx context.Context) error {
 	}
 	r := s.proof.latest.Load()
 	s.proof.look = fresh.New(began, proofLife+time.Duration(len(r.cluster.VMs))*lifePerVM, s.read)
-	s.Files = slices.DeleteFunc(s.Files, func(file File) bool { return r.named[pve.ISOName(file.ID)] })
+	s.Files = slices.DeleteFunc(s.Files, r.names)
 	s.Keep(r.objection)
 	if err := s.keepForUnread(ctx, r); err != nil {
 		return err
@@ -144,9 +144,14 @@ func (s *Sweep) unread(ctx context.Context, file File) (why string, err error) {
 	return fmt.Sprintf("VM %d may use it, and is new or hidden from the token", vmid), nil
 }
 
+// names reports whether a VM has the file's name on any storage, since two storages can be one directory.
+func (r *reading) names(file File) bool {
+	return slices.ContainsFunc(r.named[pve.ISOName(file.ID)], func(volid string) bool { return volid != file.movedTo })
+}
+
 // objection says why the file must stay, or returns "".
 func (r *reading) objection(file File) string {
-	if r.named[pve.ISOName(file.ID)] {
+	if r.names(file) {
 		return "a VM has come to use it"
 	}
 	likely := observe.Matching(r.search, identity.Likely)

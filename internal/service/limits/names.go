@@ -15,7 +15,7 @@ import (
 // CheckRequest refuses what the request itself shows to be beyond the token. The error is a *report.Error.
 func CheckRequest(grant tokens.Grant, req engine.Request) error {
 	stack, named := req.Scope.Manifest()
-	if !named || req.Command == engine.Down {
+	if !named || (req.Command != engine.Up && req.Command != engine.Push) {
 		return nil
 	}
 	f := faults{Grant: grant}

@@ -73,7 +73,8 @@ func needsConsent(req engine.Request) bool {
 	}
 	stack, named := req.Scope.Manifest()
 	replaces := func(vm manifest.VM) bool { return vm.OnChange == manifest.Replace }
-	return req.Command == engine.Down || req.Prune || (named && slices.ContainsFunc(stack.VMs, replaces))
+	return req.Command == engine.Down || req.Prune || len(req.Rebuild) > 0 ||
+		(req.Command == engine.Up && named && slices.ContainsFunc(stack.VMs, replaces))
 }
 
 func (c *Client) askFirst(ctx context.Context, req engine.Request, controls engine.Controls) report.Report {

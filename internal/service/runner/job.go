@@ -15,7 +15,13 @@ func (o Order) Job(req engine.Request) jobs.Request {
 	stack, named := req.Scope.Manifest()
 	if named {
 		for _, vm := range stack.VMs {
-			names[vm.Name] = true
+			if len(o.Only) == 0 || slices.Contains(o.Only, vm.Name) || slices.Contains(o.Only, vm.Group) {
+				names[vm.Name] = true
+			}
+		}
+	} else {
+		for _, name := range o.Only {
+			names[name] = true
 		}
 	}
 	switch req.Command {
@@ -24,7 +30,7 @@ func (o Order) Job(req engine.Request) jobs.Request {
 	case engine.Down:
 		spared := func(name string) bool { return !names[name] }
 		job.Supersedes = func(up jobs.OpenUp) bool {
-			return !named || (len(up.VMs) > 0 && !slices.ContainsFunc(up.VMs, spared))
+			return (!named && len(o.Only) == 0) || (len(up.VMs) > 0 && !slices.ContainsFunc(up.VMs, spared))
 		}
 	}
 	return job

@@ -41,6 +41,9 @@ type Order struct {
 
 	VarFiles []manifest.VarFile `json:"var_files,omitempty"`
 	Skip     []string           `json:"skip,omitempty"` // VMs that an up leaves alone, though the manifest names them
+
+	Only    []string `json:"only,omitempty"`
+	Rebuild []string `json:"rebuild,omitempty"`
 }
 
 // NewOrder writes a request down. Order.Request reads it again.
@@ -54,6 +57,7 @@ func NewOrder(req engine.Request) (Order, error) {
 	o := Order{
 		Manifest: req.Source.Text, File: req.Source.Name, NoLint: req.Source.NoLint,
 		Prune: req.Prune, Start: req.Start, Nodes: req.Nodes, Storage: req.Storage,
+		Only: req.Only, Rebuild: req.Rebuild,
 	}
 	if req.DryRun {
 		return o, nil
@@ -78,7 +82,7 @@ func (o Order) Request(ctx context.Context, command engine.Command, opts manifes
 		Consent: engine.Consent{
 			Remove: o.removes(command), Replace: o.Replace, Limited: o.Confirmed != nil, Only: o.Confirmed,
 		},
-		Prune: o.Prune, Start: o.Start, Nodes: o.Nodes, Storage: o.Storage,
+		Prune: o.Prune, Start: o.Start, Nodes: o.Nodes, Storage: o.Storage, Only: o.Only, Rebuild: o.Rebuild,
 	}
 	if len(o.Manifest) > 0 || command == engine.Up || command == engine.Push {
 		stack, err := o.load(ctx, command, opts)
@@ -96,8 +100,12 @@ func (o Order) load(ctx context.Context, command engine.Command, opts manifest.O
 	if opts.ReadFile == nil && o.Files != nil {
 		opts.ReadFile = o.readFile
 	}
-	if command == engine.Down {
+	switch command {
+	case engine.Down:
 		return manifest.Names(o.Manifest, opts)
+	case engine.Start, engine.Stop, engine.Restart:
+		return manifest.Order(o.Manifest, opts)
+	default:
 	}
 	stack, err := manifest.Load(ctx, o.Manifest, opts)
 	if err != nil {

@@ -29,6 +29,9 @@ func Routes() []Route {
 		{"plan", http.MethodPost, stack + "/plan", engine.Up, true, "Show what up would do"},
 		{"down", http.MethodDelete, stack, engine.Down, false, "Remove the VMs that a manifest names, or all"},
 		{"plan-down", http.MethodPost, stack + "/plan-down", engine.Down, true, "Show what down would do"},
+		{"start", http.MethodPost, stack + "/start", engine.Start, false, "Start a manifest's VMs, or all"},
+		{"stop", http.MethodPost, stack + "/stop", engine.Stop, false, "Shut down a manifest's VMs, or all"},
+		{"restart", http.MethodPost, stack + "/restart", engine.Restart, false, "Restart a manifest's VMs, or all"},
 	}
 }
 
@@ -48,7 +51,9 @@ type Parameter struct {
 func (o *Order) parameters() []Parameter {
 	return []Parameter{
 		{"prune", &o.Prune, "up plan", "Destroy the stack's VMs that the manifest does not name"},
-		{"replace", &o.Replace, "up", "Allow on_change: replace to destroy VMs"},
+		{"replace", &o.Replace, "up", "Allow rebuild and on_change: replace to destroy VMs"},
+		{"rebuild", &o.Rebuild, "up plan", "Replace these VMs and groups although nothing changed"},
+		{"vm", &o.Only, "up plan down plan-down start stop restart", "Only these VMs and groups"},
 		{"confirm", &o.Confirmed, "up down", "Destroy only these VMs, each NAME or NAME@INSTANCE, or change nothing"},
 		{"start", &o.Start, "up plan", "Start finished VMs that are stopped"},
 		{"file", &o.File, "up plan", "What findings call the manifest; it is never opened"},
