@@ -32,6 +32,8 @@ func kindOfText(text string) Kind {
 	case has("no quorum"), has("unable to open file '/etc/pve/") && has("Permission denied"):
 		// Without quorum, the cluster's file system is read-only.
 		return NoQuorum
+	case has("linked clone") && has("still in use"):
+		return BaseInUse
 	case has("VM is locked", "can't lock file '/var/lock/qemu-server/"):
 		return Locked
 	case has("got lock request timeout", "can't lock file '/var/lock/pve-manager/"):
@@ -43,7 +45,7 @@ func kindOfText(text string) Kind {
 	case has("checksum mismatch"):
 		return Mismatch
 	case has("config file already exists"), has("atomic file") && has("File exists"),
-		has("vmid: VM ") && has("already exists"):
+		has("vmid: VM ", "unable to create VM ") && has("already exists"):
 		return VMExists
 	case has("unable to find configuration file for VM"), has("Configuration file") && has("does not exist"):
 		return NoVM
@@ -61,7 +63,8 @@ func kindOfText(text string) Kind {
 		return AgentRefused
 	case has("VM ") && has("not running"):
 		return VMStopped
-	case has("volume_size_info on", "has size zero", "Invalid host name"), has("volume ") && has("does not exist"):
+	case has("volume_size_info on", "has size zero", "Invalid host name", "failed to stat '"),
+		has("volume ") && has("does not exist"):
 		return NoVolume
 	case has("locked command timed out", "failed: got timeout", "timeout waiting on systemd", "no zvol device link"):
 		return Overloaded
@@ -70,6 +73,8 @@ func kindOfText(text string) Kind {
 	case has("got no worker upid", ".active.lock", "import failed", "temporary file", "upload failed", "interrupt",
 		"is not online", "unable to activate storage", "can't activate storage", "mkdir failed"):
 		return Flaky
+	case has("failed to verify file", "for untrusted image", "Image is not in "):
+		return BadImage
 	case has("Permission check failed", "only root can"):
 		return Forbidden
 	}
@@ -219,6 +224,9 @@ func taskError(upid UPID, status string, log []string) *Error {
 	case strings.HasPrefix(status, "migration aborted"):
 		// A migration gives its cause only in the log.
 		e.Kind = kindOfText(strings.Join(log, "\n"))
+	case e.Kind == Other && kindOfText(strings.Join(log, "\n")) == Full:
+		// So do a copy and a download, whose status is an exit code.
+		e.Kind = Full
 	}
 	return e
 }

@@ -69,6 +69,8 @@ const (
 	AgentRefused
 	GuestStayedOn // it did not shut down in the time that it was given
 	InnerSSH      // the contacted node cannot reach an upload's node over SSH
+	BadImage      // a file for import is not what its name says, or names other files
+	BaseInUse     // a template still has linked clones
 
 	numKinds
 )
@@ -98,6 +100,8 @@ var passes = map[Kind]bool{
 	Invalid:      false,
 	Full:         false,
 	NoAgent:      false,
+	BadImage:     false,
+	BaseInUse:    false,
 
 	// These tell a state, which the caller must look at before it decides.
 	Locked:        false,

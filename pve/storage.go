@@ -19,6 +19,8 @@ type Storage struct {
 	Shared  bool // on some types this is only a claim: see SurelyShared
 	Active  bool // enabled on this node, and reachable
 	Offline bool // enabled on this node, but not reachable now
+
+	Size, Free int64 // both zero if the storage does not tell
 }
 
 // Holds reports whether the storage takes this content, such as "iso" or "images".
@@ -36,6 +38,8 @@ type storageRow struct {
 	Shared  number `json:"shared"`
 	Enabled number `json:"enabled"`
 	Active  number `json:"active"`
+	Total   number `json:"total"`
+	Avail   number `json:"avail"`
 }
 
 func (r storageRow) complete() bool { return r.Name != "" && r.Type != "" }
@@ -48,6 +52,7 @@ func (c *Client) Storages(ctx context.Context, node string) ([]Storage, error) {
 		storages[i] = Storage{
 			Name: row.Name, Type: row.Type, Content: splitList(row.Content, ","),
 			Shared: row.Shared != 0, Active: row.Active != 0, Offline: row.Enabled != 0 && row.Active == 0,
+			Size: int64(row.Total), Free: int64(row.Avail),
 		}
 	}
 	slices.SortFunc(storages, func(a, b Storage) int { return cmp.Compare(a.Name, b.Name) })
@@ -106,10 +111,13 @@ func (c *Client) ISOs(ctx context.Context, node, storage string) ([]Volume, erro
 	return volumes(rows), err
 }
 
-// Disks lists the disks on a storage that carry a VMID.
+// Disks lists the disks on a storage that carry a VMID, or with zero all that the caller may see.
 func (c *Client) Disks(ctx context.Context, node, storage string, vmid int) ([]Volume, error) {
-	rows, err := get[list[volumeRow]](ctx, c, contentPath(node, storage),
-		url.Values{"content": {"images"}, "vmid": {strconv.Itoa(vmid)}})
+	params := url.Values{"content": {"images"}}
+	if vmid != 0 {
+		params.Set("vmid", strconv.Itoa(vmid))
+	}
+	rows, err := get[list[volumeRow]](ctx, c, contentPath(node, storage), params)
 	return volumes(rows), err
 }
 
@@ -150,15 +158,13 @@ func (c *Client) DeleteVolume(ctx context.Context, node, volid string) (UPID, er
 	return c.startTask(ctx, http.MethodDelete, contentPath(node, StorageOf(volid), volid), nil)
 }
 
-// CheckHash has the node hash a stored ISO, and fails with Mismatch, NoVolume or, without the
+// CheckHash has the node hash a stored file, and fails with Mismatch, NoVolume or, without the
 // privilege, Forbidden. It changes nothing: download-url compares an existing file with the
 // checksum before it fetches anything, and a URL without a host can fetch nothing.
 func (c *Client) CheckHash(ctx context.Context, node, volid, sha256 string) error {
-	path := apiPath("nodes", node, "storage", StorageOf(volid), "download-url")
-	upid, err := c.startTask(ctx, http.MethodPost, path, url.Values{
-		"url": {"http://"}, "content": {"iso"}, "filename": {ISOName(volid)},
-		"checksum-algorithm": {"sha256"}, "checksum": {sha256},
-	})
+	_, name, _ := strings.Cut(volid, "/")
+	file := Download{URL: "http://", Name: name, Algorithm: "sha256", Checksum: sha256}
+	upid, err := c.Download(ctx, node, StorageOf(volid), file)
 	if err == nil {
 		_, err = c.Wait(ctx, upid)
 	}

@@ -91,13 +91,19 @@ func (l TaskLog) ended() bool {
 	return len(l) > 0 && strings.HasPrefix(l[len(l)-1], "TASK ")
 }
 
-// percent returns the last figure from lines such as "transferred 1.0 GiB of 4.0 GiB (25.00%)".
+// percent returns the last figure from lines such as "transferred 1.0 GiB of 4.0 GiB (25.00%)", or from
+// a download's "32768K ........ ........  25% 11.2M 8s".
 func (l TaskLog) percent() (int, bool) {
 	for _, line := range slices.Backward(l) {
 		if open := strings.LastIndexByte(line, '('); open >= 0 && strings.Contains(line, "transferred ") {
 			figure, _, _ := strings.Cut(line[open+1:], "%")
 			if value, err := strconv.ParseFloat(figure, 64); err == nil {
 				return int(value), true
+			}
+		}
+		if dots, _, ok := strings.Cut(line, "% "); ok && strings.Contains(dots, "K .") {
+			if value, err := strconv.Atoi(strings.TrimSpace(dots[len(dots)-3:])); err == nil {
+				return value, true
 			}
 		}
 	}

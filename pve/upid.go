@@ -17,6 +17,9 @@ type TaskType string
 const (
 	TaskUpload     TaskType = "imgcopy"
 	TaskDeleteFile TaskType = "imgdel"
+	TaskDownload   TaskType = "download"
+	TaskCreate     TaskType = "qmcreate"
+	TaskConfigure  TaskType = "qmconfig"
 	TaskClone      TaskType = "qmclone"
 	TaskDestroy    TaskType = "qmdestroy"
 	TaskStart      TaskType = "qmstart"

@@ -11,9 +11,9 @@ import (
 	"strings"
 )
 
-// File is an ISO to upload.
+// File is an ISO, or a disk image for import, to upload.
 type File struct {
-	Name   string // letters, digits, "_", "." and "-", ending in .iso or .img
+	Name   string // letters, digits, "_", "." and "-", ending in .iso or .img, or for a disk image in .qcow2, .raw or .vmdk
 	Size   int64
 	SHA256 string // in hex
 	// Open returns the content from its start. It is called for every attempt.
@@ -65,7 +65,7 @@ func (u *uploadBody) request(ctx context.Context, target string, progressed func
 	var head bytes.Buffer
 	form := multipart.NewWriter(&head)
 	err := errors.Join(
-		form.WriteField("content", "iso"),
+		form.WriteField("content", contentOf(u.file.Name)),
 		form.WriteField("checksum-algorithm", "sha256"),
 		form.WriteField("checksum", u.file.SHA256))
 	if _, fileErr := form.CreateFormFile("filename", u.file.Name); err != nil || fileErr != nil {

@@ -20,6 +20,8 @@ type blob struct {
 	head []byte
 	// sums has SHA-256, and the algorithm that the upload named.
 	sums map[string]string
+	// header is the first bytes, which are kept of any file.
+	header [32]byte
 }
 
 func newHash(algorithm string) hash.Hash {
@@ -41,6 +43,7 @@ func newHash(algorithm string) hash.Hash {
 type blobWriter struct {
 	size   Size
 	data   []byte
+	header [32]byte
 	hashes map[string]hash.Hash
 }
 
@@ -57,6 +60,7 @@ func (w *blobWriter) write(data []byte) {
 		h.Write(data)
 	}
 	before := int(w.size)
+	copy(w.header[min(before, len(w.header)):], data)
 	w.size += Size(len(data))
 	if w.size > maxKept {
 		w.data = nil
@@ -66,8 +70,13 @@ func (w *blobWriter) write(data []byte) {
 	}
 }
 
+func (w *blobWriter) Write(data []byte) (int, error) {
+	w.write(data)
+	return len(data), nil
+}
+
 func (w *blobWriter) finish() *blob {
-	b := &blob{size: w.size, head: w.data, sums: map[string]string{}}
+	b := &blob{size: w.size, head: w.data, header: w.header, sums: map[string]string{}}
 	for algorithm, h := range w.hashes {
 		b.sums[algorithm] = hex.EncodeToString(h.Sum(nil))
 	}
@@ -112,7 +121,7 @@ func (b *blob) sum(algorithm string) (string, error) {
 func (b *blob) flipped() *blob {
 	data := b.bytes()
 	if len(data) == 0 {
-		return &blob{size: b.size, sums: newBlob([]byte(b.sha256())).sums}
+		return &blob{size: b.size, header: b.header, sums: newBlob([]byte(b.sha256())).sums}
 	}
 	data[len(data)/2] ^= 1
 	return newBlob(data)

@@ -40,6 +40,9 @@ func (c *cloning) cloneDrive(p *proc, slot string, locked time.Duration) (drive,
 	if linked {
 		to.linkTo(from)
 	}
+	if from != nil {
+		to.content = from.content
+	}
 	c.made = append(c.made, to.id())
 	p.logAllocation(to)
 	if !linked && d.isDisk() {
@@ -56,7 +59,9 @@ func (v *volume) linkTo(base *volume) {
 }
 
 func (p *proc) logAllocation(v *volume) {
-	if v.view.storage.files {
+	if v.view.storage.files && v.format() == "raw" {
+		p.logf("Formatting '%s', fmt=raw size=%d preallocation=off", v.path(), int64(v.size))
+	} else if v.view.storage.files {
 		layout, backing := "cluster_size=65536 extended_l2=off preallocation=metadata", ""
 		if v.base != nil {
 			p.logf("clone %s: images, %s, %d to %[2]s (base=../%[1]s)", v.base.name, path.Base(v.name), v.owner)

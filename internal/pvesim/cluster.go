@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"sync"
 	"time"
 )
@@ -38,6 +39,7 @@ type world struct {
 	faults   []*armedFault
 	spools   []*spool
 	reports  statusReports
+	web      http.RoundTripper // nil while the nodes reach no other host
 
 	// Separate streams keep one kind of chance from shifting another.
 	jitter, ids, order *rand.Rand

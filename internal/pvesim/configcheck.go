@@ -64,6 +64,8 @@ func (r *call) checkDriveValue(key, value string) error {
 	switch {
 	case d.file == "" || (family(key) == "virtio" && d.opts["media"] == "cdrom"):
 		return badParam(key, "unable to parse drive options")
+	case d.opts["import-from"] != "" && d.volumeName() != "0":
+		return badParam(key, "'import-from' requires special syntax - use <storage ID>:0,import-from=<source>")
 	case d.isISO() && d.opts["media"] != "cdrom" && r.version >= V8:
 		return badParam(key, "explicit 'media=cdrom' is required for iso images")
 	case !d.hasVolume() && d.file != "none" && d.file != "cdrom" && r.who != rootUser:
@@ -100,7 +102,8 @@ func (p *proc) mayUseDrive(id int, key, value string) error {
 		return err
 	}
 	if _, isNew := d.wanted(); isNew {
-		return firstError(p.need("/storage/"+s.Name, "Datastore.AllocateSpace"), s.checkHoldsImages())
+		return firstError(p.need("/storage/"+s.Name, "Datastore.AllocateSpace"), s.checkHoldsImages(),
+			p.mayImport(key, d))
 	}
 	if owner, _ := s.owner(d.volumeName()); owner == id {
 		return nil

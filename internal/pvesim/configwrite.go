@@ -208,6 +208,10 @@ func (e *edit) stageDrive(slot string, d drive) (string, error) {
 			d.opts[key] = spellFlag(value)
 		}
 	}
+	if d.opts["import-from"] != "" {
+		imported, err := e.importDisk(slot, d)
+		return imported.String(), err
+	}
 	if d.hasVolume() {
 		v, err := e.volumeFor(d)
 		if err != nil {

@@ -2,7 +2,6 @@ package pvesim
 
 import (
 	"cmp"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -89,7 +88,9 @@ func (v *volume) used() Size {
 
 func (v *volume) row() contentRow {
 	row := contentRow{VolID: v.id(), Content: "iso", Format: "iso", Size: v.size, CTime: v.changed.Unix()}
-	if !v.isISO() {
+	if v.isImport() {
+		row.Content, row.Format = "import", v.format()
+	} else if !v.isISO() {
 		row.Content, row.Format, row.diskFacts = "images", v.format(), &diskFacts{VMID: v.owner, Used: v.used()}
 	}
 	if v.base != nil && v.view.storage.files {
@@ -114,8 +115,10 @@ func (r *call) listContent() (any, error) {
 			}
 		}
 	}
-	if wanted("iso") && !r.params.has("vmid") {
-		found = slices.AppendSeq(found, maps.Values(sv.isos))
+	for file, v := range sv.isos {
+		if wanted(contentOf(file)) && !r.params.has("vmid") {
+			found = append(found, v)
+		}
 	}
 	slices.SortFunc(found, func(a, b *volume) int { return strings.Compare(a.name, b.name) })
 	var dropped *volume
@@ -139,6 +142,9 @@ func isISOFile(file string) bool {
 // owner returns the VM that a volume's name assigns it to, which is none for an ISO.
 func (s *storage) owner(name string) (int, error) {
 	if file, ok := strings.CutPrefix(name, "iso/"); ok && s.files && isISOFile(file) {
+		return 0, nil
+	}
+	if file, ok := strings.CutPrefix(name, "import/"); ok && s.files && isImportFile(file) {
 		return 0, nil
 	}
 	parts := strings.SplitN(path.Base(name), "-", 3)
@@ -203,12 +209,16 @@ func (r *call) volumeInfo() (any, error) {
 		return nil, die("volume '%s' has size zero", v.id())
 	}
 	const sector = 512
+	size := v.size
+	if v.isImport() {
+		size, _ = v.content.diskSize(v.name, v.path()) // It was checked when it was stored.
+	}
 	return struct {
 		Path   string `json:"path"`
 		Format string `json:"format"`
 		Size   Size   `json:"size"`
 		Used   Size   `json:"used"`
-	}{v.path(), v.format(), (v.size + sector - 1) / sector * sector, v.used()}, nil
+	}{v.path(), v.format(), (size + sector - 1) / sector * sector, v.used()}, nil
 }
 
 func (r *call) deleteVolume() (any, error) {

@@ -93,7 +93,7 @@ func (w *world) putFile(f File) error {
 	if !s.holds("iso") || !isISOFile(f.Name) {
 		return fmt.Errorf("file %s: it must end in .iso or .img, and its storage must hold ISOs", f.Name)
 	}
-	v := s.views[n].openISO(f.Name)
+	v := s.views[n].openFile(f.Name)
 	v.write(newBlob([]byte(f.Data)))
 	if !f.Changed.IsZero() {
 		v.changed = f.Changed

@@ -28,7 +28,7 @@ const (
 	FailTask     FaultKind = "fail_task"      // the task fails with Message before doing anything
 	WarnTask     FaultKind = "warn_task"      // the task logs Message as a counted warning
 	FlipBit      FaultKind = "flip_bit"       // an upload is stored with one bit changed, and ends OK
-	DiskFull     FaultKind = "disk_full"      // an upload's copy, or a clone's allocation, finds no space
+	DiskFull     FaultKind = "disk_full"      // an upload, a download, an import or a clone finds no space
 	DropEntry    FaultKind = "drop_entry"     // a content listing lacks its newest entry
 	StrangeReply FaultKind = "strange_reply"  // the call ran, and a proxy answers 200 with Message or a seeded oddity
 	Intercept    FaultKind = "intercept"      // the same answer, and nothing ran
@@ -68,7 +68,9 @@ func (k FaultKind) affects() func(*route) bool {
 	case FlipBit:
 		return func(rt *route) bool { return rt.endsIn("upload") }
 	case DiskFull:
-		return func(rt *route) bool { return rt.endsIn("upload") || rt.endsIn("clone") }
+		return func(rt *route) bool {
+			return slices.ContainsFunc([]string{"upload", "download-url", "clone", "config"}, rt.endsIn)
+		}
 	case DropEntry:
 		return func(rt *route) bool { return rt.endsIn("content") }
 	}

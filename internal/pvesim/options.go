@@ -102,7 +102,7 @@ func deviceRules() rules {
 	}
 	for key := range strings.FieldsSeq(`aio bps bps_rd bps_wr cache efitype format iops iops_max iops_rd iops_rd_max
 		iops_wr iops_wr_max mbps mbps_max mbps_rd mbps_rd_max mbps_wr mbps_wr_max model ms-cert product queues
-		rerror serial vendor version werror wwn`) {
+		import-from rerror serial vendor version werror wwn`) {
 		drive[key] = anyText
 	}
 	all := numbered(rules{}, "unused", 256, anyText)

@@ -25,12 +25,12 @@ import (
 
 // exchange is one line of a recording of the real server.
 type exchange struct {
-	Name      string
-	PVE       pvesim.Version
-	Contacted string
-	ElapsedMS int `json:"elapsed_ms"`
-	Request   recordedRequest
-	Response  struct {
+	Name, Note string
+	PVE        pvesim.Version
+	Contacted  string
+	ElapsedMS  int `json:"elapsed_ms"`
+	Request    recordedRequest
+	Response   struct {
 		Status              int
 		Reason, Body, Error string
 	}
@@ -41,6 +41,7 @@ type exchange struct {
 		ExitStatus string
 		Config     any       // options, or in a cluster the file's path
 		StoredOn   *[]string `json:"stored_on"`
+		ImportDir  *[]string `json:"import_dir"`
 	}
 }
 
@@ -138,6 +139,7 @@ type replayer struct {
 	version pvesim.Version
 	current exchange
 	ids     map[string]string
+	images  map[string][]byte // stand-ins for recorded files whose content matters, by hash
 	// lastUpload and lastVM are what an exchange's observations are about.
 	lastUpload, lastVM string
 	shutdown           answer
@@ -240,7 +242,7 @@ func normalise(a answer) normalAnswer {
 var (
 	idText = regexp.MustCompile(`:[0-9A-F]{8}:[0-9A-F]{8,9}:[0-9A-F]{8}:|[0-9a-f]{32,}|` +
 		`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|` +
-		`BC:24:11(:[0-9A-F]{2}){3}|ctime=\d+|\.tmp\.\d+|(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d\b`)
+		`BC:24:11(:[0-9A-F]{2}){3}|ctime=\d+|\.tmp(_dwnl)?\.\d+|(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d\b`)
 	// These fields must be present and of the same type, but their values are ids, times or facts of the hardware.
 	volatile = strings.Fields(`pid pstart starttime endtime ctime uptime ticket CSRFPreventionToken ssl_fingerprint
 		cpu mem disk avail used_fraction cgroup-mode`)

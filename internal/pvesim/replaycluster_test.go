@@ -32,7 +32,7 @@ var asSimulated = strings.NewReplacer("10.77.0.1", "192.0.2.10", "10.77.0.2", "1
 
 func TestTheSimulatorAnswersAsTheRecordedClusterDid(t *testing.T) {
 	dir := testenv.Shared(t, "pve-wire", "cluster")
-	// Of the second file, only power is simulated.
+	// The second file's images have a test of their own.
 	wanted := map[string]string{
 		"cluster": "", "import": `^(shutdown|reboot)(/(ignored|force|stopped))?(/status|/log)?$`,
 	}

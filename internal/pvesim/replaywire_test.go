@@ -48,6 +48,9 @@ var (
 func (r *replayer) standIn(hash string, size int) []byte {
 	content := make([]byte, size)
 	copy(content, hash)
+	if image := r.images[hash]; image != nil {
+		content = image
+	}
 	r.ids[hash], r.ids[strings.ToUpper(hash)] = sum(content), strings.ToUpper(sum(content))
 	return content
 }

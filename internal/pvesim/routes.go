@@ -201,11 +201,7 @@ func (t *routeTable) addConfig(v Version) {
 		"delete": listOf(configID), "revert": listOf(configID), "digest": maxLength(40), "force": boolean,
 		"skiplock": boolean,
 	}
-	for key, o := range vmOptions() {
-		if o.since <= v {
-			write[key] = o.check
-		}
-	}
+	maps.Copy(write, optionRules(v))
 	forced := map[string]string{"force": "delete"}
 	t.add(put, vmPath+"/config", route{handle: (*call).putConfig, allow: mayWrite, params: write, requires: forced})
 	write["background_delay"] = between(1, 30)
@@ -218,9 +214,22 @@ func (t *routeTable) addConfig(v Version) {
 				"digest": maxLength(40), "skiplock": boolean}})
 }
 
+func optionRules(v Version) rules {
+	all := rules{}
+	for key, o := range vmOptions() {
+		if o.since <= v {
+			all[key] = o.check
+		}
+	}
+	return all
+}
+
 func (t *routeTable) addLifeCycle(v Version) {
-	t.add(post, nodePath+"/qemu", route{handle: (*call).create, required: []string{"vmid"},
-		params: rules{"vmid": vmID, "archive": maxLength(255), "ide0": anyText}})
+	create := optionRules(v)
+	create["vmid"], create["archive"], create["pool"] = vmID, maxLength(255), poolID
+	t.add(post, nodePath+"/qemu", route{handle: (*call).create, forks: true, required: []string{"vmid"}, params: create})
+	t.add(post, vmPath+"/template", route{handle: (*call).makeTemplate, allow: onVM("VM.Allocate"), forks: true,
+		params: rules{"disk": oneOf(driveSlots()...)}})
 	t.add(post, vmPath+"/clone",
 		route{handle: (*call).clone, allow: (*call).mayClone, forks: true, required: []string{"newid"}, params: rules{
 			"newid": vmID, "name": dnsName, "description": anyText, "pool": poolID, "target": nodeName, "full": boolean,

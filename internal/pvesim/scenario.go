@@ -122,9 +122,9 @@ func Default() Scenario {
 		Latency: Fast(),
 		Nodes:   []Node{{Name: "pve1"}, {Name: "pve2"}, {Name: "pve3"}},
 		Storages: []Storage{
-			{Name: "local", Type: "dir", Content: []string{"iso", "vztmpl", "backup"}},
+			{Name: "local", Type: "dir", Content: []string{"iso", "vztmpl", "backup", "import"}},
 			{Name: "local-lvm", Type: "lvmthin", Content: []string{"images", "rootdir"}},
-			{Name: "cephfs", Type: "cephfs", Content: []string{"iso"}},
+			{Name: "cephfs", Type: "cephfs", Content: []string{"iso", "import"}},
 			{Name: "ceph", Type: "rbd", Content: []string{"images"}},
 		},
 		Templates: []VM{CloudTemplate(9000, "debian-12", "ceph"), CloudTemplate(9001, "debian-12-local", "local-lvm")},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -12,6 +13,8 @@ type State struct {
 	VMs   []VMState     // by id, with templates and containers
 	ISOs  []VolumeState // by volume id, then node
 	Disks []VolumeState // likewise
+	// Imports are the disk images that wait under import/, in the same order.
+	Imports []VolumeState
 	// Spools are the uploads that lie in the nodes' /var/tmp, where everybody can read them. Oldest first.
 	Spools []Spool
 }
@@ -39,7 +42,7 @@ type VolumeState struct {
 	Node    string // empty if every node sees it
 	Size    Size
 	Changed time.Time
-	SHA256  string // an ISO's
+	SHA256  string // a file's, or that of the image that a disk was made from
 	Owner   int    // a disk's VM
 	content *blob
 }
@@ -79,6 +82,13 @@ func (c *Cluster) State() State {
 	byID := func(a, b VolumeState) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Node, b.Node)) }
 	slices.SortFunc(s.ISOs, byID)
 	slices.SortFunc(s.Disks, byID)
+	isImport := func(v VolumeState) bool { return strings.HasPrefix(v.ID, v.Storage+":import/") }
+	for _, file := range s.ISOs {
+		if isImport(file) {
+			s.Imports = append(s.Imports, file)
+		}
+	}
+	s.ISOs = slices.DeleteFunc(s.ISOs, isImport)
 	return s
 }
 

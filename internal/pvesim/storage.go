@@ -43,8 +43,8 @@ func typeOfStorage(name string) (storageType, bool) {
 // storageView is a storage's content as one node sees it.
 type storageView struct {
 	storage *storage
-	node    string // empty if shared
-	isos    map[string]*volume
+	node    string             // empty if shared
+	isos    map[string]*volume // and the images to import, whose extensions differ
 	disks   map[string]*volume // by the last element of the name
 	// noISODir is set from the deletion of the last ISO until the storage is next activated.
 	noISODir     bool
@@ -57,7 +57,7 @@ type volume struct {
 	name    string // what follows the colon in its id
 	size    Size
 	changed time.Time
-	content *blob // an ISO's
+	content *blob // a file's, or the image that a disk was made from
 	owner   int   // a disk's VM
 	base    *volume
 }
@@ -145,7 +145,7 @@ func (w *world) findVolume(volid string, n *node) *volume {
 }
 
 func (sv *storageView) find(name string) *volume {
-	if file, isISO := strings.CutPrefix(name, "iso/"); isISO {
+	if content, file, _ := strings.Cut(name, "/"); content == "iso" || content == "import" {
 		return sv.isos[file]
 	}
 	return sv.disks[path.Base(name)]
@@ -158,8 +158,8 @@ func (v *volume) isISO() bool { return v.owner == 0 }
 func (v *volume) isBase() bool { return !v.isISO() && strings.HasPrefix(path.Base(v.name), "base-") }
 
 func (v *volume) format() string {
-	if strings.HasSuffix(v.name, ".qcow2") {
-		return "qcow2"
+	if extension := path.Ext(v.name); extension == ".qcow2" || extension == ".vmdk" {
+		return extension[1:]
 	}
 	return "raw"
 }
@@ -169,6 +169,8 @@ func (s *storage) path(name string) string {
 	switch {
 	case strings.HasPrefix(name, "iso/"):
 		return s.Path + "/template/" + name
+	case strings.HasPrefix(name, "import/"):
+		return s.Path + "/" + name
 	case s.files:
 		return path.Join(s.Path, "images", path.Base(path.Dir(name)), path.Base(name))
 	}
@@ -177,10 +179,10 @@ func (s *storage) path(name string) string {
 
 func (v *volume) path() string { return v.view.storage.path(v.name) }
 
-// openISO creates the file or empties it, keeping its identity as a copy onto it does.
-func (sv *storageView) openISO(file string) *volume {
+// openFile creates the file or empties it, keeping its identity as a copy onto it does.
+func (sv *storageView) openFile(file string) *volume {
 	if sv.isos[file] == nil {
-		sv.isos[file] = &volume{view: sv, name: "iso/" + file}
+		sv.isos[file] = &volume{view: sv, name: contentOf(file) + "/" + file}
 	}
 	sv.isos[file].write(newBlob(nil))
 	return sv.isos[file]
@@ -201,8 +203,9 @@ func (sv *storageView) newDisk(prefix string, owner int, cloudInit bool, size Si
 	if sv.storage.files {
 		dir, extension = strconv.Itoa(owner)+"/", ".qcow2"
 	}
+	raw := func(leaf string) string { return strings.TrimSuffix(leaf, extension) + ".raw" }
 	leaf := fmt.Sprintf("vm-%d-cloudinit%s", owner, extension)
-	for n := 0; !cloudInit && (n == 0 || sv.disks[leaf] != nil); n++ {
+	for n := 0; !cloudInit && (n == 0 || sv.disks[leaf] != nil || sv.disks[raw(leaf)] != nil); n++ {
 		leaf = fmt.Sprintf("%s-%d-disk-%d%s", prefix, owner, n, extension)
 	}
 	v := &volume{view: sv, name: dir + leaf, owner: owner, size: size, changed: time.Now()}

@@ -17,34 +17,37 @@ type spool struct {
 }
 
 // storedName rewrites a file name as Proxmox silently does.
-func storedName(given string) (string, error) {
+func storedName(content, given string) (string, error) {
 	name := strings.Map(func(r rune) rune {
 		if r == '.' || r == '-' || ('0' <= r && r <= '9') || ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') {
 			return r
 		}
 		return '_'
 	}, given[strings.LastIndexAny(given, `/\`)+1:])
-	if !isISOFile(name) {
+	switch {
+	case content == "import" && !isImportFile(name):
+		return "", badParam("filename", "invalid filename or wrong extension")
+	case content != "import" && !isISOFile(name):
 		return "", badParam("filename", "wrong file extension")
 	}
 	return name, nil
 }
 
-// isoTarget returns where an upload or a download would put its file.
-func (r *call) isoTarget(n *node) (*storageView, string, error) {
+// fileTarget returns where an upload or a download would put its file.
+func (r *call) fileTarget(n *node) (*storageView, string, error) {
 	s, err := r.enabledStorage(r.params.get("storage"), n)
 	if err != nil {
 		return nil, "", err
 	}
 	content := r.params.get("content")
-	name, nameErr := storedName(r.params.get("filename"))
+	name, nameErr := storedName(content, r.params.get("filename"))
 	switch {
 	case !s.files:
 		return nil, "", die("can't upload to storage type '%s'", s.Type)
 	case !s.holds(content):
 		return nil, "", die("storage '%s' does not support '%s' content", s.Name, content)
-	case content != "iso":
-		return nil, "", die("the simulator stores only iso content")
+	case content != "iso" && content != "import":
+		return nil, "", die("the simulator stores only iso and import content")
 	case nameErr != nil:
 		return nil, "", nameErr
 	}
@@ -87,7 +90,7 @@ func (r *call) upload() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	sv, name, err := r.isoTarget(target)
+	sv, name, err := r.fileTarget(target)
 	if err != nil {
 		return nil, err
 	}
@@ -147,6 +150,9 @@ func (j fileImport) verify(p *proc, tenth time.Duration) error {
 	if j.spool.gone && p.version >= V8 {
 		return die("qemu-img: Could not open '%s': Could not open '%[1]s': No such file or directory", j.spool.path)
 	}
+	if err := p.checkImage(j.spool.blob, j.name, j.spool.path); err != nil {
+		return err
+	}
 	return p.sleep(tenth)
 }
 
@@ -160,7 +166,7 @@ func (b *blob) check(algorithm, expected, suffix string) error {
 
 // copy writes straight onto the final name, under no lock. If the name is deleted meanwhile, it still succeeds.
 func (j fileImport) copy(p *proc, d time.Duration) error {
-	path := j.view.storage.path("iso/" + j.name)
+	path := j.view.storage.path(contentOf(j.name) + "/" + j.name)
 	p.logf("target node: %s", j.target.Name)
 	p.logf("target file: %s", path)
 	p.logf("file size is: %d", int64(j.spool.size))
@@ -176,7 +182,7 @@ func (j fileImport) copy(p *proc, d time.Duration) error {
 	case j.view.noISODir:
 		return die("cp: cannot create regular file '%s': No such file or directory", path)
 	}
-	v := j.view.openISO(j.name)
+	v := j.view.openFile(j.name)
 	if err := p.sleep(d); err != nil {
 		return err
 	}
@@ -191,55 +197,4 @@ func (j fileImport) copy(p *proc, d time.Duration) error {
 		p.recordVolume(FileWritten, v)
 	}
 	return nil
-}
-
-func (r *call) mayDownload() error {
-	if err := onStorage("Datastore.AllocateTemplate")(r); err != nil {
-		return err
-	}
-	if r.version == V7 {
-		return firstError(r.need("/", "Sys.Audit"), r.need("/", "Sys.Modify"))
-	}
-	if r.may("/nodes/"+r.params.get("node"), "Sys.AccessNetwork") ||
-		(r.may("/", "Sys.Audit") && r.may("/", "Sys.Modify")) {
-		return nil
-	}
-	return forbidden("")
-}
-
-// downloadURL hashes a file that exists. It never fetches anything: every host is unknown to the simulated nodes.
-func (r *call) downloadURL() (any, error) {
-	sv, name, err := r.isoTarget(r.node)
-	if err != nil {
-		return nil, err
-	}
-	url, path := r.params.get("url"), sv.storage.path("iso/"+name)
-	return r.fork("download", name, func(p *proc) error {
-		half := p.vary(p.latency.HashCheck) / 2
-		p.logf("downloading %s to %s", url, path)
-		if err := p.sleep(half); err != nil {
-			return err
-		}
-		v := sv.isos[name]
-		if err := p.sleep(half); err != nil {
-			return err
-		}
-		_, rest, _ := strings.Cut(url, "://")
-		switch {
-		case v == nil && rest == "":
-			return die("download failed: %s: Invalid host name.", url)
-		case v == nil:
-			return die("download failed: exit code 4")
-		case !r.params.has("checksum"):
-			return die("refusing to override existing file '%s'", path)
-		}
-		p.logf("calculating checksum of existing file...")
-		algorithm, checksum := r.params.get("checksum-algorithm"), r.params.get("checksum")
-		if err := v.content.check(algorithm, checksum, ", aborting"); err != nil {
-			return err
-		}
-		p.logMore("OK, got correct file already, no need to download")
-		p.recordVolume(FileHashed, v)
-		return nil
-	})
 }
