@@ -74,7 +74,7 @@ bench: build ## Measure against the speed targets, in about ten minutes; ROWS=on
 test-live: ## Run the simulator's contract suite on the cluster that PROXMOX_VE_* names
 	go test -tags live -count=1 -run '^TestContract$$' ./internal/pvesim
 
-test-guest: ## Boot real cloud-init from the seeds; needs qemu-system-x86 qemu-utils mmdebstrap e2fsprogs systemd
+test-guest: ## Boot real cloud-init from the seeds; docs/checks.md lists what it needs
 	SEEDD_TEST_NO_SKIP=1 go test -tags guest -count=1 -timeout 30m -v ./internal/dev/guesttest
 
 clean: ## Remove what was built, and the installed tools

@@ -13,7 +13,7 @@ import (
 
 // File is an ISO, or a disk image for import, to upload.
 type File struct {
-	Name   string // letters, digits, "_", "." and "-", ending in .iso or .img, or for a disk image in .qcow2, .raw or .vmdk
+	Name   string // letters, digits, "_", "." and "-", ending in .iso or .img; for import, .qcow2, .raw or .vmdk
 	Size   int64
 	SHA256 string // in hex
 	// Open returns the content from its start. It is called for every attempt.

@@ -3,6 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"seedd/internal/manifest/catalogue"
 )
 
 // completeFlags has the shell offer, for each flag, what the placeholder in its help calls for.
@@ -15,6 +17,7 @@ func completeFlags(root *cobra.Command) {
 	byPlaceholder := map[string]cobra.CompletionFunc{
 		"FILE":      files,
 		"KEY":       files,
+		"IMAGE":     cobra.FixedCompletions(catalogue.Names(), cobra.ShellCompDirectiveDefault),
 		"FORMAT":    words("text", "json"),
 		"SEED-FILE": words(seedFileNames()...),
 		"DIR":       cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),

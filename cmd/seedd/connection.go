@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"seedd/internal/engine"
+	"seedd/internal/engine/image"
 	"seedd/pve"
 )
 
@@ -19,6 +20,7 @@ type connection struct {
 	verbose  bool
 	// requestLog, if set, takes the requests to Proxmox in place of a log of their own.
 	requestLog *slog.Logger
+	web        image.Web // set by config
 }
 
 func (c *connection) register(cmd *cobra.Command) {
@@ -39,7 +41,9 @@ func (c *connection) open(cmd *cobra.Command) (*engine.Engine, func(), error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return engine.New(client, c.parallel), release, nil
+	e := engine.New(client, c.parallel)
+	e.Web = c.web
+	return e, release, nil
 }
 
 func (c *connection) client(cmd *cobra.Command) (*pve.Client, func(), error) {
@@ -72,12 +76,16 @@ func (c *connection) config(cmd *cobra.Command) (cfg pve.Config, stopSim func(),
 		if cfg, err = pve.ConfigFromEnv(os.Getenv); err != nil {
 			return cfg, nil, inputError(err.Error(), "to try seedd without a cluster, add --sim")
 		}
+		if c.web.Mirror = os.Getenv(mirrorVariable); c.web.Check() != nil {
+			return cfg, nil, inputError(mirrorVariable+" is wrong", c.web.Check().Error())
+		}
 		return cfg, func() {}, nil
 	}
 	cluster, err := simulate(c.scenario, "127.0.0.1:0")
 	if err != nil {
 		return cfg, nil, err
 	}
+	c.web.Mirror = cluster.mirror.url
 	cmd.PrintErrln("Using a simulated cluster, which is thrown away at the end. Nothing real is touched.")
 	return pve.Config{
 		Endpoints: []string{cluster.Endpoint()}, Token: cluster.Token(), Fingerprints: []string{cluster.Fingerprint()},

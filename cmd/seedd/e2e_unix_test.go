@@ -80,7 +80,8 @@ func TestSimServesUntilItIsToldToStop(t *testing.T) {
 	text, err := os.ReadFile(filepath.Join(d.dir, "sim.env"))
 	d.must(err)
 	values := regexp.MustCompile(`^PROXMOX_VE_ENDPOINT=(https://127.0.0.1:\d+)\n` +
-		`PROXMOX_VE_API_TOKEN=(.+)\nPROXMOX_VE_CA_FILE=(.+)\n$`).FindStringSubmatch(string(text))
+		`PROXMOX_VE_API_TOKEN=(.+)\nPROXMOX_VE_CA_FILE=(.+)\nSEEDD_IMAGE_MIRROR=http://127.0.0.1:\d+\n$`).
+		FindStringSubmatch(string(text))
 	if values == nil {
 		t.Fatalf("sim.env holds:\n%s", text)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"seedd/internal/dev/imagetest"
 	"seedd/internal/dev/servicetest"
 	"seedd/internal/engine"
 	"seedd/internal/manifest"
@@ -25,7 +26,7 @@ import (
 const (
 	ofSeeds  = " user-data network-config meta-data vendor-data user domain ssh-key bridge vlan address gateway dns "
 	ofPlace  = " node storage seed-storage "
-	ofVM     = " template pool cores memory disk tag wait on-change ttl "
+	ofVM     = " template image image-checksum image-storage pool cores memory disk tag wait on-change ttl "
 	ofVars   = " var var-file strict no-lint "
 	ofLocal  = " sim scenario verbose "
 	ofOutput = " json timeout "
@@ -110,6 +111,11 @@ func forms() []form {
 			uses: ofVars + ofLocal + "name json", checks: ofAnyVM + "stack", warns: "parallel"},
 		{line: "doctor",
 			uses: ofLocal + "name json", warns: ofVars + "stack parallel", refuses: ofAnyVM},
+		{line: "image ls", uses: ofLocal + ofOutput, warns: "parallel", untried: "quiet"},
+		{line: "image pull disk.raw", writes: true,
+			uses:   ofLocal + ofOutput + "quiet storage pool",
+			checks: "image-checksum image-storage node bridge", warns: "parallel"},
+		{line: "image rm 9000", uses: ofOutput + "sim scenario verbose", warns: "parallel", untried: "quiet yes"},
 		{line: "health http://127.0.0.1:1/healthz", warns: "insecure"},
 		{line: "jobs ls", untried: "server json stack state limit"},
 		{line: "jobs show", untried: "server json follow"},
@@ -128,7 +134,7 @@ func (f form) sample(flag string) string {
 		"tag": "blue", "wait": "address", "on-change": "replace", "ttl": "2h",
 		"user-data": "user-data", "network-config": "network-config", "meta-data": "meta-data",
 		"vendor-data": "user-data", "user": "ops", "ssh-key": "key.pub", "address": "192.0.2.7/24", "dns": "192.0.2.1",
-		"domain":  "example.org",
+		"domain": "example.org", "image": "disk.raw", "image-checksum": "sha256:0", "image-storage": "local",
 		"timeout": "1ns", "parallel": "2", "grace": "1m", "file": "any.iso", "output": "out", "vm": "nobody",
 		"replace": "nobody",
 		"server":  "http://127.0.0.1:1/?query",
@@ -173,6 +179,7 @@ func sampleFiles() map[string]string {
 		"vars.yaml":      "word: hello\n",
 		"key.pub":        "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f ops\n",
 		"any.iso":        "any bytes",
+		"disk.raw":       string(imagetest.Raw(1024)),
 	}
 }
 

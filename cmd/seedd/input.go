@@ -89,6 +89,9 @@ func (in *input) wanted(cmd *cobra.Command, args []string, forServer bool) (engi
 	if err != nil {
 		return engine.Scope{}, engine.Source{}, err
 	}
+	if forServer {
+		opts.OpenImage = nil // a server would not find the file
+	}
 	stack, err := loadAndWarn(cmd, src, opts)
 	if err != nil {
 		return engine.Scope{}, engine.Source{}, err
@@ -134,6 +137,7 @@ func checkStack(stack string) error {
 func (in *input) source(cmd *cobra.Command, args []string) ([]byte, manifest.Options, error) {
 	opts := manifest.Options{
 		File: manifest.Flags, Stack: in.stack, Strict: in.strict, NoLint: in.noLint, ReadFile: fileReader(cmd),
+		OpenImage: openImage,
 	}
 	if in.stack == "" && cmd.Flags().Changed("stack") && doesHarm(cmd) {
 		return nil, opts, inputError("--stack is empty", "give it a value, or leave it out")
@@ -144,6 +148,9 @@ func (in *input) source(cmd *cobra.Command, args []string) ([]byte, manifest.Opt
 	}
 	if len(args) == 0 {
 		settings, err := in.settings()
+		if _, idle := cmd.Flags().Lookup("image").Annotations[idleNote]; err == nil && !idle {
+			err = addOwnKeys(cmd, settings)
+		}
 		if err != nil {
 			return nil, opts, err
 		}

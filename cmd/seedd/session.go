@@ -165,7 +165,7 @@ func (s *session) print(cmd *cobra.Command, result report.Report) error {
 		}
 	case s.table != nil:
 		s.table(out, result)
-	case len(result.VMs)+len(result.Files) == 0 && result.OK():
+	case len(result.VMs)+len(result.Files)+len(result.Images) == 0 && result.OK():
 		cmd.PrintErrln(cmp.Or(s.empty, "Nothing to do."))
 	default:
 		console.Table(out, result, styleOf(out))

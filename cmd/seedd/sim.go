@@ -58,7 +58,19 @@ Once it is ready, it writes the variables that point seedd at it.`,
 	return cmd
 }
 
-func simulate(scenarioFile, listen string) (cluster *pvesim.Cluster, err error) {
+// simulation is a simulated cluster, and a mirror for it to get images from.
+type simulation struct {
+	*pvesim.Cluster
+	mirror *sampleMirror
+}
+
+func (s *simulation) Close() {
+	s.Cluster.Close()
+	s.mirror.Close()
+}
+
+func simulate(scenarioFile, listen string) (_ *simulation, err error) {
+	var cluster *pvesim.Cluster
 	scenario := pvesim.Default()
 	if scenarioFile != "" {
 		scenario, err = pvesim.Load(scenarioFile)
@@ -72,20 +84,24 @@ func simulate(scenarioFile, listen string) (cluster *pvesim.Cluster, err error) 
 	if err != nil {
 		return nil, inputError(err.Error(), "")
 	}
-	if err := cluster.Listen(listen); err != nil {
+	s := &simulation{Cluster: cluster}
+	if err = cluster.Listen(listen); err == nil {
+		s.mirror, err = serveSampleMirror(cluster)
+	}
+	if err != nil {
 		cluster.Close()
 		return nil, err
 	}
-	return cluster, nil
+	return s, nil
 }
 
 // announce writes the variables by rename, so that whoever waits for the file never reads half of it.
-func announce(cmd *cobra.Command, cluster *pvesim.Cluster, caFile, envFile string) error {
+func announce(cmd *cobra.Command, cluster *simulation, caFile, envFile string) error {
 	if err := os.WriteFile(caFile, cluster.CA(), 0o600); err != nil {
 		return err
 	}
-	variables := fmt.Sprintf("PROXMOX_VE_ENDPOINT=%s\nPROXMOX_VE_API_TOKEN=%s\nPROXMOX_VE_CA_FILE=%s\n",
-		cluster.Endpoint(), cluster.Token(), caFile)
+	variables := fmt.Sprintf("PROXMOX_VE_ENDPOINT=%s\nPROXMOX_VE_API_TOKEN=%s\nPROXMOX_VE_CA_FILE=%s\n%s=%s\n",
+		cluster.Endpoint(), cluster.Token(), caFile, mirrorVariable, cluster.mirror.url)
 	if envFile == "" {
 		_, err := fmt.Fprint(cmd.OutOrStdout(), variables)
 		return err

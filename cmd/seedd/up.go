@@ -40,6 +40,7 @@ What exists is left alone or changed in place, and what an interrupted run began
 		Example: `  seedd up web.yaml
   seedd up --sim web.yaml
   seedd up web.yaml --var domain=example.org --prune --yes
+  seedd up --name web --image debian-13
   seedd up --name web --template debian-12 --user-data web.yaml --wait address`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req, err := f.request(cmd, args)

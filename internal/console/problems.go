@@ -42,6 +42,12 @@ func Problems(out io.Writer, r report.Report, style Style) {
 	for _, file := range r.Files {
 		all.addError(file.Error, file.Name, particulars(0, &file.Seed))
 	}
+	for _, image := range r.Images {
+		// The failure that stopped a run is also the run's own.
+		if r.Error == nil || (image.Error != nil && image.Error.Message != r.Error.Message) {
+			all.addError(image.Error, "", strings.NewReplacer())
+		}
+	}
 	if r.Error != nil && len(r.Error.Findings) > 0 {
 		defer Findings(out, r.Error.Findings, style)
 	} else {

@@ -18,6 +18,9 @@ func Table(out io.Writer, r report.Report, style Style) {
 	if isPlan(r) {
 		outcome = "ACTION"
 	}
+	if imageTable(out, r.Images, style); len(r.Images) > 0 && len(r.VMs) > 0 {
+		fmt.Fprintln(out)
+	}
 	grid(out, style, r.VMs, vmColumns(outcome))
 
 	files := filesWorthARow(r)

@@ -34,7 +34,7 @@ func (c *command) carryOut(
 	if err := c.announce(p, seeds.Planned()); err != nil {
 		return report.Report{}, err
 	}
-	return c.apply(ctx, p, seeds), nil
+	return c.applyWithImages(ctx, p, func() report.Report { return c.apply(ctx, p, seeds) })
 }
 
 func (c *command) announce(p *plan.Plan, files []report.File) error {

@@ -20,7 +20,10 @@ func (c *command) check(ctx context.Context, p *plan.Plan) error {
 	if err := c.checkPools(ctx, p); err != nil {
 		return err
 	}
-	return c.require(ctx, access.Needs(p, c.cluster.Version))
+	if err := c.require(ctx, access.Needs(p, c.cluster.Version)); err != nil {
+		return err
+	}
+	return c.images().Check(ctx, p.Builds)
 }
 
 func (c *command) require(ctx context.Context, needs []access.Need) error {

@@ -61,3 +61,5 @@ func TestUpMendsAKilledDown(t *testing.T) {
 }
 
 func TestARunPausedAtAnyReplyLeavesAloneWhatWasMadeMeanwhile(t *testing.T) { pauseSweep(t, 1) }
+
+func TestAnImageBuildKilledAtAnyRequestIsMended(t *testing.T) { imageSweep(t, 1) }

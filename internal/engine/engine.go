@@ -7,7 +7,9 @@ import (
 
 	"seedd/internal/engine/apply"
 	"seedd/internal/engine/explain"
+	"seedd/internal/engine/image"
 	"seedd/internal/engine/observe"
+	"seedd/internal/queueing/gate"
 	"seedd/internal/queueing/parallel"
 	"seedd/internal/report"
 	"seedd/internal/report/event"
@@ -17,9 +19,13 @@ import (
 
 // Engine runs commands against one cluster. Its runs may overlap, and they queue at the same gates.
 type Engine struct {
+	Web image.Web // where images come from; set it before the first run
+
 	client  *pve.Client
 	placer  *upload.Placer
 	applier *apply.Applier
+
+	imageGates gate.Set
 }
 
 // New returns an engine that works on at most limit VMs at once, or with zero on as many as the cluster's locks allow.
@@ -83,6 +89,12 @@ func (c *command) run(ctx context.Context) (report.Report, error) {
 		return c.power(ctx, report.Action(c.Command))
 	case List:
 		return c.list(ctx)
+	case ListImages:
+		return c.listImages(ctx)
+	case PullImage:
+		return c.pullImage(ctx)
+	case RemoveImage:
+		return c.removeImage(ctx)
 	case GC:
 		return c.gc(ctx)
 	case Expire:

@@ -24,6 +24,10 @@ const (
 	GC      Command = "gc"      // remove what has expired or is unused, in a stack or in every stack
 	Expire  Command = "expire"  // remove a stack's expired VMs, whose ttl is the consent
 	Push    Command = "push"    // place the named VMs' seeds, or File, for another tool
+
+	ListImages  Command = "image ls"   // list the catalogue and every stack's templates of images
+	PullImage   Command = "image pull" // make a template of the newest build of the one named VM's image
+	RemoveImage Command = "image rm"   // remove those templates of Image that no VM needs
 )
 
 // Known reports whether this release has the command.
@@ -56,6 +60,8 @@ type Request struct {
 	Nodes   []string // push: these win over the manifest's; without either, every online node
 	Storage string   // push
 	File    *File    // push: in place of a scope
+
+	Image string // image rm: an image, or one template
 }
 
 // Source is the manifest that a scope was read from. It names no file that is still needed.
@@ -75,13 +81,14 @@ type field struct {
 func (r Request) fields() []field {
 	consents := r.Consent.Remove || r.Consent.Replace || r.Consent.Limited || len(r.Consent.Only) > 0
 	return []field{
-		{"the VMs of a manifest", r.Scope.extent == namedVMs, []Command{Up, Down, Start, Stop, Restart, Push}},
+		{"the VMs of a manifest", r.Scope.extent == namedVMs,
+			[]Command{Up, Down, Start, Stop, Restart, Push, PullImage}},
 		{"a whole stack", r.Scope.extent == wholeStack, []Command{Down, Start, Stop, Restart, List, GC, Expire}},
-		{"every stack", r.Scope.extent == everyStack, []Command{List, GC}},
+		{"every stack", r.Scope.extent == everyStack, []Command{List, GC, ListImages, RemoveImage}},
 		{"a choice of stacks", r.Scope.choose != nil, []Command{List}},
 		{"addresses", r.Addresses, []Command{List}},
 		{"a dry run", r.DryRun, []Command{Up, Down, Start, Stop, Restart, GC, Expire}},
-		{"consent", consents, []Command{Up, Down, GC}},
+		{"consent", consents, []Command{Up, Down, GC, RemoveImage}},
 		{"a choice of VMs", len(r.Only) > 0, []Command{Up, Down, Start, Stop, Restart}},
 		{"VMs to replace", len(r.Rebuild) > 0, []Command{Up}},
 		{"prune", r.Prune, []Command{Up}},
@@ -90,6 +97,7 @@ func (r Request) fields() []field {
 		{"pushed", r.Pushed, []Command{GC}},
 		{"nodes", len(r.Nodes) > 0, []Command{Push}},
 		{"a storage", r.Storage != "", []Command{Push}},
+		{"an image", r.Image != "", []Command{RemoveImage}},
 		{"a file", r.File != nil, []Command{Push}},
 	}
 }
@@ -114,6 +122,8 @@ func (r Request) Validate() error {
 			Fix("name a manifest or a stack")
 	case r.Scope.extent != unset && r.File != nil:
 		return report.Errorf(report.InvalidInput, "push takes either a manifest or a file").Fix("push one at a time")
+	case r.Command == RemoveImage && r.Image == "":
+		return report.Errorf(report.InvalidInput, "%s was not told which image is meant", r.Command).Fix("name one")
 	case len(r.Consent.Only) > 0 && !r.Consent.Limited:
 		return report.Errorf(report.Internal, "the consent names VMs, but is not limited to them")
 	}

@@ -55,7 +55,7 @@ func (c *command) touches(upid pve.UPID, search identity.Search) bool {
 		guest.VMID = vmid
 		return observe.Matching(search, identity.Faint)(guest)
 	default:
-		return false
+		return beginsTemplate(upid)
 	}
 }
 

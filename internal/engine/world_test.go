@@ -2,8 +2,10 @@ package engine_test
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"seedd/internal/dev/imagetest"
 	"seedd/internal/engine"
 	"seedd/internal/identity"
 	"seedd/internal/identity/seed"
@@ -28,6 +31,7 @@ type world struct {
 	// wrap, if set, stands between seedd and the cluster.
 	wrap      func(http.RoundTripper) http.RoundTripper
 	endpoints []string
+	web       http.RoundTripper // the publishers of images
 }
 
 func simulate(t *testing.T, scenario pvesim.Scenario, test func(w *world)) {
@@ -38,7 +42,7 @@ func simulate(t *testing.T, scenario pvesim.Scenario, test func(w *world)) {
 			t.Fatal(err)
 		}
 		defer sim.Close()
-		test(&world{T: t, sim: sim, token: sim.Token(), endpoints: sim.Endpoints()[:1]})
+		test(&world{T: t, sim: sim, token: sim.Token(), endpoints: sim.Endpoints()[:1], web: &imagetest.Web{}})
 	})
 }
 
@@ -59,7 +63,11 @@ func (w *world) client() *pve.Client {
 	return client
 }
 
-func (w *world) engine() *engine.Engine { return engine.New(w.client(), 0) }
+func (w *world) engine() *engine.Engine {
+	e := engine.New(w.client(), 0)
+	e.Web.Transport = w.web
+	return e
+}
 
 // stack loads VM entries into the stack "shop", whose default template is debian-12.
 func (w *world) stack(entries ...string) *manifest.Stack {
@@ -74,7 +82,9 @@ func manifestOf(stack string, entries []string) []byte {
 
 func (w *world) stackNamed(name string, entries ...string) *manifest.Stack {
 	w.Helper()
-	stack, err := manifest.Load(w.Context(), manifestOf(name, entries), manifest.Options{File: "shop.yaml"})
+	stack, err := manifest.Load(w.Context(), manifestOf(name, entries), manifest.Options{
+		File: "shop.yaml", OpenImage: func(path string) (io.ReadCloser, error) { return os.Open(path) },
+	})
 	w.must(err)
 	return stack
 }
@@ -122,6 +132,9 @@ func failures(result report.Report) []*report.Error {
 	}
 	for _, file := range result.Files {
 		all = append(all, file.Error)
+	}
+	for _, image := range result.Images {
+		all = append(all, image.Error)
 	}
 	return slices.DeleteFunc(all, func(e *report.Error) bool { return e == nil })
 }

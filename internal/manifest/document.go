@@ -33,6 +33,7 @@ type document struct {
 // entry is one item of vms: a VM, or a group of them.
 type entry struct {
 	VM
+	imageSettings
 	count       *int
 	start       *bool
 	instanceID  string

@@ -45,6 +45,7 @@ func (l *loader) expand(doc *document) *Stack {
 
 func (l *loader) expandEntry(doc *document, e *entry) {
 	e.Group = e.Name
+	l.resolveImage(e)
 	e.Start = e.start == nil || *e.start
 	e.OnChange = cmp.Or(e.OnChange, Refuse)
 	e.VMIDRange = cmp.Or(e.VMIDRange, identity.DefaultRange())

@@ -66,7 +66,7 @@ func documentKeys() []key[document] {
 
 // vmKeys is built once, because that takes longer than reading a small manifest.
 var vmKeys = sync.OnceValue(func() []key[entry] {
-	return slices.Concat(placementKeys(), hardwareKeys(), guestKeys(), lifeKeys())
+	return slices.Concat(placementKeys(), imageKeys(), hardwareKeys(), guestKeys(), lifeKeys())
 })
 
 func placementKeys() []key[entry] {
@@ -75,8 +75,6 @@ func placementKeys() []key[entry] {
 			label(nameFormat, ValidName), func(e *entry) *string { return &e.Name })),
 		identifying(templated(field("count", "Makes a group, NAME-1 to NAME-N. The vmid and the addresses count up.",
 			optional(integer(0, maxVMs)), func(e *entry) **int { return &e.count }))),
-		field("template", "The Proxmox template to clone, by name or VMID.",
-			matching(templateFormat), func(e *entry) *string { return &e.Template }),
 		field("nodes", "The nodes to spread a group over.",
 			listOf(matching(nodeFormat)), func(e *entry) *[]string { return &e.Nodes }),
 		identifying(field("vmid", "A fixed VMID.",
@@ -170,7 +168,7 @@ func names[T any](keys []key[T]) []string {
 func (l *loader) unknownKeyHint(name string, known []string) string {
 	synonym := map[string]string{
 		"cpu": "cores", "cpus": "cores", "vcpus": "cores", "ram": "memory", "mem": "memory", "disk_size": "disk",
-		"hostname": "name", "replicas": "count", "image": "template", "target_node": "nodes", "node_name": "nodes",
+		"hostname": "name", "replicas": "count", "target_node": "nodes", "node_name": "nodes",
 		"vm_id": "vmid", "id": "vmid", "network": "nics", "networks": "nics", "depends_on": "after", "username": "user",
 		"ciuser": "user", "ssh_authorized_keys": "ssh_keys", "protection": "protect", "variables": "vars",
 		"ip": "address", "gw": "gateway", "gateway4": "gateway", "nameservers": "dns", "tag": "vlan",

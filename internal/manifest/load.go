@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"regexp"
 
 	"go.yaml.in/yaml/v4"
@@ -41,6 +42,9 @@ type Options struct {
 	// ReadFile reads a file that the manifest names, once. It gets an absolute path as written, and any other
 	// joined to File's directory. It may stop after MaxSeedSize+1 bytes. If it is nil, _file keys are refused.
 	ReadFile func(path string) ([]byte, error)
+
+	// OpenImage opens a disk image that the manifest names, by the same rule. If it is nil, such paths are refused.
+	OpenImage func(path string) (io.ReadCloser, error)
 
 	Offline      bool // no template is needed
 	NoLint       bool // the content of seed files is not checked
@@ -106,6 +110,8 @@ type loader struct {
 	patterns map[string]*regexp.Regexp
 	sources  map[sourceID]*source
 	varsOf   map[*yaml.Node]vars
+
+	imageSums map[imageFile]imageSums
 }
 
 func newLoader(opts Options) *loader {
@@ -119,6 +125,8 @@ func newLoader(opts Options) *loader {
 		patterns: map[string]*regexp.Regexp{},
 		sources:  map[sourceID]*source{},
 		varsOf:   map[*yaml.Node]vars{},
+
+		imageSums: map[imageFile]imageSums{},
 	}
 }
 

@@ -214,6 +214,9 @@ func (r *rendering) makeSeeds(ctx context.Context, vms []VM) {
 			vm.FirstFiles = r.firstFiles(m.entry, data)
 			r.seeds[m.entry] = append(r.seeds[m.entry], r.forLint(m.entry, *vm))
 		}
+		if vm.Image != nil {
+			vm.Files.VendorData = withAgent(vm.Files.VendorData)
+		}
 	}
 }
 

@@ -17,9 +17,9 @@ func (l *loader) checkRules(doc *document) {
 }
 
 func (l *loader) checkEntry(e *entry) {
-	if _, given := e.Positions["template"]; !given && !l.Offline {
+	if e.baseFrom == nil && !l.Offline {
 		l.fail(e.At(""), e.Name+" has no template",
-			"name the Proxmox template to clone, with the template key or --template")
+			"name the Proxmox template to clone, with the template key or --template; or an image, such as debian-13")
 	}
 	if e.count != nil && e.instanceID != "" {
 		l.fail(e.At("instance_id"), "instance_id cannot go with count: each VM needs its own",
@@ -41,7 +41,7 @@ func (l *loader) checkEntry(e *entry) {
 	if e.VMID == 0 && e.VMIDRange.Size() < e.size() {
 		l.fail(e.At("vmid_range"), fmt.Sprintf("vmid_range has no room for %d VMs", e.size()), "widen it")
 	}
-	if e.Clone == Linked && e.Storage != "" {
+	if e.Clone == Linked && e.Storage != "" && e.Image == nil {
 		l.fail(e.At("storage"), "storage cannot go with clone: linked, whose disks stay beside the template's",
 			"remove storage, or use clone: full")
 	}

@@ -34,7 +34,11 @@ type VM struct {
 	Name  string
 	Group string // the manifest entry that it came from: "web" for web-2
 
-	Template  string
+	// Template is what the VM's mark records. With an Image it is "image:" and its Source.
+	Template     string
+	Image        *Image
+	ImageStorage string
+
 	Nodes     []string
 	VMID      int
 	VMIDRange identity.Range
@@ -52,13 +56,14 @@ type VM struct {
 	Domain     string
 	SSHKeys    []string
 
-	Cores       int
-	MemoryMiB   int
-	DiskBytes   int64
-	Tags        []string
-	Description string
-	NICs        []NIC
-	Config      map[string]string
+	Cores         int
+	MemoryMiB     int
+	DiskBytes     int64
+	DiskByDefault bool // DiskBytes was not asked for, so a larger disk is no fault
+	Tags          []string
+	Description   string
+	NICs          []NIC
+	Config        map[string]string
 
 	Start       bool
 	Wait        Wait

@@ -64,7 +64,8 @@ func newImportReplayer(t *testing.T) *replayer {
 	sim := start(t, pvesim.Scenario{
 		Version: pvesim.V9, Seed: 1, Latency: pvesim.Fast(), Nodes: pvesim.Default().Nodes,
 		Storages: []pvesim.Storage{
-			{Name: "shared", Type: "dir", Content: []string{"iso", "images", "import"}, Shared: true, Path: "/mnt/shared"},
+			{Name: "shared", Type: "dir", Content: []string{"iso", "images", "import"}, Shared: true,
+				Path: "/mnt/shared"},
 			{Name: "noimport", Type: "dir", Content: []string{"iso"}},
 		},
 		Pools: []pvesim.Pool{{Name: "lab"}},

@@ -227,7 +227,8 @@ func optionRules(v Version) rules {
 func (t *routeTable) addLifeCycle(v Version) {
 	create := optionRules(v)
 	create["vmid"], create["archive"], create["pool"] = vmID, maxLength(255), poolID
-	t.add(post, nodePath+"/qemu", route{handle: (*call).create, forks: true, required: []string{"vmid"}, params: create})
+	t.add(post, nodePath+"/qemu",
+		route{handle: (*call).create, forks: true, required: []string{"vmid"}, params: create})
 	t.add(post, vmPath+"/template", route{handle: (*call).makeTemplate, allow: onVM("VM.Allocate"), forks: true,
 		params: rules{"disk": oneOf(driveSlots()...)}})
 	t.add(post, vmPath+"/clone",

@@ -13,6 +13,7 @@ type Report struct {
 	Stack    string   `json:"stack,omitempty"`
 	VMs      []VM     `json:"vms"`
 	Files    []File   `json:"files,omitempty"`
+	Images   []Image  `json:"images,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 	Error    *Error   `json:"error,omitempty"` // a failure that belongs to no single VM
 }
@@ -146,6 +147,9 @@ func (r Report) FirstError() *Error {
 	}
 	for _, file := range r.Files {
 		first = cmp.Or(first, file.Error)
+	}
+	for _, image := range r.Images {
+		first = cmp.Or(first, image.Error)
 	}
 	return first
 }

@@ -21,7 +21,9 @@ const (
 
 func TestARealGuestAppliesTheSeedThatUpStored(t *testing.T) {
 	image := guestImage(t)
-	state := up(t, filepath.Join(guestFiles, "seedd.yaml"))
+	s := newSite(t)
+	run(t, s.seedd("up", "--strict", filepath.Join(guestFiles, "seedd.yaml")))
+	state := s.State()
 	encoded := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
 	for name, want := range map[string]struct {
@@ -57,31 +59,40 @@ func TestARealGuestAppliesTheSeedThatUpStored(t *testing.T) {
 	}
 }
 
-// up builds seedd, runs it against a simulated cluster, and returns what the cluster holds afterwards.
-func up(t *testing.T, manifest string) pvesim.State {
+// site is a simulated cluster, and a home folder with a seedd that was just built.
+type site struct {
+	*pvesim.Cluster
+	t    *testing.T
+	home string
+}
+
+func newSite(t *testing.T) site {
 	t.Helper()
 	cluster, err := pvesim.New(pvesim.Default())
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer cluster.Close()
+	t.Cleanup(cluster.Close)
 	if err := cluster.Listen("127.0.0.1:0"); err != nil {
 		t.Fatal(err)
 	}
-	dir := t.TempDir()
-	binary, ca := filepath.Join(dir, "seedd"), filepath.Join(dir, "ca.pem")
-	if err := os.WriteFile(ca, cluster.CA(), 0o600); err != nil {
+	s := site{cluster, t, t.TempDir()}
+	if err := os.WriteFile(s.path("ca.pem"), cluster.CA(), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	run(t, exec.CommandContext(t.Context(), "go", "build", "-o", binary, "seedd/cmd/seedd"))
+	run(t, exec.CommandContext(t.Context(), "go", "build", "-o", s.path("seedd"), "seedd/cmd/seedd"))
+	return s
+}
 
-	cmd := exec.CommandContext(t.Context(), binary, "up", "--strict", manifest)
+func (s site) path(name string) string { return filepath.Join(s.home, name) }
+
+func (s site) seedd(args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(s.t.Context(), s.path("seedd"), args...)
 	cmd.Env = []string{
-		"PROXMOX_VE_ENDPOINT=" + cluster.Endpoint(), "PROXMOX_VE_API_TOKEN=" + cluster.Token(),
-		"PROXMOX_VE_CA_FILE=" + ca,
+		"PROXMOX_VE_ENDPOINT=" + s.Endpoint(), "PROXMOX_VE_API_TOKEN=" + s.Token(),
+		"PROXMOX_VE_CA_FILE=" + s.path("ca.pem"), "HOME=" + s.home, "PATH=" + os.Getenv("PATH"),
 	}
-	run(t, cmd)
-	return cluster.State()
+	return cmd
 }
 
 func run(t *testing.T, cmd *exec.Cmd) {

@@ -38,7 +38,7 @@ func guestImage(t *testing.T) string {
 		t.Fatal(err)
 	}
 	if _, err := os.Stat(filepath.Join(dir, "root.qcow2")); err != nil {
-		for _, program := range []string{"mmdebstrap", "mke2fs", "systemctl", "qemu-img"} {
+		for _, program := range strings.Fields("mmdebstrap mke2fs systemctl qemu-img sfdisk mcopy syslinux") {
 			testenv.Program(t, program)
 		}
 		t.Logf("building the guest in %s", dir)
@@ -52,6 +52,8 @@ type machine struct {
 	seed []byte
 	slot string
 	macs []string
+	// forward is QEMU's rule for a port on loopback that leads to the first NIC.
+	forward string
 }
 
 // machineNamed reads a VM's hardware from the cluster.
@@ -98,8 +100,12 @@ func (m machine) devices(t *testing.T) []string {
 		t.Fatalf("the seed is on %s, for which cloud kernels have no driver", m.slot)
 	}
 	for i, mac := range m.macs {
+		network := fmt.Sprintf("user,id=net%d,restrict=on,ipv6=off", i)
+		if i == 0 && m.forward != "" {
+			network += ",hostfwd=" + m.forward
+		}
 		args = append(args,
-			"-netdev", fmt.Sprintf("user,id=net%d,restrict=on,ipv6=off", i),
+			"-netdev", network,
 			"-device", fmt.Sprintf("virtio-net-pci,netdev=net%d,mac=%s,romfile=", i, mac))
 	}
 	return args
@@ -123,7 +129,7 @@ func (m machine) boot(t *testing.T, image string) report {
 		-drive if=none,id=seed,media=cdrom,readonly=on,format=raw,file=seed.iso -device virtio-rng-pci
 		-serial file:console.log -serial file:report.txt`)
 	args = append(args, "-kernel", filepath.Join(image, "vmlinuz"), "-initrd", filepath.Join(image, "initrd.img"),
-		"-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 "+
+		"-append", "root=LABEL=root rw console=ttyS0 quiet panic=-1 "+
 			"mitigations=off no_timer_check cryptomgr.notests fsck.mode=skip")
 	qemu := exec.CommandContext(ctx, testenv.Program(t, "qemu-system-x86_64"), append(args, m.devices(t)...)...)
 	qemu.Dir = dir

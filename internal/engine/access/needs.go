@@ -14,6 +14,9 @@ import (
 // Needs returns what carrying out the plan takes.
 func Needs(p *plan.Plan, version pve.Version) []Need {
 	c := &collector{version: version}
+	for _, build := range p.Builds {
+		c.build(build)
+	}
 	for _, step := range p.Steps {
 		c.step(step)
 	}
@@ -126,9 +129,12 @@ func newVMPaths(creation *plan.Create) []string {
 
 func (c *collector) clone(creation *plan.Create) {
 	clone := creation.Clone
+	if c.vm = []string{VMPath(clone.Template.VMID)}; clone.Build != nil {
+		c.vm = templatePaths(clone.Build)
+	}
+	c.onVM("clone the template", "VM.Clone")
+	c.onVM("read the template", "VM.Audit")
 	c.vm = newVMPaths(creation)
-	c.on(VMPath(clone.Template.VMID), "clone the template", "VM.Clone")
-	c.on(VMPath(clone.Template.VMID), "read the template", "VM.Audit")
 	c.onVM("create VMs", "VM.Allocate")
 	c.onVM("find VMs", "VM.Audit")
 	for _, storage := range clone.Storages {

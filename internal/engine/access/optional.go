@@ -65,7 +65,7 @@ func hashReadBack(version pve.Version, nodes []string) Option {
 		o.Buys += "Before 8.2 this takes Sys.Modify, which also allows changing the datacenter's settings"
 		return o
 	}
-	o.Buys += "It also allows making a node download from any URL"
+	o.Buys += "Nodes also fetch images themselves. It allows making a node download from any URL"
 	o.Needs, o.Otherwise = nil, o.Needs
 	o.addOnNodes(nodes, "Sys.AccessNetwork")
 	return o

@@ -16,11 +16,12 @@ import (
 // Stand-ins for names and ids that the token cannot see.
 // No rule names them, so asking about one shows what is inherited.
 const (
-	anyTemplate = "any-template"
-	seedStorage = "SEED_STORAGE"
-	diskStorage = "DISK_STORAGE"
-	bridge      = "BRIDGE"
-	unusedVMID  = 999_999_999
+	anyTemplate  = "any-template"
+	seedStorage  = "SEED_STORAGE"
+	diskStorage  = "DISK_STORAGE"
+	imageStorage = "IMAGE_STORAGE"
+	bridge       = "BRIDGE"
+	unusedVMID   = 999_999_999
 )
 
 // guess is something that the manifest needs and the token does not see.
@@ -42,7 +43,9 @@ func (g *guesses) fillIn(cluster *observe.Cluster, stack *manifest.Stack) {
 		}
 	}
 	for _, spec := range stack.VMs {
-		if len(cluster.TemplatesNamed(spec.Template)) == 0 && len(cluster.Online()) > 0 {
+		if spec.Image != nil {
+			g.addImageStorages(cluster, spec)
+		} else if len(cluster.TemplatesNamed(spec.Template)) == 0 && len(cluster.Online()) > 0 {
 			g.addTemplate(cluster, spec)
 		}
 		if spec.SeedStorage == "" && !hasStorage(cluster, func(s pve.Storage) bool { return s.Holds("iso") }) {
@@ -101,6 +104,16 @@ func (g *guesses) addTemplate(cluster *observe.Cluster, spec manifest.VM) {
 	})
 }
 
+func (g *guesses) addImageStorages(cluster *observe.Cluster, spec manifest.VM) {
+	g.addStorage(cluster, spec.ImageStorage, "import")
+	if spec.ImageStorage == "" && !hasStorage(cluster, func(s pve.Storage) bool { return s.Holds("import") }) {
+		g.addStorage(cluster, imageStorage, "import")
+	}
+	if spec.Storage == "" && !hasStorage(cluster, func(s pve.Storage) bool { return s.Holds("images") }) {
+		g.addStorage(cluster, diskStorage, "images")
+	}
+}
+
 func hasStorage(cluster *observe.Cluster, wanted func(pve.Storage) bool) bool {
 	return slices.ContainsFunc(cluster.Nodes, func(n *observe.Node) bool {
 		return slices.ContainsFunc(n.Storages, wanted)
@@ -118,9 +131,13 @@ func (g *guesses) addStorage(cluster *observe.Cluster, name, content string) {
 		found.what, found.blank = "a storage for ISOs", Blank{
 			Name: name, Meaning: "the storage for seeds, best a shared one (pvesm status --content iso)",
 		}
+	case imageStorage:
+		found.what, found.blank = "a storage for images to import", Blank{
+			Name: name, Meaning: "the storage that an image's file passes through (pvesm status --content import)",
+		}
 	case diskStorage:
 		found.what, found.blank = "the template's storage", Blank{
-			Name: name, Meaning: "the storage of the template's disk (qm config VMID)",
+			Name: name, Meaning: "the storage of the template's disk (qm config VMID, or pvesm status)",
 		}
 	}
 	g.note(found)

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 
 	"seedd/internal/console"
+	"seedd/internal/dev/imagetest"
 	"seedd/internal/dev/testenv"
 	"seedd/internal/engine"
 	"seedd/internal/engine/doctor"
@@ -38,6 +39,7 @@ type site struct {
 	t     *testing.T
 	cfg   pve.Config
 	roles map[string][]string
+	web   imagetest.Web
 }
 
 // grant is one privilege that a command gave.
@@ -109,7 +111,9 @@ func (s *site) examine(text string) doctor.Report {
 func (s *site) engine() *engine.Engine {
 	client, err := pve.New(s.cfg)
 	s.must(err)
-	return engine.New(client, 0)
+	e := engine.New(client, 0)
+	e.Web.Transport = &s.web
+	return e
 }
 
 func (s *site) do(command engine.Command, scope engine.Scope) report.Report {
@@ -208,7 +212,7 @@ func (s *site) pveum(args []string) (given []grant) {
 	return given
 }
 
-// follow does as the doctor says until it is content, filling in only the two blanks that no grant can reveal.
+// follow does as the doctor says until it is content, filling in only the blanks that no grant can reveal.
 func (s *site) follow(text string, templateVMID int) (given []grant) {
 	s.t.Helper()
 	for range 4 {
@@ -217,7 +221,8 @@ func (s *site) follow(text string, templateVMID int) (given []grant) {
 			return given
 		}
 		given = append(given,
-			s.paste(required(diagnosis), fmt.Sprint("TEMPLATE_VMID=", templateVMID), "SEED_STORAGE=cephfs")...)
+			s.paste(required(diagnosis), fmt.Sprint("TEMPLATE_VMID=", templateVMID), "SEED_STORAGE=cephfs",
+				"IMAGE_STORAGE=cephfs")...)
 		if after := s.examine(text); !diagnosis.RunAgain && !after.OK {
 			s.t.Fatalf("it did not ask to be run again:\n%s\nand then said:\n%s", printed(diagnosis), printed(after))
 		}

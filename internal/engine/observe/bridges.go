@@ -8,7 +8,8 @@ import (
 	"seedd/pve"
 )
 
-func (c *Cluster) readBridges(ctx context.Context, client *pve.Client) error {
+// ReadBridges fills each node's Bridges.
+func (c *Cluster) ReadBridges(ctx context.Context, client *pve.Client) error {
 	// Before 8.0 the list can lack networks that the token may use.
 	if !c.Version.AtLeast(8, 0) {
 		return nil

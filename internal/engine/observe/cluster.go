@@ -27,6 +27,7 @@ type Cluster struct {
 	// Filled by ReadStack.
 	Templates map[int]pve.Options // those that the manifest names
 	Seeds     []Stored            // on the storages that the stack's VMs use
+	Images    []*Image            // by source, the newest first; only if the manifest names an image
 }
 
 // Node is a node and what it has. It counts as online only if it answered.

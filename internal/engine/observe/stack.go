@@ -23,20 +23,26 @@ func (c *Cluster) ReadStack(ctx context.Context, client *pve.Client, stack *mani
 	members := slices.DeleteFunc(slices.Clone(c.VMs), func(vm *VM) bool {
 		return !vm.Marked || vm.Mark.Stack != stack.Name
 	})
-	named := slices.ContainsFunc(stack.VMs, namesBridge)
+	named := slices.ContainsFunc(stack.VMs, namesBridge) || UsesImage(stack.VMs)
 	mayHaveMoved := slices.ContainsFunc(stack.VMs, func(spec manifest.VM) bool { return spec.SeedStorage != "" })
 	return parallel.All(ctx,
 		func(ctx context.Context) error {
 			if err := c.readTemplates(ctx, client, stack.VMs); err != nil || named || !c.inheritsOddBridge() {
 				return err
 			}
-			return c.readBridges(ctx, client)
+			return c.ReadBridges(ctx, client)
 		},
 		func(ctx context.Context) error {
 			if !named {
 				return nil
 			}
-			return c.readBridges(ctx, client)
+			return c.ReadBridges(ctx, client)
+		},
+		func(ctx context.Context) error {
+			if !UsesImage(stack.VMs) {
+				return nil
+			}
+			return c.ReadImages(ctx, client)
 		},
 		func(ctx context.Context) error { return c.readSeeds(ctx, client, members, mayHaveMoved) },
 		func(ctx context.Context) error { return readDiskSizes(ctx, client, stack.VMs, members) },

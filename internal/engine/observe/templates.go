@@ -28,7 +28,9 @@ func (c *Cluster) TemplatesNamed(name string) []Guest {
 func (c *Cluster) readTemplates(ctx context.Context, client *pve.Client, specs []manifest.VM) error {
 	names := map[string]bool{}
 	for _, spec := range specs {
-		names[spec.Template] = true
+		if spec.Image == nil {
+			names[spec.Template] = true
+		}
 	}
 	var guests []Guest
 	for _, name := range slices.Sorted(maps.Keys(names)) {

@@ -17,6 +17,7 @@ import (
 type Clone struct {
 	Template pve.VMRef
 	Config   pve.Options // the template's
+	Build    *Build      // makes the template first, and then completes the two above; nil if it exists
 	Full     bool
 	Storage  string   // for the clone call
 	Storages []string // every storage that gets a disk, on the template's node
@@ -79,8 +80,10 @@ func readLayout(source *observe.Node, config pve.Options) (layout, error) {
 }
 
 // cloneFrom works out how a template becomes a VM on target.
-func (p *planner) cloneFrom(template pve.VMRef, target *observe.Node, spec *manifest.VM) (*Clone, error) {
-	source, config := p.cluster.Node(template.Node), p.cluster.Templates[template.VMID]
+func (p *planner) cloneFrom(
+	template pve.VMRef, config pve.Options, target *observe.Node, spec *manifest.VM,
+) (*Clone, error) {
+	source := p.cluster.Node(template.Node)
 	l, err := readLayout(source, config)
 	if err != nil {
 		return nil, err

@@ -52,6 +52,7 @@ func (c *Clone) Description(goal shape.Goal, vmid int, now time.Time) string {
 	var inherited string
 	if goal.Spec.Description == "" {
 		_, inherited, _ = identity.ParseMark(c.Config["description"])
+		_, inherited, _ = identity.ParseImageMark(inherited)
 	}
 	m, notes := goal.Mark(identity.NewMark(goal.Stack, goal.Spec.Name, vmid, goal.Spec.Template), inherited, now)
 	return m.Above(notes)
@@ -64,7 +65,7 @@ func (p *planner) finish(step *Step, vm *observe.VM) (Work, error) {
 	routes, _ := p.routes(step.Spec)
 	routes = slices.DeleteFunc(routes, func(r route) bool {
 		onTheWay := vm.Staging() && r.clone.Template.Node == vm.Node && (r.clone.Migrate || cloning)
-		return r.node.Name != vm.Node && !onTheWay
+		return (r.node.Name != vm.Node && !onTheWay) || r.clone.Build != nil
 	})
 	if len(routes) > 0 {
 		chosen := p.spread.pick(step.Spec, vm, routes)

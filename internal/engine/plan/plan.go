@@ -10,7 +10,8 @@ import (
 
 // Plan is one step for each VM.
 type Plan struct {
-	Stack    string // empty when the steps span stacks
+	Stack    string   // empty when the steps span stacks
+	Builds   []*Build // the templates to make before any step
 	Steps    []*Step
 	Warnings []string
 	Order    Order
@@ -41,7 +42,9 @@ type Options struct {
 }
 
 // Writes reports whether any step changes the cluster.
-func (p *Plan) Writes() bool { return slices.ContainsFunc(p.Steps, (*Step).Writes) }
+func (p *Plan) Writes() bool {
+	return len(p.Builds) > 0 || slices.ContainsFunc(p.Steps, (*Step).Writes)
+}
 
 func (p *Plan) warn(text string) {
 	if !slices.Contains(p.Warnings, text) {

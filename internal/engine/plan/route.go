@@ -16,6 +16,9 @@ type route struct {
 
 // routes returns the ways to each node that the VM may go on. Every node that the spec names must have one.
 func (p *planner) routes(spec *manifest.VM) ([]route, error) {
+	if spec.Image != nil {
+		return p.imageRoutes(spec)
+	}
 	templates, err := p.findTemplates(spec)
 	if err != nil {
 		return nil, err
@@ -54,7 +57,7 @@ func (p *planner) routeTo(node *observe.Node, spec *manifest.VM, templates []obs
 	var best *Clone
 	var refusal error
 	for _, template := range templates {
-		clone, err := p.cloneFrom(template.VMRef, node, spec)
+		clone, err := p.cloneFrom(template.VMRef, p.cluster.Templates[template.VMID], node, spec)
 		refusal = cmp.Or(refusal, err)
 		if err == nil && (best == nil || (best.Migrate && !clone.Migrate)) {
 			best = clone
@@ -63,8 +66,13 @@ func (p *planner) routeTo(node *observe.Node, spec *manifest.VM, templates []obs
 	if best == nil {
 		return nil, refusal
 	}
+	return best, p.checkRoute(node, spec, best)
+}
+
+// checkRoute refuses a node that lacks what the clone needs besides its disks.
+func (p *planner) checkRoute(node *observe.Node, spec *manifest.VM, clone *Clone) error {
 	if _, err := SeedStorage(node, spec.SeedStorage); err != nil {
-		return nil, err
+		return err
 	}
-	return best, cmp.Or(checkBridges(node, spec), p.checkInheritedBridges(node, spec, best))
+	return cmp.Or(checkBridges(node, spec), p.checkInheritedBridges(node, spec, clone))
 }

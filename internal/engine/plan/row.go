@@ -16,6 +16,9 @@ func (p *Plan) Report() report.Report {
 	for i, step := range p.Steps {
 		r.VMs[i] = p.Row(step)
 	}
+	for _, build := range p.Builds {
+		r.Images = append(r.Images, build.Row())
+	}
 	return r
 }
 

@@ -39,8 +39,9 @@ func (s *spread) pick(spec *manifest.VM, vm *observe.VM, routes []route) route {
 	}
 	count := func(r route) int { return s.count[groupOnNode{spec.Group, r.node.Name}] }
 	free := func(r route) int64 { return r.node.FreeMemory - s.promised[r.node.Name] }
+	builds := func(r route) int { return map[bool]int{true: 1}[r.clone.Build != nil] }
 	best := slices.MinFunc(routes, func(a, b route) int {
-		return cmp.Or(count(a)-count(b), cmp.Compare(free(b), free(a)))
+		return cmp.Or(count(a)-count(b), builds(a)-builds(b), cmp.Compare(free(b), free(a)))
 	})
 	s.count[groupOnNode{spec.Group, best.node.Name}]++
 	s.promised[best.node.Name] += int64(cmp.Or(spec.MemoryMiB, best.clone.Config.MemoryMiB())) << 20

@@ -21,6 +21,7 @@ type planner struct {
 	spread    *spread
 	templates map[string][]observe.Guest
 	rebuilt   choice
+	builds    []*Build // all that were considered
 	findings  diag.List
 }
 
@@ -50,6 +51,7 @@ func Up(stack *manifest.Stack, cluster *observe.Cluster, opts Options) (*Plan, d
 		}
 	}
 	p.assignIDs()
+	p.keepUsedBuilds()
 	for _, name := range slices.SortedFunc(maps.Keys(p.members.byName), CompareNames) {
 		if named[name] {
 			p.removeSurplus(name)

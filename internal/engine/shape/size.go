@@ -54,7 +54,7 @@ func (b *builder) disk() *report.Error {
 	case have < want:
 		b.Grow = disk.Slot
 		b.note("disk: %s to %s", pve.FormatSize(have), pve.FormatSize(want))
-	case have > want+roundingSlack:
+	case have > want+roundingSlack && !b.Spec.DiskByDefault:
 		b.warn("its disk has %s and stays so: disks only grow", pve.FormatSize(have))
 	}
 	return nil
@@ -62,7 +62,8 @@ func (b *builder) disk() *report.Error {
 
 // TooLarge reports whether the template's disk already exceeds the size that the spec asks for.
 func TooLarge(spec *manifest.VM, template pve.Options) *report.Error {
-	if disk, _ := template.BootDisk(); spec.DiskBytes != 0 && disk.Size > spec.DiskBytes+roundingSlack {
+	asked := spec.DiskBytes != 0 && !spec.DiskByDefault
+	if disk, _ := template.BootDisk(); asked && disk.Size > spec.DiskBytes+roundingSlack {
 		size := pve.FormatSize(disk.Size)
 		return report.Conflict("disk", "disk is %s, but the template's has %s, and disks only grow",
 			pve.FormatSize(spec.DiskBytes), size).Fix("ask for %s or more, or remove disk", size)

@@ -11,7 +11,7 @@ import (
 type Event struct {
 	Time    time.Time     `json:"time"`
 	Kind    Kind          `json:"kind"`
-	VM      string        `json:"vm,omitempty"` // or a pushed file's name; empty when it concerns the whole run
+	VM      string        `json:"vm,omitempty"` // or the name of a pushed file or an image; empty for the whole run
 	VMID    int           `json:"vmid,omitempty"`
 	Node    string        `json:"node,omitempty"`
 	Stage   Stage         `json:"stage,omitempty"`
@@ -48,6 +48,12 @@ const (
 	Stop      Stage = "stop"
 	Destroy   Stage = "destroy"
 	CleanUp   Stage = "clean-up"
+
+	// These are the stages of an image, which a run treats as it does a VM.
+	Download Stage = "download"
+	Unpack   Stage = "unpack"
+	Upload   Stage = "upload"
+	Import   Stage = "import"
 )
 
 // Sink receives events. It is called from many goroutines and must not block for long. A nil Sink drops them.

@@ -31,7 +31,11 @@ func CheckRequest(grant tokens.Grant, req engine.Request) error {
 }
 
 func (f *faults) checkVM(vm manifest.VM) {
-	f.checkName(tokens.Templates, vm.Group, vm.Template)
+	if vm.Image == nil {
+		f.checkName(tokens.Templates, vm.Group, vm.Template)
+	} else {
+		f.checkImage(vm)
+	}
 	for _, nic := range vm.NICs {
 		f.checkName(tokens.Bridges, vm.Group, nic.Bridge)
 	}
@@ -51,9 +55,30 @@ func (f *faults) checkVM(vm manifest.VM) {
 	}
 }
 
+func (f *faults) checkImage(vm manifest.VM) {
+	f.checkName(tokens.Storages, vm.Group, vm.ImageStorage)
+	switch patterns := f.Limits.Names[tokens.Images]; {
+	case !f.Scoped() || vm.Image.AllowedBy(patterns):
+	case patterns == nil:
+		f.add("without %s it has only the catalogue, and %s asks for %s", tokens.Images, vm.Group, vm.Image.Source)
+	default:
+		f.add("%s is %s, and %s asks for %s", tokens.Images, list(patterns), vm.Group, vm.Image.Source)
+	}
+	// The plan cannot know how large such an image's disk is, but the run holds it to disk.
+	if _, limited := f.Limits.Sums[tokens.MaxDisk]; limited && vm.Image.URL != "" && vm.DiskByDefault {
+		f.add("it has a %s, and %s has an image from a URL but no disk", tokens.MaxDisk, vm.Group)
+	}
+}
+
 // checkInherited finds the storages and bridges that VMs would take from their templates.
 func checkInherited(grant tokens.Grant, plan report.Report) error {
 	f := faults{Grant: grant}
+	for _, image := range plan.Images {
+		f.checkName(tokens.Storages, image.Name, image.ImageStorage)
+	}
+	if err := f.err("name another in image_storage"); err != nil {
+		return err
+	}
 	for _, vm := range plan.VMs {
 		if vm.Uses == nil {
 			continue

@@ -23,7 +23,7 @@ const (
 
 // errEntryShape shows neither the decoder's message nor an unknown key: either may be a misplaced token.
 var errEntryShape = errors.New("an entry takes only name, token or sha256, stacks (a list), " +
-	"read_only (true or false), pools, templates, storages, bridges, " +
+	"read_only (true or false), pools, templates, images, storages, bridges, " +
 	"max_ttl, max_vms, max_cores, max_memory and max_disk")
 
 // AddFile accepts the scoped tokens of a tokens file. Its error is a diag.List, which quotes no token.

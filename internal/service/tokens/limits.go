@@ -13,7 +13,7 @@ import (
 
 // Limits are what a token's VMs may use. A key that the token's entry lacks is not in the maps, and sets no limit.
 type Limits struct {
-	Names  map[string][]string // patterns, by Pools, Templates, Storages and Bridges
+	Names  map[string][]string // patterns, by Pools, Templates, Storages, Bridges and Images
 	Sums   map[string]int64    // over all its stacks, by MaxVMs, MaxCores, MaxMemory and MaxDisk; sizes are bytes
 	MaxTTL time.Duration       // 0 for none
 }
@@ -21,6 +21,7 @@ type Limits struct {
 // The keys of the limits.
 const (
 	Pools     = "pools"
+	Images    = "images" // without it, only the catalogue
 	Templates = "templates"
 	Storages  = "storages"
 	Bridges   = "bridges"
@@ -42,6 +43,13 @@ func (l *Limits) set(key string, value yaml.Node) error {
 		if value.Decode(&patterns) != nil || patterns == nil || len(patterns) < len(value.Content) ||
 			!allConsistOf(patterns, nameCharacters) {
 			wanted = `a list of names or patterns, such as ["ci-*"]`
+		}
+		l.Names[key] = patterns
+	case Images:
+		var patterns []string
+		if value.Decode(&patterns) != nil || patterns == nil || len(patterns) < len(value.Content) ||
+			slices.ContainsFunc(patterns, func(pattern string) bool { return !manifest.ValidImagePattern(pattern) }) {
+			wanted = `a list of catalogue names or URLs with a path, such as ["debian-*", "https://example.org/*"]`
 		}
 		l.Names[key] = patterns
 	case MaxVMs, MaxCores:
