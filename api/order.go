@@ -91,10 +91,13 @@ func (s *server) readBody(ctx context.Context, in orderIn) ([]byte, error) {
 
 // load checks an order's manifest, which can reach no file and no variable of the server.
 func (s *server) load(ctx context.Context, c engine.Command, stack string, o runner.Order) (engine.Request, error) {
-	if err := s.loads.Acquire(ctx, 1); err != nil {
-		return engine.Request{}, err
+	// A down renders nothing, and is not to wait for those who do.
+	if c != engine.Down {
+		if err := s.loads.Acquire(ctx, 1); err != nil {
+			return engine.Request{}, err
+		}
+		defer s.loads.Release(1)
 	}
-	defer s.loads.Release(1)
 	ctx, cancel := context.WithTimeout(ctx, maxLoadTime)
 	defer cancel()
 	req, err := o.Request(ctx, c, manifest.Options{Stack: stack, ForbidConfig: callOf(ctx).grant.Scoped()})

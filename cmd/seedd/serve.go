@@ -120,9 +120,13 @@ func (f *serveFlags) check(cmd *cobra.Command) error {
 		return inputError("a limit is out of range", fmt.Sprintf("--workers takes 1 to %d, --drain and --reconcile "+
 			"0 or more, and --queue-limit, --timeout, --keep and --settle more than 0", jobs.MaxWorkers))
 	}
-	if f.Watch == "" {
-		warnIdle(cmd, "serve without --watch", "settle", "var-file", "reconcile")
+	if f.Watch != "" {
+		return nil
 	}
+	if len(f.VarFiles) > 0 || f.Reconcile > 0 {
+		return inputError("--var-file and --reconcile are for a watched directory", "give --watch DIR")
+	}
+	warnIdle(cmd, "serve without --watch", "settle")
 	return nil
 }
 

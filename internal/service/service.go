@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"seedd/internal/engine"
 	"seedd/internal/report"
 	"seedd/internal/report/wire"
@@ -106,7 +108,7 @@ func (s *Service) openQueue(ctx context.Context, config Config) (err error) {
 	work := runner.Runner{
 		Engine: config.Engine, Applied: s.schedule.Applied, Timeout: config.Timeout,
 		Log: config.Log, Tokens: s.Tokens, Limits: limits.Reserver{Engine: config.Engine, DB: s.db},
-		Since: time.Now().Truncate(time.Millisecond),
+		Rendering: semaphore.NewWeighted(1), Since: time.Now().Truncate(time.Millisecond),
 	}
 	s.Queue = jobs.New(jobs.Config{
 		DB: s.db, Run: work.Run, Log: config.Log, Observer: s.Metrics,

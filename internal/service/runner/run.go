@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"seedd/internal/engine"
 	"seedd/internal/engine/explain"
 	"seedd/internal/manifest"
@@ -27,6 +29,8 @@ type Runner struct {
 	Log    *slog.Logger
 	Tokens *tokens.Set
 	Limits limits.Reserver
+	// Rendering gives jobs turns at that, which can take far more memory than its result.
+	Rendering *semaphore.Weighted
 	// Applied is called after each attempt at an up, before the job can end, and also before one that a ttl may end.
 	Applied func(context.Context, *manifest.Stack) error
 	// Timeout limits each attempt, or a guest that never answers would hold up its stack for ever.
@@ -37,7 +41,7 @@ type Runner struct {
 
 // Run is a jobs.Config.Run.
 func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
-	req, skipped, err := Open(ctx, work)
+	req, skipped, err := r.open(ctx, work)
 	if err != nil {
 		return work.Failure(explain.Error(err))
 	}
@@ -73,6 +77,16 @@ func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
 		outcome.Error.Hint = consentHint(req.Consent, work.Job)
 	}
 	return WithWarnings(outcome, req.Scope)
+}
+
+func (r Runner) open(ctx context.Context, work jobs.Work) (_ engine.Request, skipped []string, _ error) {
+	if work.Kind == jobs.Up || work.Kind == jobs.Push {
+		if err := r.Rendering.Acquire(ctx, 1); err != nil {
+			return engine.Request{}, nil, err
+		}
+		defer r.Rendering.Release(1)
+	}
+	return Open(ctx, work)
 }
 
 // grantFor returns what the job's token may do now, which the request must still be within.
