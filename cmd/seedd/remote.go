@@ -26,7 +26,7 @@ func (s *session) serverURL() string {
 }
 
 func (s *session) dial(cmd *cobra.Command) (_ *remote.Client, release func(), err error) {
-	if !cmd.Flags().Lookup("parallel").Hidden { // or else that was said already
+	if flag := cmd.Flags().Lookup("parallel"); flag != nil && !flag.Hidden { // or else that was said already
 		warnIdle(cmd, "a run through SEEDD_SERVER", "parallel")
 	}
 	var ca []byte
