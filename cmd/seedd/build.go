@@ -38,7 +38,7 @@ func newBuild() *cobra.Command {
 	var output string
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "build [MANIFEST]",
+		Use:   "build [MANIFEST...]",
 		Short: "Write the seed ISOs, offline",
 		Long: `Build writes one ISO for each VM, with the bytes and the name that up would store, and prints
 their paths. Seeds hold secrets, so only their owner may read the files.`,

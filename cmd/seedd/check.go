@@ -23,7 +23,7 @@ func newCheck() *cobra.Command {
 	var in input
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "check [MANIFEST]",
+		Use:   "check [MANIFEST...]",
 		Short: "Find the faults in a manifest and its seed files, offline",
 		Long: `Check reads a manifest, renders its templates and judges each seed file by the guest's rules.
 It needs no cluster and no template, and prints no seed content.

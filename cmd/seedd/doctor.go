@@ -13,7 +13,7 @@ func newDoctor() *cobra.Command {
 	var in input
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "doctor [MANIFEST]",
+		Use:   "doctor [MANIFEST...]",
 		Short: "Check the connection and the token, and print the fixes",
 		Long: `Check the endpoint, TLS, the login, the version, the quorum, storages, templates, and the privileges that
 creating, updating and removing the manifest's VMs takes. Print the pveum commands that grant what is missing,

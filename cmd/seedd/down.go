@@ -12,7 +12,7 @@ func newDown() *cobra.Command {
 	var in input
 	req := engine.Request{Command: engine.Down}
 	cmd := &cobra.Command{
-		Use:   "down [MANIFEST]",
+		Use:   "down [MANIFEST...]",
 		Short: "Remove VMs, with their disks and seeds",
 		Long: `Stop and destroy the VMs that a manifest names, or with --stack alone all of a stack's.
 Only VMs that carry the stack's mark are touched. The manifest's vars and files are not needed.`,

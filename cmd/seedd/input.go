@@ -24,7 +24,7 @@ type input struct {
 	oneVM    map[string]*[]string // by flag
 }
 
-// register adds the flags, and the manifest as an optional argument.
+// register adds the flags, and the manifests as optional arguments.
 func (in *input) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -56,8 +56,11 @@ func (in *input) registerVM(cmd *cobra.Command, wanted func(flag string) bool) {
 		}
 	}
 	cmd.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) > 1 {
-			return inputError(fmt.Sprintf("%d manifests were given", len(args)), "give one at a time")
+		for i, name := range args {
+			if slices.Contains(args[:i], name) {
+				return inputError(fmt.Sprintf("2 manifests are the same file, %q", name),
+					"give one at a time, or different ones to lay over each other")
+			}
 		}
 		return nil
 	}
@@ -122,7 +125,9 @@ func (in *input) existing(
 	if err != nil {
 		return engine.Scope{}, engine.Source{}, err
 	}
-	return engine.Named(stack), engine.Source{Text: src}, nil
+	opts.NamesOnly = true
+	inlined, err := manifest.Inline(src, opts) // for a server, which cannot read the manifests below this one
+	return engine.Named(stack), engine.Source{Text: inlined}, err
 }
 
 func checkStack(stack string) error {
@@ -133,7 +138,7 @@ func checkStack(stack string) error {
 		"use at most 40 lower-case letters, digits and inner hyphens")
 }
 
-// source returns the manifest that the argument names, or the one that the flags amount to.
+// source returns the manifest that the last argument names, or the one that the flags amount to.
 func (in *input) source(cmd *cobra.Command, args []string) ([]byte, manifest.Options, error) {
 	opts := manifest.Options{
 		File: manifest.Flags, Stack: in.stack, Strict: in.strict, NoLint: in.noLint, ReadFile: fileReader(cmd),
@@ -161,14 +166,19 @@ func (in *input) source(cmd *cobra.Command, args []string) ([]byte, manifest.Opt
 		return nil, opts, inputError(fmt.Sprintf("--%s describes one VM, and cannot go with a manifest", flag),
 			"set it in the manifest, or leave the manifest out")
 	}
-	if opts.File = args[0]; opts.File == "-" {
-		opts.File = "standard input"
+	for _, name := range args {
+		text, err := opts.ReadFile(name)
+		if err != nil {
+			return nil, opts, unreadableManifest(name, err)
+		}
+		if name == "-" {
+			name = "standard input"
+		}
+		opts.Bases = append(opts.Bases, manifest.Base{Name: name, Text: text})
 	}
-	src, err := opts.ReadFile(args[0])
-	if err != nil {
-		return nil, opts, unreadableManifest(args[0], err)
-	}
-	return src, opts, nil
+	top := opts.Bases[len(args)-1]
+	opts.File, opts.Bases = top.Name, opts.Bases[:len(args)-1]
+	return top.Text, opts, nil
 }
 
 // stdinReaders counts the files that are given as -.

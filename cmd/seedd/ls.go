@@ -11,7 +11,7 @@ func newLs() *cobra.Command {
 	s := session{empty: "No VM with seedd's mark was found."}
 	var in input
 	cmd := &cobra.Command{
-		Use:   "ls [MANIFEST]",
+		Use:   "ls [MANIFEST...]",
 		Short: "List the VMs that seedd has marked",
 		Long: `List the marked VMs of every stack, or of one that --stack or a manifest names.
 A half-made VM shows as incomplete.`,

@@ -30,7 +30,7 @@ func vmFlags() []vmFlag {
 		{name: "network-config", key: "network_config_file", usage: "network-config `FILE`"},
 		{name: "meta-data", key: "meta_data_file", usage: "meta-data `FILE`"},
 		{name: "vendor-data", key: "vendor_data_file", usage: "vendor-data `FILE`"},
-		{name: "user", usage: "the guest's user `NAME`, without --user-data"},
+		{name: "user", usage: "the `NAME` of the guest's default user"},
 		{name: "ssh-key", key: "ssh_keys", usage: "a public `KEY` for that user, or a file of them (repeatable)"},
 		{name: "domain", usage: "the guest's `DOMAIN`, which follows its name in its FQDN"},
 		{name: "node", key: "nodes", isList: true, usage: "the `NODE` to create it on, or several to choose from"},

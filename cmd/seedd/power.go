@@ -30,7 +30,7 @@ func newPower(command engine.Command, short, long string) *cobra.Command {
 	var in input
 	req := engine.Request{Command: command}
 	cmd := &cobra.Command{
-		Use: string(command) + " [MANIFEST]", Short: short,
+		Use: string(command) + " [MANIFEST...]", Short: short,
 		Long: long + "\nThe manifest's vars and files are not needed. --stack alone means all of a stack's VMs.",
 		Example: fmt.Sprintf("  seedd %s web.yaml\n  seedd %[1]s --stack shop --vm web\n  seedd %[1]s --name web",
 			command),

@@ -24,7 +24,7 @@ func newPush() *cobra.Command {
 	var path string
 	var terraform bool
 	cmd := &cobra.Command{
-		Use:   "push [MANIFEST]",
+		Use:   "push [MANIFEST...]",
 		Short: "Place seeds, or any ISO, for another tool to attach",
 		Long: `Build the seeds, place and verify them, and print their volume ids. No VM is touched.
 They go to the nodes that --node or the manifest names, or else to all.`,

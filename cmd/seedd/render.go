@@ -39,7 +39,7 @@ func newRender() *cobra.Command {
 	var file string
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "render [MANIFEST]",
+		Use:   "render [MANIFEST...]",
 		Short: "Print the files that each guest will get, offline",
 		Long: `Render prints seed files as they go into the ISO, secrets and all. Each has a heading, unless
 --file leaves only one: that one is printed byte for byte. Use --no-lint to see a file that has errors.`,

@@ -33,7 +33,7 @@ func (f *upFlags) request(cmd *cobra.Command, args []string) (req engine.Request
 func newUp() *cobra.Command {
 	var f upFlags
 	cmd := &cobra.Command{
-		Use:   "up [MANIFEST]",
+		Use:   "up [MANIFEST...]",
 		Short: "Create and update VMs until the cluster matches a manifest",
 		Long: `Build, place and verify each VM's seed, clone the VM, attach the seed and start it.
 What exists is left alone or changed in place, and what an interrupted run began is finished.`,
@@ -56,7 +56,7 @@ func newPlan() *cobra.Command {
 	var f upFlags
 	var exitCode bool
 	cmd := &cobra.Command{
-		Use:   "plan [MANIFEST]",
+		Use:   "plan [MANIFEST...]",
 		Short: "Show what up would do, and change nothing",
 		Example: `  seedd plan web.yaml
   seedd plan web.yaml --prune --json

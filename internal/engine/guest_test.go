@@ -11,6 +11,7 @@ func TestATemplateThatKeepsAGuestFromItsSeedGetsAWarning(t *testing.T) {
 	t.Parallel()
 	type options = map[string]string
 	const both = "nics: [{address: [192.0.2.5/24, '2001:db8::5/64'], gateway: 192.0.2.1, gateway6: 'fe80::1'}]"
+	golden := options{"smbios1": "base64=1,serial=ZHM9bm9jbG91ZDtoPWdvbGRlbjtpPWdvbGRlbg=="} // ds=nocloud;h=golden;...
 	windows, q35 := options{"ostype": "win11"}, options{"machine": "pc-q35-7.2"}
 	for _, test := range []struct {
 		template       options
@@ -21,11 +22,7 @@ func TestATemplateThatKeepsAGuestFromItsSeedGetsAWarning(t *testing.T) {
 		{nil, pvesim.V7, "name: a, seed_slot: ide1, config: {machine: q35}", "do not start with a disc on ide1"},
 		{q35, pvesim.V8, "name: a, seed_slot: ide3", ""},
 		{q35, pvesim.V7, "name: a, seed_slot: ide2", ""},
-		{
-			options{
-				"smbios1": "base64=1,serial=ZHM9bm9jbG91ZDtoPWdvbGRlbjtpPWdvbGRlbg==",
-			}, pvesim.V8, "name: a", "SMBIOS serial",
-		},
+		{golden, pvesim.V8, "name: a", "SMBIOS serial"},
 		{options{"smbios1": "base64=1,serial=ZHM9bm9jbG91ZA=="}, pvesim.V8, "name: a", ""},
 		{windows, pvesim.V8, "name: a, user: ops", "user has no effect"},
 		{windows, pvesim.V8, "name: accounting-desktop", "is called accounting-desk:"},

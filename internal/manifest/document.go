@@ -1,10 +1,11 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -14,10 +15,10 @@ import (
 	"seedd/internal/report/diag"
 )
 
-// document is a manifest as it was written, with defaults merged into its entries.
+// document is the manifests as they were written, laid over each other, with defaults merged into the entries.
 type document struct {
 	opts          Options
-	root          *yaml.Node
+	layers        []*layer // the lowest first
 	stack         string
 	vars          vars
 	overrides     vars
@@ -26,8 +27,6 @@ type document struct {
 	members       map[string]member // by name
 	sources       []*source         // also those that no VM uses
 	files         *files
-
-	stackValue, defaults, list value
 }
 
 // entry is one item of vms: a VM, or a group of them.
@@ -41,6 +40,15 @@ type entry struct {
 	sources     [len(seedKeys)]*source
 	sourcesFrom [len(seedKeys)]*yaml.Node // the map that set each
 	defaults    *entry
+	nicsNode    *yaml.Node
+
+	parts          []*source
+	inheritedParts int // how many of them the map being read did not give
+	partsBefore    int // how many of them come before user_data
+
+	memberKeys map[int][]value // by index, from each manifest
+	variants   map[int]*entry  // of the members that differ
+	group      *entry          // of such a member
 
 	members []VM // its part of the stack, once expanded
 }
@@ -63,18 +71,18 @@ func (l *loader) read(src []byte) *document {
 	if !l.NamesOnly {
 		doc.overrides, doc.overrideNodes = l.readOverrides()
 	}
-	l.text, doc.root = l.parse(l.File, src)
-	root := value{l: l, file: l.File, key: "the manifest", node: doc.root}
-	switch {
-	case bytes.HasPrefix(l.text, []byte("#cloud-config")):
-		l.fail(diag.Position{File: l.File}, "this is user-data, not a manifest",
-			"name it with user_data_file in a manifest, or with --user-data")
-	case doc.root == nil && l.errors == 0:
-		l.fail(diag.Position{File: l.File}, "the manifest is empty", "give it a stack and a list of vms")
-	case doc.root != nil && root.isMap():
-		decode(root, documentKeys(), doc)
-		l.chooseStack(doc, root)
-		l.readEntries(doc, root)
+	for _, base := range l.Bases {
+		if l.texts[filepath.Clean(base.Name)] == nil {
+			l.readLayer(base.Name, base.Text, nil)
+		}
+	}
+	l.readLayer(l.File, src, nil)
+	if !l.layerLost {
+		for _, each := range doc.layers {
+			doc.vars = append(doc.vars, each.vars...)
+		}
+		l.chooseStack(doc)
+		l.readEntries(doc)
 	}
 	return doc
 }
@@ -103,17 +111,20 @@ func (l *loader) parse(file string, raw []byte) ([]byte, *yaml.Node) {
 	return text, root
 }
 
-func (l *loader) chooseStack(doc *document, root value) {
-	before := l.errors
-	if !doc.stackValue.isNull() {
-		doc.stack = label(stackFormat, ValidStack).read(doc.stackValue)
+func (l *loader) chooseStack(doc *document) {
+	before, root := l.errors, doc.layers[len(doc.layers)-1].root
+	var given value
+	for _, each := range doc.layers {
+		if !each.stack.isNull() {
+			given, doc.stack = each.stack, label(stackFormat, ValidStack).read(each.stack)
+		}
 	}
 	own := doc.stack
 	doc.stack = cmp.Or(own, l.Stack, l.DefaultStack)
 	switch {
 	case l.errors > before:
 	case own != "" && l.Stack != "" && own != l.Stack:
-		doc.stackValue.fail("make them agree, or take stack out of the manifest",
+		given.fail("make them agree, or take stack out of the manifest",
 			"is %q, but %.70q was asked for", own, l.Stack)
 	case doc.stack == "":
 		l.fail(root.at(), "the manifest names no stack", "add a line such as stack: shop, or pass --stack")
@@ -122,42 +133,75 @@ func (l *loader) chooseStack(doc *document, root value) {
 	}
 }
 
-func (l *loader) readEntries(doc *document, root value) {
+func (l *loader) readEntries(doc *document) {
 	defaults := &entry{VM: VM{Positions: map[string]diag.Position{}}}
-	if !doc.defaults.isNull() && doc.defaults.isMap() {
-		maps.Copy(defaults.Positions, decode(doc.defaults, l.vmKeys, defaults))
-		if at, named := defaults.Positions["name"]; named {
-			l.fail(at, "defaults cannot have a name", "name each entry of vms")
+	for _, each := range doc.layers {
+		if !each.defaults.isNull() && each.defaults.isMap() {
+			l.layOver(defaults, each.defaults)
 		}
 	}
-	switch {
-	case doc.list.isNull():
-		l.fail(root.at(), "the manifest has no vms", "add a list such as vms: [{name: web}], or vms: [] for none")
-		return
-	case doc.list.node.Kind != yaml.SequenceNode:
-		doc.list.fail("begin each VM with a dash: - name: web", "must be a list")
-		return
-	case len(doc.list.node.Content) > maxVMs:
-		doc.list.fail("split the stack", "has more than %d entries", maxVMs)
-		return
+	if at, named := defaults.Positions["name"]; named {
+		l.fail(at, "defaults cannot have a name", "name each entry of vms")
 	}
-	for _, node := range doc.list.node.Content {
-		item := doc.list.child("each entry of vms", node)
+	if at, given := defaults.Positions["members"]; given {
+		l.fail(at, "defaults cannot have members", "give them to a group")
+		defaults.memberKeys = nil
+	}
+	if !slices.ContainsFunc(doc.layers, func(each *layer) bool { return !each.list.isNull() }) {
+		l.fail(doc.layers[len(doc.layers)-1].root.at(), "the manifest has no vms",
+			"add a list such as vms: [{name: web}], or vms: [] for none")
+	}
+	for _, each := range doc.layers {
+		switch list := each.list; {
+		case list.isNull():
+		case list.node.Kind != yaml.SequenceNode:
+			list.fail("begin each VM with a dash: - name: web", "must be a list")
+		case len(list.node.Content) > maxVMs || len(doc.entries) > maxVMs:
+			list.fail("split the stack", "has more than %d entries", maxVMs)
+		default:
+			l.readList(doc, defaults, list)
+		}
+	}
+	for _, e := range doc.entries {
+		l.readMembers(e)
+	}
+}
+
+// readList lays each item over the entry of its name from an earlier manifest, or else over the defaults.
+func (l *loader) readList(doc *document, defaults *entry, list value) {
+	earlier := map[string]*entry{}
+	for _, e := range doc.entries {
+		earlier[e.Name] = e
+	}
+	for _, node := range list.node.Content {
+		item := list.child("each entry of vms", node)
 		if l.flooded() || !item.isMap() {
 			l.dataInDoubt = true
 			continue
 		}
+		name := yamldoc.Child(node, "name")
+		if !yamldoc.IsNull(name) && name.Value != "" && earlier[name.Value] != nil {
+			l.layOver(earlier[name.Value], item)
+			delete(earlier, name.Value) // a second one in this list is a fault
+			continue
+		}
 		e := *defaults
 		e.Name, e.defaults, e.Positions = "", defaults, maps.Clone(defaults.Positions)
-		own := decode(item, l.vmKeys, &e)
-		maps.Copy(e.Positions, own)
-		e.Positions[""] = item.at()
-		if _, named := own["name"]; !named {
+		l.layOver(&e, item)
+		if e.Positions[""] = item.at(); yamldoc.IsNull(name) {
 			l.fail(item.at(), "this VM has no name", "add one, such as name: web")
 		}
 		l.dataInDoubt = l.dataInDoubt || e.Name == ""
 		doc.entries = append(doc.entries, &e)
 	}
+}
+
+// layOver sets a map's keys in the entry, and returns where those that are not null stand.
+func (l *loader) layOver(e *entry, keys value) map[string]diag.Position {
+	e.inheritedParts = len(e.parts)
+	own := decode(keys, l.vmKeys, e)
+	maps.Copy(e.Positions, own)
+	return own
 }
 
 // decode sets target from a map's keys, and returns where those that are not null stand.

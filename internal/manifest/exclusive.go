@@ -47,7 +47,11 @@ func (l *loader) checkExclusive(doc *document) {
 			for _, nic := range vm.NICs {
 				claim(vm, "nics", exclusive{"MAC", nic.MAC})
 			}
-			for _, thing := range inConfig {
+			things := inConfig
+			if e.variants[i+1] != nil {
+				things = exclusiveOptions(vm.Config)
+			}
+			for _, thing := range things {
 				claim(vm, "config", thing)
 			}
 		}

@@ -27,6 +27,13 @@ func (l *loader) expand(doc *document) *Stack {
 		for _, nic := range e.NICs {
 			addresses += e.size() * (1 + len(nic.Addresses))
 		}
+		for _, variant := range e.variants {
+			for _, nic := range variant.NICs {
+				if variant.nicsNode != e.nicsNode {
+					addresses += 1 + len(nic.Addresses)
+				}
+			}
+		}
 		if total > maxVMs || addresses > maxAddresses {
 			const tooMany = "the stack has more than %d VMs, or more than %d NICs and addresses"
 			l.fail(e.At("count"), fmt.Sprintf(tooMany, maxVMs, maxAddresses), "split it")
@@ -43,7 +50,8 @@ func (l *loader) expand(doc *document) *Stack {
 	return stack
 }
 
-func (l *loader) expandEntry(doc *document, e *entry) {
+// settle fills in what the entry leaves open.
+func (l *loader) settle(e *entry) {
 	e.Group = e.Name
 	l.resolveImage(e)
 	e.Start = e.start == nil || *e.start
@@ -55,24 +63,38 @@ func (l *loader) expandEntry(doc *document, e *entry) {
 	case e.Wait == WaitNone && len(e.WaitCommand) > 0:
 		e.Wait = WaitAgent
 	}
+}
+
+func (l *loader) expandEntry(doc *document, e *entry) {
+	for _, each := range e.withVariants() {
+		each.After = e.After
+		l.settle(each)
+	}
 	nics := e.NICs
 	for i := range e.size() {
-		vm := e.VM
+		own := cmp.Or(e.variants[i+1], e)
+		vm := own.VM
 		if e.count != nil {
 			vm.Name = fmt.Sprintf("%s-%d", e.Name, i+1)
 		}
-		if vm.VMID != 0 {
+		if vm.VMID != 0 && !own.differsIn("vmid") {
 			vm.VMID += i
 		}
 		if i > 0 {
 			nics = l.countUp(e, nics)
 		}
-		vm.NICs = slices.Clone(nics)
+		if own.nicsNode == e.nicsNode {
+			vm.NICs = nics
+		}
+		vm.NICs = slices.Clone(vm.NICs)
 		for n := range vm.NICs {
 			vm.NICs[n].FixedMAC = vm.NICs[n].MAC != ""
 			vm.NICs[n].MAC = cmp.Or(vm.NICs[n].MAC, identity.MAC(doc.stack, vm.Name, n))
 		}
-		e.members, doc.members[vm.Name] = append(e.members, vm), member{e, i + 1}
+		e.members, doc.members[vm.Name] = append(e.members, vm), member{own, i + 1}
+		if own != e {
+			own.members = []VM{vm}
+		}
 	}
 }
 
@@ -112,8 +134,11 @@ func (l *loader) checkNames(doc *document) {
 		}
 		for _, name := range claims {
 			if other := claimed[name]; other != nil && other != e {
-				l.fail(e.At("name"), fmt.Sprintf("the name %q is already used%s", name, onLine(other.At("name"))),
-					"rename one of them")
+				l.fail(
+					e.At("name"),
+					fmt.Sprintf("the name %q is already used%s", name, onLine(other.At("name"), e.At("name"))),
+					"rename one of them",
+				)
 				l.dataInDoubt = true
 				break
 			}
@@ -122,9 +147,13 @@ func (l *loader) checkNames(doc *document) {
 	}
 }
 
-func onLine(at diag.Position) string {
+// onLine says where at is, for a finding at from.
+func onLine(at, from diag.Position) string {
 	if at.Line == 0 {
 		return ""
+	}
+	if at.File != from.File {
+		return " at " + at.String()
 	}
 	return fmt.Sprintf(" on line %d", at.Line)
 }

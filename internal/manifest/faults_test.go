@@ -158,12 +158,15 @@ func TestWarningsStopOnlyAStrictLoad(t *testing.T) {
 	strict := options()
 	strict.Strict = true
 	for src, want := range map[string]string{
-		"vms: [{name: a, user: ops, user_data: '#!/bin/sh'}]":                   "user does not reach the guest",
+		`vms: [{name: a, user: ops, user_data: "#ps1\ndir"}]`:                   "user does not reach the guest",
 		"vms: [{name: a, nics: [{address: 192.0.2.5/24, gateway: 192.0.3.1}]}]": "outside the NIC's subnets",
 
 		"vms: [{name: a, nics: [{address: '2001:db8::5/64', gateway6: '2001:db8:1::1'}]}]": "outside the NIC's subnets",
 
 		"vms: [{name: a, nics: [{address: none, gateway: 192.0.2.1}]}]": "only a guest with netplan",
+		"vms: [{name: a, user_data: ''}]":                               "user-data is empty",
+		"vms: [{name: a, user: ops, user_data_parts: {text: ''}}]":      "user-data is empty",
+		"vms: [{name: a, ssh_keys: ''}]":                                "holds no key",
 		"vms: [{name: a, config: {balloon: true}}]":                     "shrink to 1 MiB",
 		"vms: [{name: a, config: {balloon: 4}}]":                        "shrink to 4 MiB",
 		"vms: [{name: a, config: {cpulimit: on}}]":                      "an amount and no switch",

@@ -43,7 +43,11 @@ func (f *files) open(s *source, report *findings) (text, bool) {
 }
 
 func (f *files) read(s *source, report *findings) ([]byte, bool) {
-	if f.opts.ReadFile == nil {
+	if f.opts.ReadFile == nil && s.key == partsKeyName {
+		report.fail(s.at, s.key+" cannot name a file here",
+			`give the content as {text: "..."}, or let the seedd command inline it with --server`)
+		return nil, false
+	} else if f.opts.ReadFile == nil {
 		report.fail(s.at, s.key+" is not allowed here", "give the content as "+strings.TrimSuffix(s.key, fileSuffix)+
 			", or let the seedd command inline it with --server")
 		return nil, false

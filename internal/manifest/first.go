@@ -17,7 +17,7 @@ type firstRelease struct {
 
 // firstFiles does the work only when asked, which is when a VM's mark does not name today's files.
 func (r *rendering) firstFiles(e *entry, data templates.Data) func() (templates.Files, error) {
-	if e.Domain != "" {
+	if e.Domain != "" || len(e.parts) > 0 {
 		return nil
 	}
 	var given [len(seedKeys)]*prepared

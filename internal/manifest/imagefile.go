@@ -16,7 +16,7 @@ const noImageFiles = "put it on a web server, and give its URL with image_checks
 // resolveImageFile names a file by its content, so that it may move but not change unnoticed.
 func (l *loader) resolveImageFile(e *entry) {
 	image := e.Image
-	image.Path, image.Label = l.resolve(e.image), filepath.Base(e.image)
+	image.Path, image.Label = resolve(e.At("image").File, e.image), filepath.Base(e.image)
 	if l.OpenImage == nil {
 		l.fail(e.At("image"), "image cannot name a file here", noImageFiles)
 		return

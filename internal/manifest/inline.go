@@ -12,9 +12,9 @@ import (
 	"seedd/templates"
 )
 
-// Inline returns a manifest that needs no options, files or outside vars, and gives the same seeds. Its keys stand
-// on the lines where src has them, so findings in it still lead to the right place. Inline does not render: call
-// Load to learn of every fault.
+// Inline returns a manifest that needs no options, bases, files or outside vars, and gives the same seeds. Its keys
+// stand on the lines where src has them, so findings in it still lead to the right place. Inline does not render: call
+// Load to learn of every fault. With Options.NamesOnly, it keeps only what Names and Order read.
 func Inline(src []byte, opts Options) ([]byte, error) {
 	l := newLoader(opts)
 	doc := l.read(src)
@@ -52,19 +52,33 @@ func (in inliner) document(doc *document) *yaml.Node {
 			outside = append(outside, textNode(name), doc.overrideNodes[i+1])
 		}
 	}
-	root, topVars := mapping(textNode("stack"), textNode(doc.stack)), mapping()
-	for pair := range slices.Chunk(doc.root.Content, 2) {
+	var bases []*yaml.Node
+	for _, base := range doc.layers[:len(doc.layers)-1] {
+		text := write(in.layer(base, nil))
+		bases = append(
+			bases,
+			mapping(textNode("name"), textNode(base.root.file), textNode("text"), textNode(string(text))),
+		)
+	}
+	root := in.layer(doc.layers[len(doc.layers)-1], outside)
+	root.Content = append([]*yaml.Node{textNode("stack"), textNode(doc.stack)}, root.Content...)
+	if len(bases) > 0 {
+		root.Content = append(root.Content, textNode("extends"), &yaml.Node{Kind: yaml.SequenceNode, Content: bases})
+	}
+	return root
+}
+
+func (in inliner) layer(from *layer, outside []*yaml.Node) *yaml.Node {
+	root, topVars, file := mapping(), mapping(), from.root.file
+	for pair := range slices.Chunk(from.root.node.Content, 2) {
 		switch name, node := pair[0], pair[1]; {
 		case yamldoc.IsNull(node):
-		case name.Value == "vars":
+		case name.Value == "vars" && !in.NamesOnly:
 			topVars = in.vars(node)
 		case name.Value == "defaults":
-			root.Content = append(root.Content, name, in.entry(node))
+			root.Content = append(root.Content, name, in.entry(file, node))
 		case name.Value == "vms":
-			list := &yaml.Node{Kind: yaml.SequenceNode, Line: node.Line}
-			for _, item := range node.Content {
-				list.Content = append(list.Content, in.entry(item))
-			}
+			list := changed(node, func(item *yaml.Node) *yaml.Node { return in.entry(file, item) })
 			root.Content = append(root.Content, name, list)
 		}
 	}
@@ -73,20 +87,31 @@ func (in inliner) document(doc *document) *yaml.Node {
 	return root
 }
 
-func (in inliner) entry(node *yaml.Node) *yaml.Node {
+func (in inliner) entry(file string, node *yaml.Node) *yaml.Node {
 	out := mapping()
 	out.Line = node.Line
 	var replaced []string
 	for pair := range slices.Chunk(node.Content, 2) {
 		name, content := pair[0], pair[1]
 		base, isFile := strings.CutSuffix(name.Value, fileSuffix)
-		switch {
+		switch known := find(in.vmKeys, name.Value); {
+		case in.NamesOnly && !known.identifies && !known.orders:
+			continue
 		case yamldoc.IsNull(content):
 		case name.Value == "vars":
 			content = in.vars(content)
+		case name.Value == "members":
+			content = changed(content, func(keys *yaml.Node) *yaml.Node {
+				if keys.Kind != yaml.MappingNode { // an index, or null
+					return keys
+				}
+				return in.entry(file, keys)
+			})
+		case name.Value == partsKeyName:
+			content = in.parts(file, content)
 		case isFile:
-			file := seedFile(slices.Index(seedKeys[:], base))
-			content = in.file(in.sources[sourceID{file: file, path: in.resolve(content.Value)}])
+			kind := seedFile(slices.Index(seedKeys[:], base))
+			content = in.file(in.sources[sourceID{file: kind, path: resolve(file, content.Value)}])
 			name = &yaml.Node{Kind: yaml.ScalarNode, Value: base + base64Suffix, Line: name.Line}
 			replaced = append(replaced, name.Value)
 		}
@@ -96,6 +121,31 @@ func (in inliner) entry(node *yaml.Node) *yaml.Node {
 	return without(out, func(name string, content *yaml.Node) bool {
 		return yamldoc.IsNull(content) && slices.Contains(replaced, name)
 	})
+}
+
+func (in inliner) parts(file string, node *yaml.Node) *yaml.Node {
+	switch node.Kind {
+	case yaml.SequenceNode:
+		return changed(node, func(item *yaml.Node) *yaml.Node { return in.parts(file, item) })
+	case yaml.ScalarNode:
+		part := mapping(
+			textNode("base64"),
+			in.file(in.sources[sourceID{file: userData, path: resolve(file, node.Value)}]),
+		)
+		part.Line = node.Line
+		return part
+	default:
+		return node
+	}
+}
+
+// changed returns a copy of a list or a map, with each node below it changed.
+func changed(node *yaml.Node, change func(*yaml.Node) *yaml.Node) *yaml.Node {
+	out := &yaml.Node{Kind: node.Kind, Line: node.Line}
+	for _, below := range node.Content {
+		out.Content = append(out.Content, change(below))
+	}
+	return out
 }
 
 func (in inliner) vars(node *yaml.Node) *yaml.Node {

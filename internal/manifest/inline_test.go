@@ -75,7 +75,7 @@ func TestInliningWritesASharedFileOnceAndRefusesTooMuch(t *testing.T) {
 }
 
 func FuzzLoad(f *testing.F) {
-	for _, src := range []string{everyKey, layeredVars, withFiles,
+	for _, src := range []string{everyKey, layeredVars, withFiles, withParts, "extends: {text: 'vms: [{name: a}]'}",
 		`{"vms": [{"name": "a", "count": 2, "nics": {"address": "::1/0"}}]}`} {
 		f.Add(src)
 	}

@@ -47,20 +47,22 @@ func ordering[T any](k key[T]) key[T] {
 	return k
 }
 
-func documentKeys() []key[document] {
+func documentKeys() []key[layer] {
 	later := func(s schema) kind[value] { return kind[value]{s, func(v value) value { return v }} }
 	list := schema{Type: []string{"array"}, Items: &schema{Ref: vmRef, Required: []string{"name"}}}
-	return []key[document]{
+	return []key[layer]{
 		identifying(field("stack", "The ownership scope: unique on each LAN and each shared storage.",
-			later(matching(stackFormat).schema), func(d *document) *value { return &d.stackValue })),
+			later(matching(stackFormat).schema), func(d *layer) *value { return &d.stack })),
+		identifying(field("extends", "Manifests that this one lies over, the lowest first: paths, or maps with text.",
+			later(oneOrMany(pathOrContent("name", "text"))), func(d *layer) *value { return &d.extends })),
 		templated(field("vars", "Values that templates read as .Vars.",
-			varsKind(), func(d *document) *vars { return &d.vars })),
+			varsKind(), func(d *layer) *vars { return &d.vars })),
 		identifying(field("defaults",
 			"Keys that every VM inherits. Maps merge by key, lists and scalars replace, and null unsets.",
 			later(schema{Ref: vmRef, Not: &schema{Required: []string{"name"}}}),
-			func(d *document) *value { return &d.defaults })),
+			func(d *layer) *value { return &d.defaults })),
 		identifying(field("vms", "The VMs and groups of VMs.",
-			later(list), func(d *document) *value { return &d.list })),
+			later(list), func(d *layer) *value { return &d.list })),
 	}
 }
 
@@ -75,6 +77,7 @@ func placementKeys() []key[entry] {
 			label(nameFormat, ValidName), func(e *entry) *string { return &e.Name })),
 		identifying(templated(field("count", "Makes a group, NAME-1 to NAME-N. The vmid and the addresses count up.",
 			optional(integer(0, maxVMs)), func(e *entry) **int { return &e.count }))),
+		templated(membersKey()),
 		field("nodes", "The nodes to spread a group over.",
 			listOf(matching(nodeFormat)), func(e *entry) *[]string { return &e.Nodes }),
 		identifying(field("vmid", "A fixed VMID.",
@@ -107,15 +110,16 @@ func hardwareKeys() []key[entry] {
 			listOf(tag()), func(e *entry) *[]string { return &e.Tags }),
 		field("description", "The VM's notes in Proxmox.",
 			description(), func(e *entry) *string { return &e.Description }),
-		templated(field("nics", "Entry i patches the device net<i>, and feeds the generated network-config.",
-			nicList(), func(e *entry) *[]NIC { return &e.NICs })),
+		warnOfLostNICKeys(templated(field("nics",
+			"Entry i patches the device net<i>, and feeds the generated network-config.",
+			nicList(), func(e *entry) *[]NIC { return &e.NICs }))),
 		{name: "config", doc: "Other Proxmox options, passed as they are.", schema: configSchema(), set: setConfig},
 	}
 }
 
 func guestKeys() []key[entry] {
-	return append(sourceKeys(),
-		field("user", "The name of the guest's default user, in the built-in user-data.",
+	return append(sourceKeys(), partsKey(),
+		field("user", "The name of the guest's default user.",
 			matching(userFormat), func(e *entry) *string { return &e.User }),
 		field("ssh_keys", "Public keys for that user.",
 			sshKeys(), func(e *entry) *[]string { return &e.SSHKeys }),

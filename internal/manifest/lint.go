@@ -20,32 +20,42 @@ func (r *rendering) lint(entries []*entry) {
 	}
 }
 
-func (r *rendering) forLint(e *entry, vm VM) lint.VM {
-	seed := lint.VM{Name: vm.Name, SSHKeys: vm.SSHKeys}
+// forLint gives the linter the files that the user-data was made of, if there are any, in its place.
+func (r *rendering) forLint(e *entry, vm VM, userDataFiles []lint.File) lint.VM {
+	seed := lint.VM{Name: vm.Name, SSHKeys: vm.SSHKeys, Files: userDataFiles}
 	for _, nic := range vm.NICs {
 		seed.MACs = append(seed.MACs, nic.MAC)
 		seed.Networks = append(seed.Networks, fmt.Sprint(nic.Bridge, "/", nic.VLAN))
 	}
 	for i, s := range e.sources {
-		file := lint.File{Kind: seedFile(i).kind(), At: vm.At("nics"), Generated: true}
-		if s != nil {
-			file = s.place
-			file.Template = r.prepared[s].isTemplate
-			if file.Template && !file.Encoded && templates.IsTemplate("", r.prepared[s].raw) {
-				file.At.Line = max(file.At.Line, 1) + 1 // the header is not part of the output
-			}
+		switch file, content := seedFile(i), *seedFile(i).in(&vm.Files); {
+		case file == userData && len(userDataFiles) > 0:
+		case s != nil:
+			seed.Files = append(seed.Files, r.fileOf(s, content))
+		default:
+			seed.Files = append(seed.Files,
+				lint.File{Kind: file.kind(), Content: content, At: vm.At("nics"), Generated: true})
 		}
-		file.Content = *seedFile(i).in(&vm.Files)
-		seed.Files = append(seed.Files, file)
 	}
 	return seed
 }
 
-// fixedFiles leaves out network-config, which is judged against NICs that may be in doubt.
+// fileOf says where the content that a source gave stands.
+func (r *rendering) fileOf(s *source, content []byte) lint.File {
+	file := s.place
+	file.Content, file.Template = content, r.prepared[s].isTemplate
+	if file.Template && !file.Encoded && templates.IsTemplate("", r.prepared[s].raw) {
+		file.At.Line = max(file.At.Line, 1) + 1 // the header is not part of the output
+	}
+	return file
+}
+
+// fixedFiles leaves out network-config, which is judged against NICs that may be in doubt, and parts, which are judged
+// together.
 func (r *rendering) fixedFiles(e *entry) lint.VM {
 	seed := lint.VM{Name: e.Name}
 	for _, s := range e.sources {
-		if s != nil && s.file != networkConfig {
+		if s != nil && s.file != networkConfig && (s.file != userData || len(e.parts) == 0) {
 			file := s.place
 			file.Content = r.prepared[s].content
 			seed.Files = append(seed.Files, file)

@@ -35,6 +35,9 @@ type Options struct {
 	Stack        string // must agree with the manifest's own stack, if it has one
 	DefaultStack string // counts only if neither names one
 
+	// Bases are manifests that this one lies over, the lowest first.
+	Bases []Base
+
 	// Later var files win over earlier ones, Vars over them, and all of them over the manifest.
 	VarFiles []VarFile
 	Vars     map[string]string
@@ -77,7 +80,7 @@ func Load(ctx context.Context, src []byte, opts Options) (*Stack, error) {
 	stack := l.specs(src)
 	r := newRendering(stack, l.findings)
 	r.dataInDoubt = l.dataInDoubt
-	if err := r.run(ctx, stack.doc.sources, stack.doc.entries, stack.VMs); err != nil {
+	if err := r.run(ctx, stack.doc.sources, stack.doc.allEntries(), stack.VMs); err != nil {
 		return nil, err
 	}
 	return l.result(stack)
@@ -101,10 +104,12 @@ type loader struct {
 	*findings
 	// dataInDoubt is set by a fault in what templates see. Rendering would then report faults that are not there.
 	dataInDoubt bool
+	layerLost   bool // a manifest could not be read, so that the others would seem to lack things
+
+	layerCount, layerSize, variantCount int
 
 	doc      *document
-	text     []byte   // the manifest, decoded
-	lines    [][]byte // the same, once a block of text needs its column
+	texts    map[string]*lines // the manifests, decoded, by file
 	vmKeys   []key[entry]
 	nicKeys  []key[NIC]
 	patterns map[string]*regexp.Regexp
@@ -120,6 +125,7 @@ func newLoader(opts Options) *loader {
 		Options:  opts,
 		findings: newFindings(opts),
 		doc:      &document{opts: opts, members: map[string]member{}, files: newFiles(opts)},
+		texts:    map[string]*lines{},
 		vmKeys:   vmKeys(),
 		nicKeys:  nicKeys(),
 		patterns: map[string]*regexp.Regexp{},

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/netip"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,6 +50,9 @@ func load(tb testing.TB, src string, opts manifest.Options) *manifest.Stack {
 }
 
 func differ(want, got any, ignored ...string) string {
+	if slices.Contains(ignored, "Files") {
+		ignored = append(ignored, "SourceDigest", "GroupsDigest")
+	}
 	return cmp.Diff(want, got, cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{}), cmpopts.EquateEmpty(),
 		cmpopts.IgnoreFields(manifest.VM{}, append(ignored, "Positions", "FirstFiles")...))
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"seedd/internal/manifest/yamldoc"
 	"seedd/internal/report/diag"
 	"seedd/templates"
 )
@@ -55,6 +56,44 @@ func nicList() kind[[]NIC] {
 		}
 		return nics
 	}}
+}
+
+// warnOfLostNICKeys says so when nics replace inherited ones, and leave out some of what those gave.
+func warnOfLostNICKeys(k key[entry]) key[entry] {
+	set := k.set
+	k.set = func(e *entry, v value) {
+		inherited, own := nicNodes(e.nicsNode), nicNodes(v.node)
+		var lost []string
+		for i, nic := range inherited {
+			if i >= len(own) {
+				lost = append(lost, fmt.Sprintf("NIC %d", i+1))
+				continue
+			}
+			for _, name := range []string{"bridge", "vlan", "mtu", "address", "gateway", "gateway6", "dns", "search"} {
+				if !yamldoc.IsNull(yamldoc.Child(nic, name)) && yamldoc.Child(own[i], name) == nil &&
+					!slices.Contains(lost, name) {
+					lost = append(lost, name)
+				}
+			}
+		}
+		if len(lost) > 0 && len(own) > 0 {
+			v.l.warn(v.at(), "these nics replace the inherited ones whole, and so lose "+strings.Join(lost, ", "),
+				"repeat here what the VM needs, or set such a key to null")
+		}
+		set(e, v)
+		e.nicsNode = v.node
+	}
+	return k
+}
+
+func nicNodes(node *yaml.Node) []*yaml.Node {
+	switch {
+	case yamldoc.IsNull(node):
+		return nil
+	case node.Kind == yaml.SequenceNode:
+		return node.Content[:min(len(node.Content), maxNICs)]
+	}
+	return []*yaml.Node{node}
 }
 
 // checkReach warns of a gateway that the guest may not reach.

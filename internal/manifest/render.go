@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -52,11 +53,13 @@ type rendering struct {
 	specs       []VM // the stack's
 	dataInDoubt bool
 
-	renderer *templates.Renderer
-	first    *firstRelease
-	prepared map[*source]*prepared
-	groups   func() map[string]templates.Group
-	seeds    map[*entry][]lint.VM // those that could be made
+	renderer  *templates.Renderer
+	first     *firstRelease
+	prepared  map[*source]*prepared
+	composer  *lint.Composer
+	groups    func() map[string]templates.Group
+	groupsSum func() [sha256.Size]byte
+	seeds     map[*entry][]lint.VM // those that could be made
 }
 
 // prepared is what all VMs that use a source have in common.
@@ -64,11 +67,14 @@ type prepared struct {
 	text
 	template *templates.Template // nil after a fault
 	content  []byte              // if it is not a template; nil after a fault
+
+	sum         [sha256.Size]byte
+	readsGroups bool
 }
 
 func newRendering(stack *Stack, report *findings) *rendering {
 	return &rendering{
-		findings: report, doc: stack.doc, specs: stack.VMs, first: &firstRelease{},
+		findings: report, doc: stack.doc, specs: stack.VMs, first: &firstRelease{}, composer: lint.NewComposer(),
 		renderer: templates.NewRenderer(), prepared: map[*source]*prepared{}, seeds: map[*entry][]lint.VM{},
 	}
 }
@@ -91,6 +97,7 @@ func (r *rendering) run(ctx context.Context, sources []*source, entries []*entry
 		r.checkUnused(e)
 	}
 	r.groups = sync.OnceValue(func() map[string]templates.Group { return r.groupsWith(vms) })
+	r.groupsSum = sync.OnceValue(func() [sha256.Size]byte { return sha256.Sum256(fmt.Append(nil, r.groups())) })
 	if !r.dataInDoubt && r.fixedFilesFit(vms) {
 		r.makeSeeds(ctx, vms)
 	}
@@ -101,7 +108,8 @@ func (r *rendering) run(ctx context.Context, sources []*source, entries []*entry
 }
 
 func (e *entry) allSources() []*source {
-	return slices.DeleteFunc(slices.Clone(e.sources[:]), func(s *source) bool { return s == nil })
+	all := slices.Concat(e.userDataSources(), e.sources[userData+1:])
+	return slices.DeleteFunc(all, func(s *source) bool { return s == nil })
 }
 
 func (r *rendering) prepare(s *source, used bool) {
@@ -109,7 +117,7 @@ func (r *rendering) prepare(s *source, used bool) {
 		return
 	}
 	text, ok := r.doc.files.open(s, r.findings)
-	p := &prepared{text: text}
+	p := &prepared{text: text, sum: text.sum(), readsGroups: text.readsGroups()}
 	r.prepared[s] = p
 	switch {
 	case !ok, !used, r.flooded(), r.renderer.Spent():
@@ -135,23 +143,14 @@ func (r *rendering) repair(s *source, raw []byte) []byte {
 	return content
 }
 
-// checkUnused warns of keys that feed a generated file, where a fixed file takes its place.
-// It is silent about inherited keys that an entry overrides with a file of its own.
+// checkUnused warns of an instance_id beside fixed meta-data, unless it is inherited and the file is not.
 func (r *rendering) checkUnused(e *entry) {
-	check := func(key string, isSet bool, file seedFile) {
-		given := e.sources[file]
-		if !isSet || given == nil || r.prepared[given].isTemplate {
-			return
-		}
-		if e.owns(key) || given == e.defaults.sources[file] {
-			r.warn(e.At(key), fmt.Sprintf("%s does not reach the guest, because %s is given", key, seedKeys[file]),
-				"put it in that file, or make the file a template that reads it")
-		}
+	given := e.sources[metaData]
+	if e.instanceID != "" && given != nil && !r.prepared[given].isTemplate &&
+		(e.owns("instance_id") || given == e.defaults.sources[metaData]) {
+		r.warn(e.At("instance_id"), "instance_id does not reach the guest, because meta_data is given",
+			"put it in that file, or make the file a template that reads it")
 	}
-	check("user", e.User != "", userData)
-	check("ssh_keys", len(e.SSHKeys) > 0 && e.sources[metaData] != nil, userData)
-	check("domain", e.Domain != "" && e.sources[metaData] != nil, userData)
-	check("instance_id", e.instanceID != "", metaData)
 }
 
 // fixedFilesFit bounds the work of hashing and packing a large file once for each VM.
@@ -197,6 +196,7 @@ func (r *rendering) groupsWith(vms []VM) map[string]templates.Group {
 func (r *rendering) makeSeeds(ctx context.Context, vms []VM) {
 	var last *entry
 	var data templates.Data
+	var sourceDigest, groupsDigest string
 	failed := map[*entry]bool{} // one VM's fault is nearly always its whole group's
 	for i := range vms {
 		vm, m := &vms[i], r.doc.members[vms[i].Name]
@@ -205,14 +205,15 @@ func (r *rendering) makeSeeds(ctx context.Context, vms []VM) {
 		}
 		if m.entry != last {
 			last, data = m.entry, r.dataOf(m.entry)
+			sourceDigest, groupsDigest = r.digests(m.entry)
 		}
+		vm.SourceDigest, vm.GroupsDigest = sourceDigest, groupsDigest
 		data.Name, data.Index, data.NICs = vm.Name, m.index, nil
 		for _, nic := range vm.NICs {
 			data.NICs = append(data.NICs, nic.templateData())
 		}
 		if failed[m.entry] = failed[m.entry] || !r.makeSeed(ctx, m.entry, vm, data); !failed[m.entry] {
 			vm.FirstFiles = r.firstFiles(m.entry, data)
-			r.seeds[m.entry] = append(r.seeds[m.entry], r.forLint(m.entry, *vm))
 		}
 		if vm.Image != nil {
 			vm.Files.VendorData = withAgent(vm.Files.VendorData)
@@ -235,9 +236,15 @@ func (r *rendering) dataOf(e *entry) templates.Data {
 // makeSeed sets vm.Files, and reports whether it could.
 func (r *rendering) makeSeed(ctx context.Context, e *entry, vm *VM, data templates.Data) bool {
 	var files templates.Files
-	complete, size := true, 0
+	var parts []lint.File
+	complete := true
+	if len(e.userDataSources()) > 0 {
+		files.UserData, parts = r.userDataFor(e, data, func(s *source) []byte { return r.contentFor(ctx, s, data) })
+		complete = files.UserData != nil
+	}
+	size := len(files.UserData)
 	// Meta-data comes last, so that its template can read the id that depends on the others.
-	for _, file := range []seedFile{userData, networkConfig, vendorData, metaData} {
+	for _, file := range []seedFile{networkConfig, vendorData, metaData} {
 		s := e.sources[file]
 		if s == nil {
 			continue
@@ -262,6 +269,8 @@ func (r *rendering) makeSeed(ctx context.Context, e *entry, vm *VM, data templat
 	vm.Files, err = r.renderer.Complete(ctx, files, data)
 	if fault, ok := errors.AsType[*templates.Error](err); ok {
 		r.fail(e.At(""), fault.Message, fault.Hint)
+	} else if err == nil {
+		r.seeds[e] = append(r.seeds[e], r.forLint(e, *vm, parts))
 	}
 	return err == nil
 }

@@ -7,7 +7,7 @@ import (
 
 // checkRules finds the faults that lie between keys, and between entries.
 func (l *loader) checkRules(doc *document) {
-	for _, e := range doc.entries {
+	for _, e := range doc.allEntries() {
 		if e.Name != "" && !l.flooded() {
 			l.checkEntry(e)
 		}
@@ -21,11 +21,12 @@ func (l *loader) checkEntry(e *entry) {
 		l.fail(e.At(""), e.Name+" has no template",
 			"name the Proxmox template to clone, with the template key or --template; or an image, such as debian-13")
 	}
-	if e.count != nil && e.instanceID != "" {
+	if e.count != nil && e.group == nil && e.instanceID != "" {
 		l.fail(e.At("instance_id"), "instance_id cannot go with count: each VM needs its own",
 			"remove it, and seedd derives one for each")
 	}
-	if e.count != nil && slices.ContainsFunc(e.NICs, func(nic NIC) bool { return nic.MAC != "" }) {
+	hasMAC := func(nic NIC) bool { return nic.MAC != "" }
+	if e.count != nil && e.group == nil && slices.ContainsFunc(e.NICs, hasMAC) {
 		l.fail(e.At("nics"), "mac cannot go with count: each VM needs its own",
 			"remove it, and seedd derives one for each")
 		l.dataInDoubt = true
@@ -35,10 +36,10 @@ func (l *loader) checkEntry(e *entry) {
 		l.fail(e.At("domain"), fmt.Sprintf("name and domain are longer than %d characters together", longestFQDN),
 			"shorten one of them")
 	}
-	if e.VMID+e.size()-1 > lastVMID {
+	if e.group == nil && e.VMID+e.size()-1 > lastVMID {
 		l.fail(e.At("vmid"), fmt.Sprintf("the group's VMIDs count up beyond %d", lastVMID), "start lower")
 	}
-	if e.VMID == 0 && e.VMIDRange.Size() < e.size() {
+	if e.VMID == 0 && e.VMIDRange.Size() < len(e.members) {
 		l.fail(e.At("vmid_range"), fmt.Sprintf("vmid_range has no room for %d VMs", e.size()), "widen it")
 	}
 	if e.Clone == Linked && e.Storage != "" && e.Image == nil {

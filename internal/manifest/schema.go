@@ -37,9 +37,8 @@ type schema struct {
 
 // Schema returns the manifest's JSON Schema, for editors.
 func Schema() ([]byte, error) {
-	root := object(documentKeys(), "vms")
+	root := object(documentKeys(), "")
 	root.Dialect, root.Title = "https://json-schema.org/draft/2020-12/schema", "seedd manifest"
-	root.Required = []string{"vms"}
 	root.PatternProperties = map[string]schema{`^(x-|\$schema$)`: {Description: "Free for anchors and editors."}}
 	root.Definitions = map[string]schema{"vm": object(vmKeys(), "name"), "nic": object(nicKeys(), "")}
 	text, err := json.MarshalIndent(root, "", "  ")

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"encoding/base64"
 	"fmt"
 	"path/filepath"
@@ -84,6 +83,9 @@ func setSource(e *entry, v value, file seedFile, read func(value, seedFile) *sou
 			"gives %s a second time", file.kind())
 	default:
 		e.sources[file], e.sourcesFrom[file] = read(v, file), v.parent
+		if file == userData {
+			e.partsBefore = e.inheritedParts
+		}
 	}
 }
 
@@ -106,7 +108,11 @@ func inlineSource(v value, file seedFile) *source {
 		text, ok := v.text()
 		endings := []string{".yaml", ".yml", ".tmpl", ".json", ".sh", ".cfg"}
 		if !strings.ContainsAny(text, "\n#:") && slices.Contains(endings, filepath.Ext(text)) {
-			v.fail("did you mean "+v.key+fileSuffix+"?", "takes a file's content, but this looks like a file's name")
+			hint := "write a file's name by itself, without text"
+			if slices.Contains(seedKeys[:], v.key) {
+				hint = "did you mean " + v.key + fileSuffix + "?"
+			}
+			v.fail(hint, "takes a file's content, but this looks like a file's name")
 			return nil, false
 		}
 		return []byte(text), ok
@@ -132,17 +138,18 @@ func fileSource(v value, file seedFile) *source {
 	case name == "" || strings.Contains(name, "\n"):
 		v.fail("to give the content itself, use "+seedKeys[file], "must be a file's name")
 	default:
-		id := sourceID{file: file, path: v.l.resolve(name)}
+		id := sourceID{file: file, path: resolve(v.file, name)}
 		return v.l.source(id, v, func() ([]byte, bool) { return nil, true })
 	}
 	return v.l.source(sourceID{file: file, node: v.node}, v, func() ([]byte, bool) { return nil, false })
 }
 
-func (l *loader) resolve(name string) string {
+// resolve returns the path of a file that a manifest names.
+func resolve(manifest, name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}
-	return filepath.Join(filepath.Dir(l.File), name)
+	return filepath.Join(filepath.Dir(manifest), name)
 }
 
 // placeOf says where a source's first character stands in the user's files.
@@ -150,15 +157,12 @@ func (l *loader) placeOf(id sourceID, v value) lint.File {
 	place := lint.File{Kind: id.file.kind(), At: diag.Position{File: id.path}}
 	switch {
 	case id.path != "":
-	case v.node.Style&yaml.LiteralStyle != 0 && !strings.HasSuffix(v.key, base64Suffix):
-		if l.lines == nil {
-			l.lines = bytes.Split(l.text, []byte("\n"))
-		}
-		place.At = diag.Position{File: l.File, Line: v.node.Line + 1}
+	case v.node.Style&yaml.LiteralStyle != 0 && !strings.HasSuffix(v.key, "base64"):
+		place.At = diag.Position{File: v.file, Line: v.node.Line + 1}
 		content := strings.TrimLeft(v.node.Value, "\n")
 		first, _, _ := strings.Cut(content, "\n")
-		if line := v.node.Line + len(v.node.Value) - len(content); line < len(l.lines) {
-			place.At.Column = max(len(l.lines[line])-len(first), 0) + 1
+		if line, ok := l.texts[filepath.Clean(v.file)].line(v.node.Line + len(v.node.Value) - len(content)); ok {
+			place.At.Column = max(len(line)-len(first), 0) + 1
 		}
 	default:
 		place.At, place.Encoded = v.at(), true

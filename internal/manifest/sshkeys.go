@@ -11,7 +11,14 @@ import (
 func sshKeys() kind[[]string] {
 	return kind[[]string]{oneOrMany(schema{Type: []string{"string"}}), func(v value) (keys []string) {
 		for _, item := range v.items(maxItems) {
-			text, _ := item.text()
+			text, ok := item.text()
+			if ok && strings.TrimSpace(text) == "" && !v.l.NoLint {
+				v.l.warn(
+					item.at(),
+					"this text for ssh_keys holds no key",
+					"check the file that it came from, or remove it",
+				)
+			}
 			if strings.Contains(text, "PRIVATE KEY") {
 				item.fail("give the public key, from the file that ends in .pub", "holds a private key")
 				continue

@@ -52,9 +52,12 @@ type VM struct {
 	// FirstFiles returns the seed files that the first release made of the same manifest. It is nil if that release
 	// could not read the manifest.
 	FirstFiles func() (templates.Files, error)
-	User       string // this and the next two reach the guest through Files
-	Domain     string
-	SSHKeys    []string
+	// SourceDigest covers the text of the files and parts that the manifest gives, before any rendering.
+	// GroupsDigest covers .Groups and .Count, if a template of the VM mentions either. Each is empty otherwise.
+	SourceDigest, GroupsDigest string
+	User                       string // this and the next two reach the guest through Files
+	Domain                     string
+	SSHKeys                    []string
 
 	Cores         int
 	MemoryMiB     int

@@ -18,7 +18,7 @@ const reseedWarning = "at its next boot, if the instance id changed, cloud-init 
 func (p *planner) change(step *Step, vm *observe.VM) (Work, error) {
 	spec := step.Spec
 	sameTemplate := vm.Mark.Template == spec.Template
-	_, sameFiles := seedFiles(spec, vm)
+	_, sameFiles := asSeeded(spec, vm)
 	switch {
 	case !sameTemplate:
 		step.Reason = fmt.Sprintf("made from template %s, not %s", vm.Mark.Template, spec.Template)

@@ -14,7 +14,6 @@ import (
 	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/pve"
-	"seedd/templates"
 )
 
 // SeedStorage returns the named storage. Without a name it is the one called seeds, or the only shared one for ISOs,
@@ -74,7 +73,8 @@ func (p *planner) place(target *Target, node string, vm *observe.VM) error {
 		return refusal
 	}
 	stack := p.Stack
-	files, _ := seedFiles(spec, vm)
+	seeded, _ := asSeeded(spec, vm)
+	files := seeded.Files
 	if vm == nil {
 		p.warnOfGuest(spec)
 	}
@@ -84,27 +84,29 @@ func (p *planner) place(target *Target, node string, vm *observe.VM) error {
 	return err
 }
 
-// seedFiles returns the files for a VM's seed, and whether its mark names them. A VM that the first release made keeps
-// that release's files, since corrected ones would make it a new instance to its guest.
-func seedFiles(spec *manifest.VM, vm *observe.VM) (files templates.Files, marked bool) {
+// asSeeded returns the spec with the files for a VM's seed, and whether its mark names them. A VM that the first
+// release made keeps that release's files, since corrected ones would make it a new instance to its guest.
+func asSeeded(spec *manifest.VM, vm *observe.VM) (seeded *manifest.VM, marked bool) {
 	if vm == nil || vm.Mark.Files == seed.Digest(spec.Files) {
-		return spec.Files, vm != nil
+		return spec, vm != nil
 	}
 	if spec.FirstFiles != nil {
-		if first, err := spec.FirstFiles(); err == nil && vm.Mark.Files == seed.Digest(first) {
-			return first, true
+		if files, err := spec.FirstFiles(); err == nil && vm.Mark.Files == seed.Digest(files) {
+			first := *spec
+			first.Files = files
+			return &first, true
 		}
 	}
-	return spec.Files, false
+	return spec, false
 }
 
 // neverGiven warns of keys that the first release dropped beside the user's own user-data.
 func neverGiven(spec *manifest.VM, vm *observe.VM) (warnings []string) {
-	files, _ := seedFiles(spec, vm)
-	holds := func(files templates.Files, text string) bool {
-		return bytes.Contains(files.UserData, []byte(text)) || bytes.Contains(files.MetaData, []byte(text))
+	seeded, _ := asSeeded(spec, vm)
+	holds := func(spec *manifest.VM, text string) bool {
+		return bytes.Contains(spec.Files.UserData, []byte(text)) || bytes.Contains(spec.Files.MetaData, []byte(text))
 	}
-	lost := func(text string) bool { return !holds(files, text) && holds(spec.Files, text) }
+	lost := func(text string) bool { return seeded != spec && !holds(seeded, text) && holds(spec, text) }
 	if lost(spec.User) || slices.ContainsFunc(spec.SSHKeys, lost) {
 		warnings = append(warnings, "it keeps the seed that an earlier seedd made, which left user and ssh_keys out "+
 			"beside your own user-data: only a new VM gets them")

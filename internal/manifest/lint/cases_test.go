@@ -39,6 +39,7 @@ func TestFaultsInsideModulesAreFound(t *testing.T) {
 		"{% for a in b %}\n{% endif %}\n": "4 error: endfor",
 		"runcmd: ['echo ${#a[@]}']\n":     "3 error: {% raw %}",
 	}.run(t, lint.UserData, "## template: jinja\n"+header)
+	examples{"// a\n" + `{"ignition": {}}`: "1 error: JSON has no comments"}.run(t, lint.UserData, "")
 }
 
 func TestTheManifestsKeysMustReachAUser(t *testing.T) {

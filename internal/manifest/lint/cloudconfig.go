@@ -18,6 +18,7 @@ func (c *checker) cloudConfig(text []byte) {
 		return
 	}
 	c.settings(root)
+	c.replacedLists(root)
 }
 
 // settings checks a cloud-config's keys and values.
@@ -33,7 +34,6 @@ func (c *checker) settings(root *yaml.Node) {
 		c.apply(asWritten(diag.Error), "hostname", child(root, "hostname"))
 	}
 	c.numberLike("", root)
-	c.replacedLists(root)
 }
 
 func fileRule() rule {

@@ -115,17 +115,7 @@ func (c *checker) numberLike(key string, node *yaml.Node) {
 }
 
 // child returns the value that the guest sees for key, or nil.
-func child(node *yaml.Node, key string) *yaml.Node {
-	if node == nil || node.Kind != yaml.MappingNode {
-		return nil
-	}
-	for i := len(node.Content) - 2; i >= 0; i -= 2 {
-		if node.Content[i].Value == key {
-			return node.Content[i+1]
-		}
-	}
-	return nil
-}
+func child(node *yaml.Node, key string) *yaml.Node { return yamldoc.Child(node, key) }
 
 // keyName quotes a key only if it looks like a word: a misplaced line can turn a secret into a key.
 func keyName(key string) string {

@@ -49,6 +49,8 @@ func headerMistake(start []byte) (cause, hint string) {
 		return "something stands above the header", "move the header to the first line, above any --- or comment"
 	case windowsAttempt().Match(start):
 		return "the Windows script's header is misspelt", `make "#ps1" or "rem cmd" the very first line, in lower case`
+	case bytes.Contains(start, []byte(`"ignition"`)):
+		return "something stands above the Ignition JSON", "remove it: JSON has no comments"
 	case hasLine(start, "variant:"):
 		return "this is a Butane file and not Ignition JSON", "convert it with butane first"
 	case isEncodedUserData(start):

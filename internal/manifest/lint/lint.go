@@ -1,4 +1,5 @@
 // Package lint finds what a guest would ignore, misread or break on in its seed files, before it boots.
+// Since it reads those files as the guest does, it also puts user-data together from parts.
 //
 // An error is something that the guest would ignore or break on; whatever might work is at most a warning.
 // No finding quotes a value from a file.
@@ -39,6 +40,8 @@ type File struct {
 	Template  bool // Content is a template's output
 	Generated bool // seedd wrote Content from the manifest keys at At
 	Encoded   bool // Content's lines are not the source's, as with base64 or a quoted string
+
+	parts []File // that Content was merged from
 }
 
 // VM is one machine's seed.
@@ -156,18 +159,33 @@ func (s *stack) judge(file File, system guest) *verdict {
 	// Thousands of VMs may share one large slice, which is not worth hashing for each.
 	memory := memoryKey{how, &file.Content[0], len(file.Content)}
 	if s.byMemory[memory] == nil {
-		content := contentKey{how, sha256.Sum256(file.Content)}
+		content := contentKey{how, file.sum()}
 		if s.byContent[content] == nil {
-			s.byContent[content] = s.check(how, file.Content)
+			s.byContent[content] = s.check(how, file)
 		}
 		s.byMemory[memory] = s.byContent[content]
 	}
 	return s.byMemory[memory]
 }
 
-func (s *stack) check(how reading, content []byte) *verdict {
+// sum is alike for files whose findings are.
+func (f File) sum() [sha256.Size]byte {
+	if f.parts == nil {
+		return sha256.Sum256(f.Content)
+	}
+	var all []byte
+	for _, part := range f.parts {
+		all = fmt.Append(all, part.Template, part.Generated, part.sum())
+	}
+	return sha256.Sum256(all)
+}
+
+func (s *stack) check(how reading, file File) *verdict {
+	content := file.Content
 	c := checker{reading: how, rules: allRules(), work: &s.work, verdict: &verdict{size: len(content)}}
-	if c.spend(len(content)) {
+	if file.parts != nil {
+		c.mergedConfig(file.parts)
+	} else if c.spend(len(content)) {
 		switch how.kind {
 		case UserData, VendorData:
 			c.userData(content)
@@ -191,6 +209,9 @@ func (s *stack) report(finding diag.Finding) {
 
 // Locate moves a finding from its place in f's content to its place in f's source.
 func (f File) Locate(finding diag.Finding) diag.Finding {
+	if f.parts != nil {
+		return f.locateInParts(finding)
+	}
 	inner := finding.Position
 	finding.Position = f.At
 	finding.File = cmp.Or(f.At.File, string(f.Kind))

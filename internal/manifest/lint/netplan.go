@@ -137,7 +137,9 @@ func bondParameters() rule {
 
 		"all-members-active all-slaves-active": yesOrNo,
 
-		"gratuitous-arp gratuitious-arp min-links packets-per-member packets-per-slave resend-igmp": unsigned,
+		"gratuitious-arp": unsigned, //nolint:misspell // netplan takes its first spelling too
+
+		"gratuitous-arp min-links packets-per-member packets-per-slave resend-igmp": unsigned,
 
 		"ad-select arp-all-targets arp-interval arp-validate down-delay fail-over-mac-policy up-delay": word,
 		"learn-packet-interval mii-monitor-interval primary primary-reselect-policy":                   word,
@@ -301,10 +303,9 @@ func sameOverrides(c *checker, _ string, device *yaml.Node) {
 	}
 }
 
-// devicesFit checks the names by which devices refer to each other.
-func devicesFit(c *checker, _ string, root *yaml.Node) {
-	defined, taken := map[string]bool{}, map[string]bool{}
-	var devices []*yaml.Node
+// devicesIn returns the devices of every kind, and checks their names.
+func (c *checker) devicesIn(root *yaml.Node) (devices []*yaml.Node, defined map[string]bool) {
+	defined = map[string]bool{}
 	const sections = "ethernets wifis modems bonds bridges vlans vrfs tunnels dummy-devices virtual-ethernets"
 	for name := range strings.FieldsSeq(sections) {
 		section, here := child(root, name), map[string]bool{}
@@ -324,6 +325,13 @@ func devicesFit(c *checker, _ string, root *yaml.Node) {
 			defined[pair[0].Value], here[pair[0].Value] = true, true
 		}
 	}
+	return devices, defined
+}
+
+// devicesFit checks the names by which devices refer to each other.
+func devicesFit(c *checker, _ string, root *yaml.Node) {
+	devices, defined := c.devicesIn(root)
+	taken := map[string]bool{}
 	refers := func(name string, node *yaml.Node) {
 		if typeOf(node)&scalar != 0 && !defined[node.Value] && child(root, "openvswitch") == nil {
 			c.refused(node, name+" names a device that this file does not define",

@@ -18,12 +18,17 @@ import (
 func (c *checker) parseLikePython(text []byte) ([]*yaml.Node, diag.List) {
 	for _, end := range []string{",", "]", "}"} {
 		if hyphen := []byte("-" + end); bytes.Contains(text, hyphen) {
-			text = bytes.ReplaceAll(text, hyphen, []byte("_"+end))
+			text = bytes.ReplaceAll(text, hyphen, []byte(hyphenMark+end))
 		}
 	}
 	for c.spend(len(text) * yamlByteWork) {
 		documents, faults := yamldoc.ParseAll("", text)
 		if len(faults) == 0 {
+			if bytes.Contains(text, []byte(hyphenMark)) {
+				for _, document := range documents {
+					restoreHyphens(document)
+				}
+			}
 			return documents, nil
 		}
 		i := offsetOf(text, faults[0].Position)
@@ -35,6 +40,22 @@ func (c *checker) parseLikePython(text []byte) ([]*yaml.Node, diag.List) {
 		text = slices.Concat(text[:i], []byte(" "), text[i:])
 	}
 	return nil, nil
+}
+
+// hyphenMark stands for a hyphen while Go's parser reads the text.
+const hyphenMark = "\ue002"
+
+var escapedHyphenMark = pattern(`(?i)\\(u|u0000)e002`)
+
+func mentionsHyphenMark(text []byte) bool {
+	return bytes.Contains(text, []byte(hyphenMark)) || escapedHyphenMark().Match(text)
+}
+
+func restoreHyphens(node *yaml.Node) {
+	node.Value = strings.ReplaceAll(node.Value, hyphenMark, "-")
+	for _, below := range node.Content {
+		restoreHyphens(below)
+	}
 }
 
 // offsetOf returns the offset of a position, or the text's length if there is no such place.

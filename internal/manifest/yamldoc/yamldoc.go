@@ -125,6 +125,19 @@ func IsNull(node *yaml.Node) bool {
 	return node == nil || (node.Kind == yaml.ScalarNode && node.Tag == "!!null")
 }
 
+// Child returns the value of a mapping's key, the last if it is repeated, or nil.
+func Child(node *yaml.Node, key string) *yaml.Node {
+	if node == nil || node.Kind != yaml.MappingNode {
+		return nil
+	}
+	for i := len(node.Content) - 2; i >= 0; i -= 2 {
+		if node.Content[i].Value == key {
+			return node.Content[i+1]
+		}
+	}
+	return nil
+}
+
 // Duplicate is a key that one mapping has twice.
 type Duplicate struct{ First, Again *yaml.Node }
 
