@@ -38,7 +38,8 @@ func kindOfText(text string) Kind {
 		return Locked
 	case has("got lock request timeout", "can't lock file '/var/lock/pve-manager/"):
 		return Busy
-	case has("No space left", "Disk quota exceeded", "out of space", "nsufficient free space"):
+	case has("No space left", "Disk quota exceeded", "out of space", "nsufficient free space",
+		"not enough free space"):
 		return Full
 	case has("file change by other user"):
 		return Stale

@@ -161,23 +161,6 @@ func (c *Client) VMIDFree(ctx context.Context, vmid int) (bool, error) {
 	return err == nil, err
 }
 
-type bridgeRow struct {
-	Name string `json:"iface"`
-}
-
-func (r bridgeRow) complete() bool { return r.Name != "" }
-
-// Bridges lists the bridges and virtual networks on a node that the caller may use.
-func (c *Client) Bridges(ctx context.Context, node string) ([]string, error) {
-	rows, err := get[list[bridgeRow]](ctx, c, apiPath("nodes", node, "network"), url.Values{"type": {"any_bridge"}})
-	bridges := make([]string, len(rows))
-	for i, row := range rows {
-		bridges[i] = row.Name
-	}
-	slices.Sort(bridges)
-	return bridges, err
-}
-
 // Privileges maps each granted privilege to whether it also holds below the path.
 type Privileges map[string]bool
 

@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"seedd/internal/engine/access"
 	"seedd/internal/engine/plan"
+	"seedd/internal/queueing/parallel"
 	"seedd/internal/report"
+	"seedd/internal/report/diag"
 )
 
 // check is everything that can stop a plan before its first write.
@@ -20,7 +23,20 @@ func (c *command) check(ctx context.Context, p *plan.Plan) error {
 	if err := c.checkPools(ctx, p); err != nil {
 		return err
 	}
-	if err := c.require(ctx, access.Needs(p, c.cluster.Version)); err != nil {
+	// Side by side, since each costs a round trip before the first write.
+	var forbidden diag.List
+	var lacking error
+	err := parallel.All(ctx,
+		func(ctx context.Context) (err error) {
+			forbidden, err = access.Forbidden(ctx, c.client, c.cluster, p)
+			return err
+		},
+		func(ctx context.Context) error {
+			lacking = c.require(ctx, access.Needs(p, c.cluster.Version))
+			return nil
+		},
+	)
+	if err = cmp.Or(err, forbidden.Err(), lacking); err != nil {
 		return err
 	}
 	return c.images().Check(ctx, p.Builds)

@@ -61,7 +61,7 @@ func TestEveryTopologyGetsItsVMs(t *testing.T) {
 		}, keys: ", template: each", disk: "local-lvm:", nodes: spread},
 		"a storage that only the target has": {change: func(s *pvesim.Scenario) {
 			s.Storages = append(s.Storages, pvesim.Storage{
-				Name: "fast", Type: "zfspool", Content: []string{"images"}, Nodes: []string{"pve2"},
+				Name: "fast", Type: "lvm", Content: []string{"images"}, Nodes: []string{"pve2"},
 			})
 		}, keys: ", template: 9001, storage: fast, nodes: pve2", disk: "fast:", nodes: map[string]int{"pve2": 3},
 			migrations: 3},

@@ -114,6 +114,9 @@ func (c *cloning) checkSource(*proc) error {
 func (c *cloning) checkAccess(p *proc) error {
 	shared := true
 	for _, d := range c.config.drives() {
+		if err := p.need("/", "Sys.Console"); err != nil && d.file == "cdrom" {
+			return err
+		}
 		if !d.hasVolume() {
 			continue
 		}
@@ -127,7 +130,7 @@ func (c *cloning) checkAccess(p *proc) error {
 			return err
 		}
 	}
-	if err := p.mayUseBridges(c.config); err != nil {
+	if err := c.checkOptions(p); err != nil {
 		return err
 	}
 	if c.target != nil && !shared {
@@ -137,6 +140,18 @@ func (c *cloning) checkAccess(p *proc) error {
 		return die("unable to create VM %d: config file already exists", c.newID)
 	}
 	return nil
+}
+
+func (c *cloning) checkOptions(p *proc) error {
+	err := each(slices.Sorted(maps.Keys(c.config)), func(key string) error {
+		if key == "vmstatestorage" {
+			return p.need("/storage/"+c.config[key], "Datastore.AllocateSpace")
+		} else if p.version == V7 {
+			return nil
+		}
+		return p.mayUseDevice(key, c.config[key])
+	})
+	return firstError(err, p.mayUseBridges(c.config), p.mayUseCPU(c.config["cpu"], ""))
 }
 
 func (c *cloning) checkDrives(p *proc) error {
@@ -204,6 +219,9 @@ func (c *cloning) fill(p *proc, v *vm, unlocked time.Duration) error {
 	delete(next, "lock")
 	v.config = next
 	v.save()
+	for _, nic := range v.nics() {
+		p.replug(v, "", nic)
+	}
 	p.recordVM(VMCreated, v)
 	if err := p.sleep(unlocked / (steps + 1)); err != nil {
 		return err

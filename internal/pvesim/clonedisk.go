@@ -29,6 +29,9 @@ func (c *cloning) cloneDrive(p *proc, slot string, locked time.Duration) (drive,
 	if err := p.holdLock(sv.storage.lockKey(p.node), locked); err != nil {
 		return d, err
 	}
+	if free := sv.storage.Capacity - sv.allocated(); sv.storage.Type == "lvm" && free < size {
+		return d, die("not enough free space (%d < %d)", int64(free/1024), int64(size/1024))
+	}
 	if p.suffers(DiskFull) || sv.used >= sv.storage.Capacity {
 		return d, die("unable to create image: No space left on device")
 	}

@@ -23,6 +23,7 @@ type Cluster struct {
 // world is all simulated state. One mutex guards it, and whatever runs in the cluster holds that mutex except
 // while it waits, so a handler reads like the sequential program that it stands for.
 type world struct {
+	zone     zone
 	mu       sync.Mutex
 	scenario Scenario
 	version  Version

@@ -119,17 +119,41 @@ func (s *storage) checkHoldsImages() error {
 }
 
 func (p *proc) mayUseBridges(c config) error {
-	for _, key := range slices.Sorted(maps.Keys(c)) {
-		if family(key) != "net" || p.version == V7 {
-			continue
+	return each(slices.Sorted(maps.Keys(c)), func(key string) error {
+		if family(key) != "net" {
+			return nil
 		}
-		nic := parseNIC(c[key])
-		path := normalPath("/sdn/zones/localnetwork/" + nic["bridge"] + "/" + nic["tag"])
-		if err := p.need(path, "SDN.Use"); err != nil && nic["bridge"] != "" {
-			return err
+		return p.mayUseNIC(parseNIC(c[key]))
+	})
+}
+
+// mayUseDevice checks what a clone and a write both ask of an option that reaches into the host.
+func (p *proc) mayUseDevice(key, value string) error {
+	switch kind := family(key); {
+	case p.who == rootUser:
+	case kind == "usb" && strings.EqualFold(parseProperties("host", value)["host"], "spice"):
+	case kind == "usb" || kind == "hostpci":
+		mapping := parseProperties("host", value)["mapping"]
+		if mapping == "" {
+			what := map[string]string{"usb": "real", "hostpci": "non-mapped"}[kind]
+			return die("only root can set '%s' config for %s devices", key, what)
 		}
+		return p.need("/mapping/"+strings.TrimPrefix(kind, "host")+"/"+mapping, "Mapping.Use")
+	case kind == "virtiofs":
+		return p.need("/mapping/dir/"+parseProperties("dirid", value)["dirid"], "Mapping.Use")
+	case kind == "rng" && p.version >= V8 && parseProperties("source", value)["source"] == "/dev/hwrng":
+		return p.need("/mapping/hwrng", "Mapping.Use")
 	}
 	return nil
+}
+
+func (p *proc) mayUseCPU(value, before string) error {
+	model := parseProperties("cputype", value)["cputype"]
+	name, custom := strings.CutPrefix(model, "custom-")
+	if !custom || p.version < V9 || model == parseProperties("cputype", before)["cputype"] {
+		return nil
+	}
+	return p.need("/mapping/cpu/"+name, "Mapping.Use")
 }
 
 // mayHandle checks the privilege to add or remove one value of a key whose privilege depends on the value.
@@ -140,14 +164,12 @@ func (p *proc) mayHandle(id int, key, value string) error {
 		return nil
 	case kind == "net":
 		return p.mayUseBridges(config{key: value})
-	case kind == "serial" && value != "socket",
-		(kind == "usb" || kind == "hostpci") && !strings.Contains(value, "mapping="):
+	case kind == "serial" && value != "socket":
 		return die("only root can modify '%s' config for real devices", key)
-	case kind == "serial":
-		return p.need(path, "VM.Config.HWType")
-	case kind == "usb" || kind == "hostpci":
-		mapping := "/mapping/" + strings.TrimPrefix(kind, "host") + "/" + parseProperties("host", value)["mapping"]
-		return firstError(p.need(path, "VM.Config.HWType"), p.need(mapping, "Mapping.Use"))
+	case kind == "serial" || kind == "usb" || kind == "hostpci" || kind == "rng":
+		return firstError(p.need(path, "VM.Config.HWType"), p.mayUseDevice(key, value))
+	case kind == "virtiofs":
+		return firstError(p.need(path, "VM.Config.Disk"), p.mayUseDevice(key, value))
 	case !isDriveSlot(key) && kind != "unused":
 		return nil
 	case parseDrive(value).isCloudInit():
@@ -172,32 +194,4 @@ func (s TagStyle) stored(text string) []string {
 		slices.Sort(tags)
 	}
 	return tags
-}
-
-func (p *proc) mayRetag(id int, before, after string) error {
-	if err := p.need(vmACLPath(id), "VM.Config.Options"); err != nil || p.may("/", "Sys.Modify") {
-		return err
-	}
-	old, wanted := splitList(before), splitList(after)
-	for _, tag := range slices.Concat(old, wanted) {
-		if slices.Contains(old, tag) != slices.Contains(wanted, tag) && !p.tagIsFree(tag) {
-			return forbidden("/, Sys.Modify for modifying tag '" + tag + "'")
-		}
-	}
-	return nil
-}
-
-func (w *world) tagIsFree(tag string) bool {
-	policy := w.scenario.TagPolicy
-	switch {
-	case policy.Allow == "none" || slices.Contains(policy.Registered, tag):
-		return false
-	case policy.Allow == "" || policy.Allow == "free" || slices.Contains(policy.List, tag):
-		return true
-	case policy.Allow == "existing":
-		return slices.ContainsFunc(w.sortedVMs(), func(v *vm) bool {
-			return slices.Contains(splitList(v.config["tags"]), tag)
-		})
-	}
-	return false
 }

@@ -160,6 +160,8 @@ func (e *edit) stageValue(key string) error {
 	case key == "tags":
 		err = e.mayRetag(v.id, v.config[key], value)
 		value = strings.Join(e.scenario.TagStyle.stored(value), ";")
+	case key == "cpu":
+		err = e.mayUseCPU(value, v.config[key])
 	case key == "description":
 		value = storedDescription(value)
 	case key == "boot":

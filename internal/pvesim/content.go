@@ -199,7 +199,7 @@ func (r *call) volumeInfo() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := sv.find(name)
+	v := sv.lookUp(r.node, name)
 	switch {
 	case r.version == V7 && (v == nil || v.size == 0):
 		return nil, die("volume_size_info on '%s:%s' failed", s.Name, name)

@@ -29,6 +29,8 @@ func (p *proc) checkDestroy(given params) error {
 		return die("can't remove VM %d - protection mode enabled", v.id)
 	case v.ha && !given.on("purge"):
 		return die("unable to remove VM %d - used in HA resources and purge parameter not set.", v.id)
+	case len(v.replicas) > 0 && !given.on("purge"):
+		return die("There is a replication job '%d-0' for guest '%[1]d' - Please remove that first.", v.id)
 	case v.boot != nil:
 		return die("VM %d is running - destroy failed", v.id)
 	}
@@ -61,6 +63,9 @@ func (p *proc) dismantle(v *vm, given params) error {
 	// Without quorum it ends here, with the local disks gone and a config that still names them.
 	if err := p.mayWriteConfig(v); err != nil {
 		return err
+	}
+	for _, nic := range v.nics() {
+		p.replug(v, nic, "")
 	}
 	p.recordVM(VMDestroyed, v)
 	v.config, v.pending, v.deleting, v.snapshots = config{"lock": "destroyed"}, config{}, map[string]bool{}, nil

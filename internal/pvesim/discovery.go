@@ -166,5 +166,10 @@ func (r *call) listBridges() (any, error) {
 			rows = append(rows, row{bridge, "bridge", 1, 1})
 		}
 	}
+	for _, vnet := range r.scenario.VNets {
+		if kind == "any_bridge" && r.may(r.networkPath(vnet), "SDN.Audit", "SDN.Use") {
+			rows = append(rows, row{vnet, "vnet", 1, 0})
+		}
+	}
 	return rows, nil
 }

@@ -29,6 +29,7 @@ const (
 	WarnTask     FaultKind = "warn_task"      // the task logs Message as a counted warning
 	FlipBit      FaultKind = "flip_bit"       // an upload is stored with one bit changed, and ends OK
 	DiskFull     FaultKind = "disk_full"      // an upload, a download, an import or a clone finds no space
+	BusyVolume   FaultKind = "busy_volume"    // a config write drops a cloud-init drive, and cannot free its volume
 	DropEntry    FaultKind = "drop_entry"     // a content listing lacks its newest entry
 	StrangeReply FaultKind = "strange_reply"  // the call ran, and a proxy answers 200 with Message or a seeded oddity
 	Intercept    FaultKind = "intercept"      // the same answer, and nothing ran
@@ -71,6 +72,8 @@ func (k FaultKind) affects() func(*route) bool {
 		return func(rt *route) bool {
 			return slices.ContainsFunc([]string{"upload", "download-url", "clone", "config"}, rt.endsIn)
 		}
+	case BusyVolume:
+		return func(rt *route) bool { return rt.endsIn("config") && rt.method != get }
 	case DropEntry:
 		return func(rt *route) bool { return rt.endsIn("content") }
 	}

@@ -2,6 +2,7 @@ package pvesim
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"strings"
 	"time"
@@ -95,6 +96,13 @@ func (m migration) run(p *proc, v *vm) error {
 		logf("aborting phase 1 - cleanup resources")
 		return abort(obstacle)
 	}
+	for _, disk := range local {
+		from := disk.view.storage
+		if to, _ := p.findStorage(m.storageFor(from.Name)); to != nil && !to.takesStream(disk) {
+			return abort(fmt.Sprintf("storage migration for '%s' to storage '%s' failed - "+
+				"cannot migrate from storage type '%s' to '%s'", disk.id(), to.Name, from.Type, to.Type))
+		}
+	}
 	v.config["lock"] = "migrate"
 	took := p.latency.Migrate
 	if len(local) == 0 {
@@ -113,6 +121,10 @@ func (m migration) run(p *proc, v *vm) error {
 	p.recordVM(VMMoved, v)
 	logf("migration finished successfully (duration %s)", duration())
 	return nil
+}
+
+func (s *storage) takesStream(disk *volume) bool {
+	return (s.Type == "zfspool") == (disk.view.storage.Type == "zfspool") && (s.files || disk.format() == "raw")
 }
 
 // scan returns the disks that must travel, and what forbids the move.

@@ -78,9 +78,8 @@ var vmOptions = sync.OnceValue(func() map[string]option {
 		"lock": oneOf("backup", "clone", "create", "migrate", "rollback", "snapshot", "snapshot-delete", "suspending",
 			"suspended"),
 	}, "parallel", 3, anyText))
-	for key, since := range map[string]Version{"ciupgrade": V8, "allow-ksm": V9} {
-		o := all[key]
-		o.since = since
+	for key, o := range all {
+		o.since = map[string]Version{"ciupgrade": V8, "virtiofs": V8, "allow-ksm": V9}[family(key)]
 		all[key] = o
 	}
 	return all
@@ -111,6 +110,7 @@ func deviceRules() rules {
 	}
 	numbered(all, "serial", 4, matching(`/dev/[^,]+|socket`))
 	numbered(all, "usb", 14, anyText)
+	numbered(all, "virtiofs", 10, anyText)
 	return numbered(all, "hostpci", 16, anyText)
 }
 

@@ -75,10 +75,14 @@ func (p *proc) applyKey(v *vm, key string) error {
 	old := parseDrive(v.config[key])
 	var err error
 	switch {
+	case family(key) == "net":
+		p.replug(v, v.config[key], v.pending[key])
 	case !isDriveSlot(key) || old.file == parseDrive(v.pending[key]).file:
 	case old.isCloudInit():
 		// The drive goes even if its volume cannot be freed.
-		if err := p.free(old.file); err != nil {
+		if p.suffers(BusyVolume) {
+			p.logf("cannot free '%s': it is busy", old.file)
+		} else if err := p.free(old.file); err != nil {
 			p.logf("%v", err)
 		}
 	case old.isDisk() && forced:

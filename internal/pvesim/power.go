@@ -128,7 +128,8 @@ func (p *proc) checkDevices(v *vm) error {
 		if family(key) != "net" {
 			continue
 		}
-		if bridge := parseNIC(value)["bridge"]; bridge != "" && !slices.Contains(p.node.Bridges, bridge) {
+		if bridge := parseNIC(value)["bridge"]; bridge != "" &&
+			!slices.Contains(slices.Concat(p.node.Bridges, p.scenario.VNets), bridge) {
 			p.logf("bridge '%s' does not exist", bridge)
 			return die("start failed: QEMU exited with code 1")
 		}

@@ -133,6 +133,8 @@ func (t *routeTable) addDiscovery() {
 	})
 	t.add(get, "/cluster/resources", route{handle: (*call).listResources, unprivileged: true,
 		params: rules{"type": oneOf("vm", "storage", "node", "sdn")}})
+	t.add(get, "/cluster/options", route{handle: (*call).showOptions, unprivileged: true})
+	t.add(get, "/cluster/replication", route{handle: (*call).listReplication, unprivileged: true})
 	t.add(get, "/cluster/nextid", route{handle: (*call).nextID, unprivileged: true, params: rules{"vmid": vmID}})
 	t.add(get, nodePath+"/status", route{handle: (*call).nodeStatus,
 		allow: func(r *call) error { return r.need("/nodes/"+r.params.get("node"), "Sys.Audit") }})

@@ -33,8 +33,10 @@ type Scenario struct {
 	Tokens    []Token   `yaml:"tokens"`
 	TagPolicy TagPolicy `yaml:"tag_policy"`
 	TagStyle  TagStyle  `yaml:"tag_style"`
-	Faults    []Fault   `yaml:"faults"`
-	Locks     []Lock    `yaml:"locks"`
+	// VNets are the networks of an SDN zone named "zone", on every node. It has IPAM, DHCP and DNS.
+	VNets  []string `yaml:"vnets"`
+	Faults []Fault  `yaml:"faults"`
+	Locks  []Lock   `yaml:"locks"`
 }
 
 // Node is one server.
@@ -60,8 +62,10 @@ type Storage struct {
 	Nodes         []string `yaml:"nodes"` // all if empty
 	Disabled      bool     `yaml:"disabled"`
 	Offline       bool     `yaml:"offline"`
-	// Capacity is 100T if zero. ISOs count in full, and disks are thin.
+	// Capacity is 100T if zero. ISOs count in full, and so do disks on lvm; the others are thin.
 	Capacity Size `yaml:"capacity"`
+	// MissCache is how long a node that did not find a file goes on missing it, as on NFS, unless it writes it itself.
+	MissCache time.Duration `yaml:"miss_cache"`
 	// SerialResize makes the storage grow one disk at a time, so that parallel resizes wait for each other.
 	SerialResize bool   `yaml:"serial_resize"`
 	Path         string `yaml:"path"` // where Proxmox would mount it, if empty

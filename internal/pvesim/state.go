@@ -17,6 +17,9 @@ type State struct {
 	Imports []VolumeState
 	// Spools are the uploads that lie in the nodes' /var/tmp, where everybody can read them. Oldest first.
 	Spools []Spool
+	// Leases and DNSNames are the SDN zone's.
+	Leases   []Lease
+	DNSNames []string
 }
 
 // Spool is an upload's temporary file.
@@ -61,7 +64,7 @@ func (c *Cluster) State() State {
 	w := c.w
 	w.enter()
 	defer w.leave()
-	var s State
+	s := State{Leases: append([]Lease(nil), w.zone.leases...), DNSNames: append([]string(nil), w.zone.names...)}
 	for _, v := range w.sortedVMs() {
 		s.VMs = append(s.VMs, w.vmState(v))
 	}

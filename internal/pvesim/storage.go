@@ -50,6 +50,7 @@ type storageView struct {
 	noISODir     bool
 	used         Size
 	resizingTill time.Time
+	missed       map[miss]time.Time // until when
 }
 
 type volume struct {
@@ -85,6 +86,7 @@ func (w *world) addStorage(spec Storage) error {
 	s := &storage{Storage: spec, storageType: kind, views: map[*node]*storageView{}}
 	for _, n := range w.nodes {
 		sv := &storageView{storage: s, node: n.Name, isos: map[string]*volume{}, disks: map[string]*volume{}}
+		sv.missed = map[miss]time.Time{}
 		if spec.Shared && !spec.FalselyShared {
 			sv = cmp.Or(s.views[w.nodes[0]], sv)
 			sv.node = ""
@@ -149,6 +151,33 @@ func (sv *storageView) find(name string) *volume {
 		return sv.isos[file]
 	}
 	return sv.disks[path.Base(name)]
+}
+
+func (sv *storageView) allocated() (sum Size) {
+	if sv.storage.Type == "lvm" {
+		for _, disk := range sv.disks {
+			sum += disk.size
+		}
+	}
+	return sum
+}
+
+// miss is a file that a node has looked for in vain.
+type miss struct {
+	node *node
+	name string
+}
+
+// lookUp is find through a node's cache.
+func (sv *storageView) lookUp(n *node, name string) *volume {
+	if time.Now().Before(sv.missed[miss{n, name}]) {
+		return nil
+	}
+	v := sv.find(name)
+	if v == nil && sv.storage.MissCache > 0 {
+		sv.missed[miss{n, name}] = time.Now().Add(sv.storage.MissCache)
+	}
+	return v
 }
 
 func (v *volume) id() string { return v.view.storage.Name + ":" + v.name }

@@ -183,6 +183,7 @@ func (j fileImport) copy(p *proc, d time.Duration) error {
 		return die("cp: cannot create regular file '%s': No such file or directory", path)
 	}
 	v := j.view.openFile(j.name)
+	delete(j.view.missed, miss{j.target, v.name})
 	if err := p.sleep(d); err != nil {
 		return err
 	}

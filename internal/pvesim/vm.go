@@ -20,6 +20,7 @@ type vm struct {
 	container bool
 	pool      string
 	ha        bool
+	replicas  []string // the nodes of its replication jobs
 
 	// Whoever changes these calls save.
 	config    config

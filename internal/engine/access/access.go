@@ -104,8 +104,9 @@ func withoutVirtualNetworks(ctx context.Context, client *pve.Client, needs []Nee
 		for path, granted := range rules {
 			zone, network, _ := strings.Cut(strings.TrimPrefix(path, zones), "/")
 			_, uses := granted["SDN.Use"]
+			below := func(path string) bool { return strings.HasPrefix(path+"/", plainZone+network+"/") }
 			if isBridge(n) && uses && strings.HasPrefix(path, zones) && zone != "localnetwork" &&
-				(network == "" || strings.HasPrefix(n.Paths[0]+"/", plainZone+network+"/")) {
+				(network == "" || slices.ContainsFunc(n.Paths, below)) {
 				return true
 			}
 		}

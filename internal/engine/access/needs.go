@@ -147,7 +147,12 @@ func (c *collector) clone(creation *plan.Create) {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(clone.Config)) {
+		c.hostDrive(key, clone.Config[key])
 		c.device(key, clone.Config[key])
+	}
+	c.cpuModel(clone.Config["cpu"], "")
+	if storage := clone.Config["vmstatestorage"]; storage != "" {
+		c.on(StoragePath(storage), "clone a template that keeps its memory there", "Datastore.AllocateSpace")
 	}
 	if clone.Migrate {
 		c.onVM("move VMs to their nodes", "VM.Migrate")
@@ -159,7 +164,9 @@ func (c *collector) clone(creation *plan.Create) {
 }
 
 func (c *collector) change(change pve.Change, config pve.Options) {
+	c.cpuModel(change.Set["cpu"], config["cpu"])
 	for _, key := range append(slices.Sorted(maps.Keys(change.Set)), change.Delete...) {
+		c.hostDrive(key, change.Set[key])
 		c.device(key, change.Set[key])
 		c.device(key, config[key])
 		c.drive(key, change.Set[key])
@@ -170,26 +177,6 @@ func (c *collector) change(change pve.Change, config pve.Options) {
 		if key == "startup" {
 			c.on("/", "set startup", "Sys.Modify")
 		}
-	}
-}
-
-// device covers what an option refers to outside its VM: a bridge, or a mapped device.
-func (c *collector) device(key, value string) {
-	if !c.version.AtLeast(8, 0) {
-		return
-	}
-	p := pve.ParseProperties(value)
-	switch bus := pve.Bus(key); {
-	case bus == "net" && p.Get("bridge") != "":
-		paths := []string{BridgePath(p.Get("bridge"))}
-		if vlan := p.Get("tag"); vlan != "" {
-			paths = append([]string{paths[0] + "/" + vlan}, paths...)
-		}
-		c.needs = append(c.needs, Need{paths, []string{"SDN.Use"}, "connect NICs"})
-	case bus == "hostpci" && p.Get("mapping") != "":
-		c.on("/mapping/pci/"+p.Get("mapping"), "use the mapped device", "Mapping.Use")
-	case bus == "usb" && p.Get("mapping") != "":
-		c.on("/mapping/usb/"+p.Get("mapping"), "use the mapped device", "Mapping.Use")
 	}
 }
 
@@ -214,9 +201,9 @@ func optionPrivilege(key string) string {
 	switch key {
 	case "cores", "cpu", "cpulimit", "cpuunits", "numa", "smp", "sockets", "vcpus":
 		return "VM.Config.CPU"
-	case "memory", "balloon", "shares":
+	case "memory", "balloon", "shares", "allow-ksm":
 		return "VM.Config.Memory"
-	case "acpi", "hotplug", "kvm", "machine", "scsihw", "smbios1", "tablet", "vga", "watchdog", "audio0":
+	case "acpi", "hotplug", "kvm", "machine", "scsihw", "smbios1", "tablet", "vga", "watchdog", "audio0", "rng0":
 		return "VM.Config.HWType"
 	case "boot", "bootdisk", "vmstatestorage":
 		return "VM.Config.Disk"
@@ -229,6 +216,8 @@ func optionPrivilege(key string) string {
 		return "VM.Config.Network"
 	case "numa":
 		return "VM.Config.CPU"
+	case "virtiofs":
+		return "VM.Config.Disk"
 	case "serial", "usb", "hostpci":
 		return "VM.Config.HWType"
 	}

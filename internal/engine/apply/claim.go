@@ -115,7 +115,7 @@ func (b *builder) findTwin(ctx context.Context) (*observe.VM, error) {
 	search := identity.NewSearch(member.Stack, member)
 	err = now.Read(ctx, b.client, func(g observe.Guest) bool {
 		name, clue := search.Match(g.Listed())
-		return g.VMID != b.ref.VMID && name == member.Name && clue == identity.Labelled
+		return g.VMID != b.ref.VMID && name == member.Name && clue >= identity.Likely
 	})
 	for _, vm := range now.VMs {
 		if vm.VMID != b.ref.VMID && vm.Is(member.Stack, member.Name) && err == nil {

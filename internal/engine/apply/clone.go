@@ -22,7 +22,7 @@ const allocationTime = 12 * time.Second
 func (b *builder) clone(ctx context.Context) error {
 	c, spec := b.source, b.target.Spec
 	opts := pve.CloneOptions{
-		VMID: b.ref.VMID, Name: identity.StagingName(b.step.Stack, b.step.Name),
+		VMID: b.ref.VMID, Name: c.Name(b.step.Stack, b.step.Name),
 		Pool: spec.Pool, Full: c.Full, Storage: c.Storage,
 	}
 	if b.ref.Node = c.Template.Node; !c.Migrate && b.node != c.Template.Node {

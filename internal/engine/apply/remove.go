@@ -25,6 +25,7 @@ type remover struct {
 	off       switchOff
 	disks     []string   // the volumes that its config named
 	destroys  []pve.UPID // the tasks that were seen to start
+	replicas  []string   // the nodes that keep copies of its disks
 	uncertain bool       // a destroy's outcome was not seen
 }
 
@@ -44,6 +45,7 @@ func (w *worker) remove(ctx context.Context, work plan.Remove) (certain bool, er
 		}
 		if gone {
 			r.freeLeaks(ctx)
+			r.warnOfReplicas()
 			return !r.uncertain, nil
 		}
 	}
@@ -80,6 +82,7 @@ func (r *remover) advance(ctx context.Context) (gone bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	r.findReplicas(ctx, vm)
 	return false, r.destroy(ctx, vm)
 }
 

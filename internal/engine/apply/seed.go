@@ -73,7 +73,8 @@ func (b *builder) awaitSeed(ctx context.Context, node string) error {
 	b.row.Seed.Verified = string(result.Verified)
 	b.wrote = b.wrote || (result.Uploaded && b.step.Existing() != nil)
 	b.warn(result.Warning)
-	if result.NotShared {
+	// These are shared by nature, but a node that has missed a file can go on missing it for a minute.
+	if kind := b.target.Place.Storage.Type; result.NotShared && kind != "nfs" && kind != "cifs" {
 		b.warn("storage " + b.target.Place.Storage.Name + " is marked as shared, but " + node +
 			" does not see other nodes' files on it, so the seed was uploaded there")
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"seedd/internal/engine/fresh"
@@ -15,7 +16,7 @@ import (
 )
 
 // freeDropped frees the cloud-init volume that a config write left behind: when Proxmox cannot
-// get the storage's lock, it drops the drive all the same and tells nobody.
+// free it, for whatever reason, it drops the drive all the same and tells nobody.
 func (w *worker) freeDropped(ctx context.Context, vm *observe.VM) {
 	volid := w.dropped
 	if volid == "" || vm.Names(volid) {
@@ -98,5 +99,24 @@ func (r *remover) freeLeaks(ctx context.Context) {
 			r.warn("Proxmox could not remove " + volid + ", which the VM's config did not name: " +
 				"if nothing uses it, run: pvesm free " + volid)
 		}
+	}
+}
+
+// findReplicas must come before the destroy, which drops the replication jobs and leaves their copies.
+func (r *remover) findReplicas(ctx context.Context, vm *observe.VM) {
+	onZFS := func(disk pve.Drive) bool {
+		storage, _ := r.cluster.Node(vm.Node).Storage(pve.StorageOf(disk.Volume))
+		return storage.Type == "zfspool"
+	}
+	if r.replicas == nil && slices.ContainsFunc(vm.Disks(), onZFS) {
+		// This is only for a warning, so a failure is no reason to stop.
+		r.replicas, _ = r.client.ReplicaNodes(ctx, vm.VMID)
+	}
+}
+
+func (r *remover) warnOfReplicas() {
+	if len(r.replicas) > 0 && r.sentDestroy() {
+		r.warn(fmt.Sprintf("Proxmox leaves the replicas of its disks on %s: there, free the volumes named vm-%d-* "+
+			"with pvesm free", strings.Join(r.replicas, " and "), r.VM.VMID))
 	}
 }

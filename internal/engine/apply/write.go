@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"time"
 
 	"seedd/internal/engine/fresh"
 	"seedd/internal/engine/observe"
@@ -13,9 +12,6 @@ import (
 	"seedd/internal/queueing/retry"
 	"seedd/pve"
 )
-
-// A write that is done sooner than this cannot have waited out a lock.
-const shortOfLockWait = 8 * time.Second
 
 // attempt calls step until it succeeds. Besides faults that pass, it retries those which only say that
 // the VM changed since it was read, because every step begins by reading it.
@@ -131,12 +127,7 @@ func (w *worker) configure(ctx context.Context, vm *observe.VM, change pve.Chang
 	keys = append(keys, gate.Workers(w.ref.Node))
 	return w.pacedTask(ctx, keys, gate.Work{Kind: "config write", Share: 1},
 		func(ctx context.Context) (pve.UPID, error) {
-			began := time.Now()
-			err := w.client.Configure(ctx, w.ref, vm.Config.Digest, change)
-			if err == nil && len(storages) > 0 && time.Since(began) < shortOfLockWait {
-				w.dropped = ""
-			}
-			return "", err
+			return "", w.client.Configure(ctx, w.ref, vm.Config.Digest, change)
 		})
 }
 

@@ -61,7 +61,11 @@ func (e *exam) checkStack(ctx context.Context, stack *manifest.Stack, cluster *o
 	if faults = append(faults, updateFaults...); len(hidden) > 0 {
 		faults = surely
 	}
-	e.checkPlan(stack, creation, faults, hidden, given)
+	forbidden, err := access.Forbidden(ctx, e.client, cluster, creation)
+	if err != nil {
+		return err
+	}
+	e.checkPlan(stack, creation, append(faults, forbidden...), hidden, given)
 	complete := !slices.ContainsFunc(creation.Steps, func(s *plan.Step) bool { return !s.Writes() })
 	e.RunAgain = len(missing) > 0 && (len(guess) > 0 || !complete)
 	e.checkPrivileges(missing, len(guess) == 0 && complete, given)

@@ -58,6 +58,10 @@ func ofProxmox(e *pve.Error) (report.Code, string) {
 		return report.UntrustedTLS, "set PROXMOX_VE_CA_FILE to a copy of the cluster's /etc/pve/pve-root-ca.pem; " +
 			"or, if the node shows this fingerprint, set PROXMOX_VE_FINGERPRINT=" + e.Fingerprint
 	case pve.Forbidden:
+		if pve.Concerns(e, "for modifying tag") {
+			return report.MissingPrivilege, "the datacenter's tag policy forbids this tag: under Datacenter, Options, " +
+				"list it in User Tag Access, and not in Registered Tags; then " + rerun
+		}
 		return report.MissingPrivilege, "seedd doctor MANIFEST prints the pveum commands that grant what is missing"
 	case pve.Unreachable, pve.Dropped:
 		return report.ClusterUnreachable,

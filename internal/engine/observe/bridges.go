@@ -16,7 +16,7 @@ func (c *Cluster) ReadBridges(ctx context.Context, client *pve.Client) error {
 	}
 	return each(ctx, c.Online(), func(ctx context.Context, _ int, node *Node) error {
 		// This only lets a mistake be caught early, so a refusal is no reason to stop.
-		node.Bridges, _ = client.Bridges(ctx, node.Name)
+		node.Bridges, node.VNets, _ = client.Networks(ctx, node.Name)
 		return ctx.Err()
 	})
 }

@@ -26,6 +26,7 @@ type Cluster struct {
 
 	// Filled by ReadStack.
 	Templates map[int]pve.Options // those that the manifest names
+	LostISOs  map[int][]pve.Drive // by template: its drives whose ISO is gone
 	Seeds     []Stored            // on the storages that the stack's VMs use
 	Images    []*Image            // by source, the newest first; only if the manifest names an image
 }
@@ -35,6 +36,7 @@ type Node struct {
 	pve.Node
 	Storages []pve.Storage
 	Bridges  []string // empty when not known
+	VNets    []string // those of the bridges that belong to an SDN zone
 }
 
 // Storage finds a storage by name.

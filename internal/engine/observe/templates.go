@@ -40,14 +40,26 @@ func (c *Cluster) readTemplates(ctx context.Context, client *pve.Client, specs [
 		}
 		guests = append(guests, slices.DeleteFunc(found, func(g Guest) bool { return !g.Live })...)
 	}
-	configs := make([]pve.VMConfig, len(guests))
+	configs, lost := make([]pve.VMConfig, len(guests)), make([][]pve.Drive, len(guests))
 	err := each(ctx, guests, func(ctx context.Context, i int, guest Guest) (err error) {
 		configs[i], err = client.Config(ctx, guest.VMRef)
+		lost[i] = lostISOs(ctx, client, guest.Node, configs[i].Current)
 		return err
 	})
-	c.Templates = map[int]pve.Options{}
+	c.Templates, c.LostISOs = map[int]pve.Options{}, map[int][]pve.Drive{}
 	for i, guest := range guests {
-		c.Templates[guest.VMID] = configs[i].Current
+		c.Templates[guest.VMID], c.LostISOs[guest.VMID] = configs[i].Current, lost[i]
 	}
 	return err
+}
+
+// lostISOs only lets a mistake be caught early, so an ISO that cannot be asked for counts as there.
+func lostISOs(ctx context.Context, client *pve.Client, node string, config pve.Options) []pve.Drive {
+	return slices.DeleteFunc(config.Drives(), func(drive pve.Drive) bool {
+		if pve.ISOName(drive.Volume) == "" {
+			return true
+		}
+		size, err := client.VolumeSize(ctx, node, drive.Volume)
+		return size > 0 || err != nil
+	})
 }

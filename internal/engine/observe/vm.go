@@ -87,8 +87,11 @@ func (vm *VM) Hibernated() bool { return vm.Lock() == "suspended" }
 
 // Staging reports whether the VM is still as its clone left it: it has never had a seed, or run.
 func (vm *VM) Staging() bool {
-	return vm.Mark.State == identity.New && !vm.Running &&
-		vm.Config.Current["name"] == identity.StagingName(vm.Mark.Stack, vm.Mark.Name)
+	name := vm.Config.Current["name"]
+	// A clone on an SDN network has its own name from the start.
+	untouched := name == identity.StagingName(vm.Mark.Stack, vm.Mark.Name) ||
+		(name == vm.Mark.Name && !slices.Contains(vm.Config.Current.Tags(), identity.StackTag(vm.Mark.Stack)))
+	return vm.Mark.State == identity.New && !vm.Running && untouched
 }
 
 // RebootNeeded reports whether the VM runs on settings or a seed that have been changed since its start.

@@ -24,6 +24,7 @@ type Clone struct {
 	// Migrate says that the clone is made beside the template and then moved, to MigrateStorage if that is set.
 	Migrate        bool
 	MigrateStorage string
+	onSDN          bool
 }
 
 func (c *Clone) String() string {
@@ -85,7 +86,7 @@ func (p *planner) cloneFrom(
 ) (*Clone, error) {
 	source := p.cluster.Node(template.Node)
 	l, err := readLayout(source, config)
-	if err != nil {
+	if err = cmp.Or(err, p.checkISOs(template, spec)); err != nil {
 		return nil, err
 	}
 	final, relocates := l.storages, spec.Storage != "" && !slices.Equal(l.storages, []string{spec.Storage})
@@ -101,7 +102,7 @@ func (p *planner) cloneFrom(
 		staysLocal = staysLocal || !storage.Shared
 	}
 
-	c := &Clone{Template: template, Config: config, Storages: final}
+	c := &Clone{Template: template, Config: config, Storages: final, onSDN: onSDN(config, spec, source, target)}
 	c.Migrate = source != target && (l.localAny || staysLocal)
 	var whyFull string
 	switch {
@@ -124,7 +125,19 @@ func (p *planner) cloneFrom(
 	if c.Full && spec.Storage != "" {
 		err = c.copyTo(spec.Storage, source, l)
 	}
-	return c, err
+	return c, cmp.Or(err, c.checkStreams(source, target))
+}
+
+// checkISOs refuses a template whose clones could not start.
+func (p *planner) checkISOs(template pve.VMRef, spec *manifest.VM) error {
+	for _, drive := range p.cluster.LostISOs[template.VMID] {
+		if _, replaced := spec.Config[drive.Slot]; !replaced && !shape.LooksLikeSeed(drive) {
+			return report.Conflict("template", "template %s has %s on %s, which is gone, so its clones cannot start",
+				spec.Template, drive.Volume, drive.Slot).
+				Fix(`eject it from the template, or add config: {%s: "none,media=cdrom"}`, drive.Slot)
+		}
+	}
+	return nil
 }
 
 // copyTo picks the storage for a full clone. If the template's node lacks it, the migration moves the disks there.

@@ -42,7 +42,7 @@ func (p *planner) freshClone(c *Create) *observe.VM {
 	options := maps.Clone(c.Clone.Config)
 	delete(options, "template")
 	ref := pve.VMRef{Node: c.At.Node, VMID: c.Spec.Member(p.Stack).Home()}
-	options["name"] = identity.StagingName(p.Stack, c.Spec.Name)
+	options["name"] = c.Clone.Name(p.Stack, c.Spec.Name)
 	options["description"] = c.Clone.Description(c.Goal, ref.VMID, p.Now)
 	return observe.NewVM(ref, pve.VMConfig{Current: options, Next: options})
 }
