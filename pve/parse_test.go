@@ -150,3 +150,15 @@ func recordedErrors(t *testing.T, file string) (all []*Error) {
 	}
 	return all
 }
+
+func TestADownloadsLogGivesItsProgress(t *testing.T) {
+	for line, want := range map[string]int{
+		"     0K .                                  100%  392M=0.003s": 100,
+		" 32768K ........ ........ ........ ........  25% 11.2M 8s":    25,
+		"Saving to: '/mnt/shared/import/100% a.qcow2'":                 0,
+	} {
+		if got, _ := (TaskLog{line}).percent(); got != want {
+			t.Errorf("%q gives %d, want %d", line, got, want)
+		}
+	}
+}

@@ -54,6 +54,7 @@ func TestAnImagesLifeOnTheCommandLine(t *testing.T) {
 			t.Errorf("the plan is %+v", planned)
 		}
 		s.contains(s.run(0, append([]string{"render"}, vm...)...).stdout, ownKey)
+		s.contains(s.run(2, "image", "pull", "debian-13", "--pool", "nowhere").stderr, "pveum pool add nowhere")
 		s.contains(s.run(0, "image", "ls").stdout, "ubuntu-24.04", "available")
 	})
 
@@ -86,12 +87,16 @@ func TestAnImageFileIsRelativeToItsManifest(t *testing.T) {
 	s.must(os.Mkdir(filepath.Join(s.dir, "lab"), 0o700))
 	s.write("lab/disk.qcow2", string(image))
 	s.write("lab/m.yaml", "stack: lab\nvms: [{name: web, image: disk.qcow2}]")
-	s.contains(s.with("SEEDD_TOKEN=any").run(2, "up", "lab/m.yaml", "--server", "http://127.0.0.1:1").stderr,
+	s.contains(s.with("SEEDD_API_TOKEN=any").run(2, "up", "lab/m.yaml", "--server", "http://127.0.0.1:1").stderr,
 		"cannot name a file here")
 	s.run(0, "up", "lab/m.yaml")
 	s.api.converged("web")
 	if made := s.images(0, "image", "ls"); len(made) != 1 || made[0].Checksum != "sha256:"+imagetest.SHA256(image) {
 		t.Errorf("the list is %+v", made)
+	}
+	s.run(0, "down", "lab/m.yaml", "--yes")
+	if s.run(0, "image", "rm", "lab/disk.qcow2", "--yes"); len(s.imageTemplates()) > 0 {
+		t.Errorf("%+v are left", s.imageTemplates())
 	}
 }
 

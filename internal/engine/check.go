@@ -7,6 +7,7 @@ import (
 
 	"seedd/internal/engine/access"
 	"seedd/internal/engine/plan"
+	"seedd/internal/manifest"
 	"seedd/internal/queueing/parallel"
 	"seedd/internal/report"
 	"seedd/internal/report/diag"
@@ -50,24 +51,28 @@ func (c *command) require(ctx context.Context, needs []access.Need) error {
 	return err
 }
 
-// checkPools refuses a pool that the token would see if it existed.
 func (c *command) checkPools(ctx context.Context, p *plan.Plan) error {
-	checked := slices.Clone(c.cluster.Pools)
+	var checked []string
 	for _, step := range p.Steps {
-		if step.Creation() == nil || step.Spec.Pool == "" || slices.Contains(checked, step.Spec.Pool) {
-			continue
-		}
-		pool := step.Spec.Pool
-		checked = append(checked, pool)
-		seeing := access.Need{Paths: []string{"/pool/" + pool}, Privileges: []string{"Pool.Audit"}}
-		hidden, err := access.Missing(ctx, c.client, []access.Need{seeing})
-		if err != nil {
-			return err
-		}
-		if len(hidden) == 0 {
-			return report.Errorf(report.InvalidInput, "%s: pool %q does not exist", step.Spec.At("pool"), pool).
-				Fix("create it with: pveum pool add %s", pool)
+		if step.Creation() != nil && !slices.Contains(checked, step.Spec.Pool) {
+			if err := c.checkPool(ctx, step.Spec); err != nil {
+				return err
+			}
+			checked = append(checked, step.Spec.Pool)
 		}
 	}
 	return nil
+}
+
+// checkPool refuses a pool that the token would see if it existed.
+func (c *command) checkPool(ctx context.Context, spec *manifest.VM) error {
+	if spec.Pool == "" || slices.Contains(c.cluster.Pools, spec.Pool) {
+		return nil
+	}
+	seeing := access.Need{Paths: []string{"/pool/" + spec.Pool}, Privileges: []string{"Pool.Audit"}}
+	if hidden, err := access.Missing(ctx, c.client, []access.Need{seeing}); err != nil || len(hidden) > 0 {
+		return err
+	}
+	return report.Errorf(report.InvalidInput, "%s: pool %q does not exist", spec.At("pool"), spec.Pool).
+		Fix("create it with: pveum pool add %s", spec.Pool)
 }

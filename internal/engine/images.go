@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -71,7 +72,7 @@ func (c *command) pullImage(ctx context.Context) (report.Report, error) {
 	}
 	p, err := plan.Pull(stack.VMs[0], c.cluster)
 	if err == nil {
-		err = c.check(ctx, p)
+		err = cmp.Or(c.checkPool(ctx, &stack.VMs[0]), c.check(ctx, p))
 	}
 	if err != nil {
 		return report.Report{}, err

@@ -11,6 +11,9 @@ import (
 	"strings"
 )
 
+// ImageFilePrefix begins the Source of an image that is a file.
+const ImageFilePrefix = "file-"
+
 const noImageFiles = "put it on a web server, and give its URL with image_checksum; or run seedd without a server"
 
 // resolveImageFile names a file by its content, so that it may move but not change unnoticed.
@@ -39,7 +42,7 @@ func (l *loader) resolveImageFile(e *entry) {
 			fmt.Sprintf("%q has the checksum %s, not image_checksum's", image.Path, sums.given),
 			"get the file again, or correct image_checksum")
 	default:
-		image.Checksum, image.Source = sums.sha256, "file-"+strings.TrimPrefix(sums.sha256, "sha256:")[:16]
+		image.Checksum, image.Source = sums.sha256, ImageFilePrefix+strings.TrimPrefix(sums.sha256, "sha256:")[:16]
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
 	"seedd/internal/identity"
+	"seedd/internal/manifest"
 	"seedd/internal/manifest/catalogue"
 	"seedd/internal/queueing/retry"
 	"seedd/internal/report"
@@ -32,7 +34,9 @@ func (r *Run) PlanRemoval(ctx context.Context, name string) (*Removal, error) {
 	for _, t := range r.Cluster.Images {
 		row := Row(t)
 		source, _, _ := strings.Cut(row.Name, "?")
-		if !slices.Contains([]string{source, row.Template, t.Mark.Label, strconv.Itoa(t.VMID)}, name) {
+		isItsPath := strings.HasPrefix(source, manifest.ImageFilePrefix) && !strings.Contains(name, "://") &&
+			filepath.Base(name) == t.Mark.Label
+		if !isItsPath && !slices.Contains([]string{source, row.Template, t.Mark.Label, strconv.Itoa(t.VMID)}, name) {
 			continue
 		}
 		var err error
