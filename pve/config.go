@@ -2,6 +2,7 @@ package pve
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -16,6 +17,8 @@ type Config struct {
 
 	Token              string // user@realm!name=secret; it wins over the password
 	Username, Password string
+	// SecondFactor, if set, is asked for a one-time code or a recovery key when a login needs one.
+	SecondFactor func(context.Context) (string, error)
 
 	CAFile       string   // trusted in place of the system's roots
 	Fingerprints []string // SHA-256 of the nodes' certificates; they replace the check against CAs

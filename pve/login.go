@@ -19,6 +19,7 @@ const ticketRenewal = time.Hour
 type login struct {
 	user     string
 	password string
+	askCode  func(context.Context) (string, error)
 	current  atomic.Pointer[credentials]
 	turn     *semaphore.Weighted // one login at a time
 }
@@ -41,7 +42,8 @@ func newLogin(cfg Config) (*login, error) {
 		if !strings.Contains(cfg.Username, "@") {
 			return nil, errors.New("the user name needs its realm, as in root@pam or ci@pve")
 		}
-		return &login{user: cfg.Username, password: cfg.Password, turn: semaphore.NewWeighted(1)}, nil
+		return &login{user: cfg.Username, password: cfg.Password, askCode: cfg.SecondFactor,
+			turn: semaphore.NewWeighted(1)}, nil
 	}
 	token := strings.TrimPrefix(cfg.Token, "PVEAPIToken=")
 	id, secret, _ := strings.Cut(token, "=")
@@ -81,7 +83,14 @@ func (l *login) credentials(ctx context.Context, client *Client) (*credentials, 
 		method: http.MethodPost, path: "/access/ticket", anonymous: true,
 		params: url.Values{"username": {l.user}, "password": {l.password}},
 	}
-	if err := client.read(ctx, req, into(&reply)); err != nil {
+	if l.askCode != nil {
+		req.params.Set("new-format", "1") // what releases before 8 need for a challenge
+	}
+	err := client.read(ctx, req, into(&reply))
+	if err == nil && reply.NeedTFA != 0 && l.askCode != nil {
+		reply, err = l.answerChallenge(ctx, client, req, reply.Ticket)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if reply.NeedTFA != 0 {
@@ -93,6 +102,26 @@ func (l *login) credentials(ctx context.Context, client *Client) (*credentials, 
 	c.header.Set("CSRFPreventionToken", reply.CSRF)
 	l.current.Store(c)
 	return c, nil
+}
+
+// answerChallenge repeats the login with a second factor, whose kind shows in its form.
+func (l *login) answerChallenge(
+	ctx context.Context, client *Client, req request, challenge string,
+) (reply ticketReply, err error) {
+	code, err := l.askCode(ctx)
+	if err != nil {
+		return reply, err
+	}
+	kind := "yubico:"
+	if code = strings.Join(strings.Fields(code), ""); strings.Trim(code, "0123456789") == "" {
+		kind = "totp:"
+	} else if strings.Contains(code, "-") {
+		kind = "recovery:"
+	}
+	req.params.Set("tfa-challenge", challenge)
+	req.params.Set("password", kind+code)
+	err = client.call(ctx, req, into(&reply))
+	return reply, err
 }
 
 // forget drops a refused ticket, and reports whether logging in again could help.

@@ -1,6 +1,7 @@
 package pvesim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -21,8 +22,9 @@ type User struct {
 	ID       string  `yaml:"id"` // user@realm
 	Password string  `yaml:"password"`
 	Grants   []Grant `yaml:"grants"`
-	// TFA makes a password login ask for a second factor, which the simulator never accepts.
-	TFA bool `yaml:"tfa"`
+	// TFA makes a password login ask for a second factor. TOTP, if set, is the one code that is accepted.
+	TFA  bool   `yaml:"tfa"`
+	TOTP string `yaml:"totp"`
 }
 
 // Token is an API token of an existing user. It has what both it and its user were granted.
@@ -94,12 +96,16 @@ type accessList struct {
 	tokens  map[string]Token
 	grants  map[string]map[string]rights // by path, then by user or token
 	tickets map[string]ticket
+
+	challenges map[string]string // who owes a second factor, by half ticket
+	roles      map[string]privileges
+	rules      []roleRule
 }
 
 func newAccessList() accessList {
 	return accessList{
 		users: map[string]User{}, tokens: map[string]Token{}, grants: map[string]map[string]rights{},
-		tickets: map[string]ticket{},
+		tickets: map[string]ticket{}, challenges: map[string]string{}, roles: map[string]privileges{},
 	}
 }
 
@@ -167,12 +173,12 @@ func normalPath(path string) string { return "/" + strings.Join(splitPath(path),
 
 // granted returns the deepest grant that reaches the path.
 func (w *world) granted(who, path string) rights {
-	if r := w.access.grants[path][who]; r.held != 0 {
+	if r := w.access.at(path, who); r.held != 0 {
 		return r
 	}
 	for len(path) > 1 {
 		path = path[:max(1, strings.LastIndexByte(path, '/'))]
-		if r := w.access.grants[path][who]; r.propagating != 0 {
+		if r := w.access.at(path, who); r.propagating != 0 {
 			return rights{r.propagating, r.propagating}
 		}
 	}
@@ -231,9 +237,13 @@ func (r *call) showPermissions() (any, error) {
 	if !r.params.has("path") {
 		paths = r.pathsWithGrants()
 	}
+	who := cmp.Or(r.params.get("userid"), r.who)
+	if who != r.who && userOf(who) != r.who && !r.may("/access", "Sys.Audit") {
+		return nil, forbidden("/access, Sys.Audit")
+	}
 	all := map[string]map[string]int{}
 	for _, path := range paths {
-		held, named := r.rights(r.who, normalPath(path)), map[string]int{}
+		held, named := r.rights(who, normalPath(path)), map[string]int{}
 		for i, name := range privilegeNames() {
 			if held.held&(1<<i) != 0 {
 				named[name] = flag(held.propagating&(1<<i) != 0)
@@ -250,6 +260,9 @@ func (w *world) pathsWithGrants() []string {
 	paths := []string{"/", "/access", "/access/groups", "/nodes", "/pool", "/sdn", "/storage", "/vms"}
 	for path := range w.access.grants {
 		paths = append(paths, path)
+	}
+	for _, rule := range w.access.rules {
+		paths = append(paths, rule.path)
 	}
 	for _, v := range w.vms {
 		if v.pool != "" {

@@ -70,6 +70,9 @@ func (r *call) agentInterfaces(v *vm) (any, error) {
 
 // agentExec knows cloud-init status, and the guest's Programs.
 func (r *call) agentExec(v *vm) (any, error) {
+	if v.boot.FilteredAgent {
+		return nil, die("Agent error: Command guest-exec has been disabled: the command is not allowed")
+	}
 	c := command{args: r.params["command"], ends: time.Now()}
 	if r.version == V7 && len(c.args) == 1 && c.args[0] != "" {
 		c.args = splitList(c.args[0])
@@ -119,6 +122,9 @@ func (r *call) agentExecStatus(v *vm) (any, error) {
 }
 
 func (r *call) agentFileRead(v *vm) (any, error) {
+	if v.boot.FilteredAgent {
+		return nil, die("Agent error: Command guest-file-open has been disabled: the command is not allowed")
+	}
 	content, ok := v.boot.readFile(r.params.get("file"))
 	if !ok {
 		return nil, die("Agent error: failed to open file '%s' (mode: 'r'): No such file or directory",

@@ -23,6 +23,8 @@ type Guest struct {
 	NoAddress       bool     `yaml:"no_address"`
 	NoAgent         bool     `yaml:"no_agent"`
 	IgnoresShutdown bool     `yaml:"ignores_shutdown"`
+	// FilteredAgent refuses to run programs and to read files, as in the RHEL family.
+	FilteredAgent bool `yaml:"filtered_agent"`
 	// Files can be read through the agent.
 	Files map[string]string `yaml:"files"`
 	// Programs can be run through the agent. Each exits with 1 for that long after the start, and then with 0.

@@ -77,7 +77,11 @@ func (r *call) login() (any, error) {
 	user := r.access.users[name]
 	old, renewing := r.validTicket(password)
 	renewing = renewing && old.user == name
-	if !renewing && (user.Password == "" || user.Password != password) {
+	accepted, owes := renewing || (user.Password != "" && user.Password == password), user.TFA && !renewing
+	if r.params.has("tfa-challenge") {
+		accepted, owes = r.answerChallenge(user), false
+	}
+	if !accepted {
 		return nil, firstError(r.sleep(refusalDelay), &apiError{
 			status: http.StatusUnauthorized, message: "authentication failure",
 		})
@@ -89,9 +93,11 @@ func (r *call) login() (any, error) {
 		CSRF     string                    `json:"CSRFPreventionToken"`
 		NeedTFA  int                       `json:"NeedTFA,omitempty"`
 		Cap      map[string]map[string]int `json:"cap"`
-	}{name, "PVE:" + name + ":" + stamp + "::" + r.randomHex(), stamp + ":" + r.randomHex(), flag(user.TFA),
+	}{name, "PVE:" + name + ":" + stamp + "::" + r.randomHex(), stamp + ":" + r.randomHex(), flag(owes),
 		r.capabilities(name)}
-	if !user.TFA {
+	if owes {
+		r.access.challenges[answer.Ticket] = name
+	} else {
 		r.access.tickets[answer.Ticket] = ticket{user: name, csrf: answer.CSRF, issued: time.Now()}
 	}
 	return answer, nil

@@ -48,6 +48,7 @@ func buildRoutes(v Version) routeTable {
 	t.addLifeCycle(v)
 	t.addSnapshots()
 	t.addAgent(v)
+	t.addAccounts()
 	return t
 }
 
@@ -142,11 +143,11 @@ func (t *routeTable) addDiscovery() {
 		params: rules{"type": oneOf("bridge", "bond", "eth", "alias", "vlan", "any_bridge", "any_local_bridge")}})
 	t.add(get, nodePath+"/qemu", route{handle: (*call).listVMs, params: rules{"full": boolean}})
 	t.add(get, "/access/permissions", route{
-		handle: (*call).showPermissions, unprivileged: true, params: rules{"path": anyText},
+		handle: (*call).showPermissions, unprivileged: true, params: rules{"path": anyText, "userid": anyText},
 	})
 	t.add(post, "/access/ticket", route{handle: (*call).login, required: []string{"username", "password"},
 		params: rules{"username": maxLength(64), "password": anyText, "realm": maxLength(32), "otp": anyText,
-			"new-format": boolean}})
+			"new-format": boolean, "tfa-challenge": anyText}})
 }
 
 func (t *routeTable) addTasks() {

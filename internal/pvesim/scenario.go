@@ -132,8 +132,11 @@ func Default() Scenario {
 			{Name: "ceph", Type: "rbd", Content: []string{"images"}},
 		},
 		Templates: []VM{CloudTemplate(9000, "debian-12", "ceph"), CloudTemplate(9001, "debian-12-local", "local-lvm")},
-		Users:     []User{{ID: "seedd@pve", Password: "simulated-password", Grants: everything()}},
-		Tokens:    []Token{{ID: "seedd@pve!sim", Secret: "5eedd000-0000-4000-8000-000000000000", Grants: everything()}},
+		Users: []User{
+			{ID: "seedd@pve", Password: "simulated-password", Grants: everything()},
+			{ID: rootUser, Password: "simulated-password"},
+		},
+		Tokens: []Token{{ID: "seedd@pve!sim", Secret: "5eedd000-0000-4000-8000-000000000000", Grants: everything()}},
 	}
 }
 
