@@ -48,7 +48,7 @@ linters:
             - seedd/internal/engine/explain
             - seedd/internal/engine/image
             - seedd/internal/engine/setup
-            - seedd/internal/engine/shell
+            - seedd/internal/engine/guest
             - seedd/internal/manifest
             - seedd/internal/identity
             - seedd/internal/report

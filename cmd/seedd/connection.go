@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,12 +13,16 @@ import (
 	"seedd/pve"
 )
 
-// connection is how a command reaches its cluster: by the environment, or by simulating one.
+// poolVariable names the pool of VMs whose manifest names none.
+const poolVariable = "SEEDD_POOL"
+
+// connection is how a command reaches its cluster: by the environment, by what setup saved, or by simulating one.
 type connection struct {
 	sim      bool
 	scenario string
 	parallel int
 	verbose  bool
+	pool     string // set by config
 	// requestLog, if set, takes the requests to Proxmox in place of a log of their own.
 	requestLog *slog.Logger
 	web        image.Web // set by config
@@ -29,7 +34,11 @@ func (c *connection) register(cmd *cobra.Command) {
 	flags.StringVar(&c.scenario, "scenario", "", "with --sim, the `FILE` that describes that cluster")
 	flags.IntVar(&c.parallel, "parallel", 0,
 		"work on at most `N` VMs at once (default: as many as the cluster's locks allow)")
-	flags.BoolVarP(&c.verbose, "verbose", "v", false, "log every request, without its parameters or credentials")
+	c.registerVerbose(cmd)
+}
+
+func (c *connection) registerVerbose(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&c.verbose, "verbose", "v", false, "log every request, without its parameters or credentials")
 }
 
 // open returns the engine, and a function that releases it.
@@ -43,6 +52,7 @@ func (c *connection) open(cmd *cobra.Command) (*engine.Engine, func(), error) {
 	}
 	e := engine.New(client, c.parallel)
 	e.Web = c.web
+	e.DefaultPool = c.pool
 	return e, release, nil
 }
 
@@ -73,12 +83,18 @@ func (c *connection) config(cmd *cobra.Command) (cfg pve.Config, stopSim func(),
 		if c.scenario != "" {
 			return cfg, nil, inputError("--scenario describes a simulated cluster", "add --sim")
 		}
-		if cfg, err = pve.ConfigFromEnv(os.Getenv); err != nil {
-			return cfg, nil, inputError(err.Error(), "to try seedd without a cluster, add --sim")
+		getenv, err := environment()
+		if err != nil {
+			return cfg, nil, err
 		}
 		if c.web.Mirror = os.Getenv(mirrorVariable); c.web.Check() != nil {
 			return cfg, nil, inputError(mirrorVariable+" is wrong", c.web.Check().Error())
 		}
+		if cfg, err = pve.ConfigFromEnv(getenv); err != nil {
+			return cfg, nil, inputError(err.Error(),
+				"or run seedd setup URL; to try seedd without a cluster, add --sim")
+		}
+		c.pool = strings.TrimSpace(getenv(poolVariable))
 		return cfg, func() {}, nil
 	}
 	cluster, err := simulate(c.scenario, "127.0.0.1:0")

@@ -11,13 +11,13 @@ import (
 func newDoctor() *cobra.Command {
 	var c connection
 	var in input
-	var asJSON bool
+	var asJSON, optional bool
 	cmd := &cobra.Command{
 		Use:   "doctor [MANIFEST...]",
 		Short: "Check the connection and the token, and print the fixes",
 		Long: `Check the endpoint, TLS, the login, the version, the quorum, storages, templates, and the privileges that
-creating, updating and removing the manifest's VMs takes. Print the pveum commands that grant what is missing,
-and what each optional grant buys. Without a manifest, check for one plain VM. Nothing is changed.
+creating, updating and removing the manifest's VMs takes. Print the pveum commands that grant what is missing.
+Without a manifest, check for one plain VM. Nothing is changed.
 
 Exit status: 0 no check failed; 1 one did; 2 the manifest or the connection variables are wrong.`,
 		Example: `  seedd doctor
@@ -31,7 +31,7 @@ Exit status: 0 no check failed; 1 one did; 2 the manifest or the connection vari
 			case asJSON:
 				err = writeJSON(cmd, result)
 			default:
-				console.Diagnosis(cmd.OutOrStdout(), result, styleOf(cmd.OutOrStdout()))
+				console.Diagnosis(cmd.OutOrStdout(), result, optional, styleOf(cmd.OutOrStdout()))
 			}
 			if err == nil && !result.OK {
 				return exitFailed
@@ -40,6 +40,7 @@ Exit status: 0 no check failed; 1 one did; 2 the manifest or the connection vari
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the diagnosis as JSON")
+	cmd.Flags().BoolVar(&optional, "optional", false, "also print what each optional grant buys, and its commands")
 	c.register(cmd)
 	in.register(cmd)
 	tolerate(cmd, "parallel")
@@ -62,6 +63,10 @@ func examine(cmd *cobra.Command, args []string, c *connection, in *input) (resul
 	}
 	defer stopSim()
 	cfg.Logger = c.logger(cmd)
+	if stack != nil {
+		stack = stack.WithPool(c.pool)
+	}
+	defer sayIfSlow(cmd, "an answer from the cluster")()
 	if result, err = doctor.Examine(cmd.Context(), cfg, stack); err != nil {
 		return result, inputError(err.Error(), "")
 	}

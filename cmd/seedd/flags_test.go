@@ -108,9 +108,9 @@ func forms() []form {
 		{line: "build --name=new",
 			uses: ofSeeds + ofVars + "name stack json output vm", checks: ofPlace + ofVM + "vmid"},
 		{line: "doctor --name=new --template=debian-12",
-			uses: ofVars + ofLocal + "name json", checks: ofAnyVM + "stack", warns: "parallel"},
+			uses: ofVars + ofLocal + "name json", untried: "optional", checks: ofAnyVM + "stack", warns: "parallel"},
 		{line: "doctor",
-			uses: ofLocal + "name json", warns: ofVars + "stack parallel", refuses: ofAnyVM},
+			uses: ofLocal + "name json", untried: "optional", warns: ofVars + "stack parallel", refuses: ofAnyVM},
 		{line: "image ls", uses: ofLocal + ofOutput, warns: "parallel", untried: "quiet"},
 		{line: "image pull disk.raw", writes: true,
 			uses:   ofLocal + ofOutput + "quiet storage pool",
@@ -120,6 +120,19 @@ func forms() []form {
 		{line: "jobs ls", untried: "server json stack state limit"},
 		{line: "jobs show", untried: "server json follow"},
 		{line: "jobs cancel", untried: "server json"},
+		{line: "setup https://127.0.0.1:1 --print --token-name=cli",
+			uses:  "user token-name pool storage seed-storage image-storage no-import bridge template json print",
+			warns: "admin fingerprint ca-file yes verbose",
+			samples: map[string]string{
+				"user": "--user=ci@pve", "token-name": "--token-name=ci", "storage": "--storage=ceph",
+				"seed-storage": "--seed-storage=cephfs", "image-storage": "--image-storage=cephfs",
+				"bridge": "--bridge=vmbr1", "template": "--template=9000", "admin": "--admin=root@pam",
+				"fingerprint": "--fingerprint=00", "ca-file": "--ca-file=ca.pem",
+			}},
+		{line: "ssh web --json --no-wait --address=127.0.0.1",
+			uses: "address port identity option json timeout verbose", untried: "no-wait",
+			samples: map[string]string{"port": "--port=1", "identity": "--identity=key", "option": "--option=a=b"}},
+		{line: "logs web", uses: "json timeout verbose"},
 		{line: "sim", untried: "listen env-file scenario"},
 		{line: "serve", untried: ofLocal + "parallel listen tls-cert tls-key data-dir database tokens-file watch " +
 			"settle var-file reconcile workers queue-limit timeout keep drain log-format"},
@@ -209,6 +222,7 @@ func newShop(t *testing.T, throughServer bool) shop {
 		}))
 	}
 	s.pipeline = newPipeline(t, servicetest.Client{Token: servicetest.Admin}, sampleFiles())
+	s.env = append(s.env, "HOME="+s.dir)
 	if throughServer {
 		s.flags = []string{"--server=" + s.Serve().URL}
 	} else {

@@ -34,7 +34,7 @@ func newRoot() *cobra.Command {
 		Long: `seedd builds cloud-init seed ISOs, places and verifies them on Proxmox VE storage,
 clones VMs and attaches the seeds. Every command is safe to kill and safe to run again.
 
-It reaches the cluster by PROXMOX_VE_ENDPOINT (https://pve1.example.org:8006) and
+It reaches the cluster as seedd setup saved it, or by PROXMOX_VE_ENDPOINT (https://pve1.example.org:8006) and
 PROXMOX_VE_API_TOKEN (user@realm!name=secret).
 PROXMOX_VE_CA_FILE or PROXMOX_VE_FINGERPRINT makes it trust the certificate.
 
@@ -48,8 +48,9 @@ Exit status: 0 done; 1 failed or drifted, wholly or in part; 2 the input is wron
 	}
 	addGroup(root, "Manage VMs:", newUp(), newPlan(), newDown(), newStart(), newStop(), newRestart(), newLs(), newGC(),
 		newImage())
+	addGroup(root, "Look into a VM:", newSSH(), newLogs())
 	addGroup(root, "Work with seeds alone:", newCheck(), newRender(), newBuild(), newPush())
-	addGroup(root, "Set up and run:", newDoctor(), newServe(), newJobs(), newSim())
+	addGroup(root, "Set up and run:", newSetup(), newDoctor(), newServe(), newJobs(), newSim())
 	root.AddCommand(newHealth(), newSchema(), newVersion())
 	addVersionFlag(root)
 	completeFlags(root)

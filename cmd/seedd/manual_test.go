@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"seedd/internal/engine/doctor"
+	"seedd/internal/engine/guest"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/pve"
@@ -151,7 +152,7 @@ func TestTheManualHasEveryJSONFieldAndConnectionVariable(t *testing.T) {
 	var names []string
 	for _, shape := range []any{
 		report.Report{}, report.VM{}, report.Seed{}, report.File{}, report.Error{}, doctor.Report{}, checked{},
-		renderedFile{}, builtSeed{},
+		renderedFile{}, builtSeed{}, setUp{}, sshCall{}, guest.Logs{},
 	} {
 		for field := range reflect.TypeOf(shape).Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
@@ -91,15 +89,17 @@ func (s *session) watch(cmd *cobra.Command, to doer, req engine.Request) report.
 	progress := console.NewProgress(cmd.ErrOrStderr(), style)
 	defer progress.Close()
 
-	stop := make(chan struct{})
-	defer onSignals(ctx, func() { progress.Interrupted(); close(stop) }, cancel)()
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	stopped := make(chan struct{})
+	defer onSignals(ctx, func() { progress.Interrupted(); close(stopped); stop() }, cancel)()
 
 	agreed := s.yes
 	confirm := func(doomed report.Report) bool {
-		agreed = ask(ctx, cmd, doomed, stop)
+		agreed = ask(running, cmd, doomed)
 		return agreed
 	}
-	result := to.Do(ctx, req, engine.Controls{Events: progress.Event, Stop: stop, Ask: confirm})
+	result := to.Do(ctx, req, engine.Controls{Events: progress.Event, Stop: stopped, Ask: confirm})
 	if result.Error != nil && result.Error.Code == report.NotConfirmed {
 		switch {
 		case agreed: // and the VMs have changed since, which the error says
@@ -134,25 +134,17 @@ func onSignals(ctx context.Context, reactions ...func()) func() {
 }
 
 // ask gets consent on a terminal, and takes anything else for a refusal.
-func ask(ctx context.Context, cmd *cobra.Command, doomed report.Report, stop <-chan struct{}) bool {
-	if !isTerminal(cmd.InOrStdin()) {
-		return false
+func ask(ctx context.Context, cmd *cobra.Command, doomed report.Report) bool {
+	prompt := newPrompter(cmd)
+	if prompt.terminal {
+		console.Table(cmd.ErrOrStderr(), doomed, styleOf(cmd.ErrOrStderr()))
 	}
-	console.Table(cmd.ErrOrStderr(), doomed, styleOf(cmd.ErrOrStderr()))
-	cmd.PrintErr("\nDestroy these for good? [y/N] ")
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case word := <-answer:
-		return word == "y" || word == "yes"
-	case <-stop:
-	case <-ctx.Done():
-	}
-	cmd.PrintErrln()
-	return false
+	return prompt.agrees(ctx, "\nDestroy these for good?")
+}
+
+// sayIfSlow tells a user what a command without a progress display waits for, unless done is called soon.
+func sayIfSlow(cmd *cobra.Command, what string) (done func() bool) {
+	return time.AfterFunc(5*time.Second, func() { cmd.PrintErrln("waiting for", what) }).Stop
 }
 
 // print writes the result to standard output and the problems to standard error, and picks the exit status.

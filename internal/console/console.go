@@ -3,6 +3,7 @@ package console
 
 import (
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"unicode"
@@ -119,4 +120,27 @@ func follows(name, next string) bool {
 	stem := strings.TrimRight(name, "0123456789")
 	number, err := strconv.Atoi(name[len(stem):])
 	return err == nil && next == stem+strconv.Itoa(number+1)
+}
+
+// List prints a title, and below it a line for each item.
+func List(out io.Writer, title string, items []string) {
+	fmt.Fprintln(out, title)
+	for _, item := range items {
+		fmt.Fprintln(out, " ", text(item))
+	}
+}
+
+// Excerpt prints a guest's text under a heading, if there is any.
+// It keeps lines and tabs, and nothing else that steers.
+func Excerpt(out io.Writer, heading, content string) {
+	if content != "" {
+		fmt.Fprintf(out, "==> %s <==\n", heading)
+	}
+	for line := range strings.Lines(content) {
+		cells := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
+		for i := range cells {
+			cells[i] = text(cells[i])
+		}
+		fmt.Fprintln(out, strings.Join(cells, "\t"))
+	}
 }

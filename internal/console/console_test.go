@@ -182,6 +182,8 @@ func TestNoTextInAReportSteersTheTerminal(t *testing.T) {
 		Missing:  []diagnosis.Grant{{Path: hostile, Privileges: many, Why: many}},
 		Commands: many, Notes: many, Blanks: []diagnosis.Blank{{Name: hostile, Meaning: hostile}},
 		Optional: []diagnosis.Option{{Buys: hostile, Commands: many}},
-	}, Style{})
+	}, true, Style{})
+	List(&out, "", many)
+	Excerpt(&out, "", strings.NewReplacer("\t", "", "\n", "").Replace(hostile))
 	inert(t, out.String())
 }

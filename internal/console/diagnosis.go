@@ -3,7 +3,6 @@ package console
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"seedd/internal/report/diagnosis"
@@ -11,29 +10,36 @@ import (
 
 const commentWidth = 100
 
-// Diagnosis prints what the doctor found.
-// Among the commands, every other line is a shell comment, so they paste as a block.
-func Diagnosis(out io.Writer, r diagnosis.Report, style Style) {
+// Diagnosis prints a line for each check, and the fix for each that did not pass. The grants that seedd gets by without
+// are only named, unless withOptions is set.
+// Among the commands, every other line is a comment, so they paste as a block.
+func Diagnosis(out io.Writer, r diagnosis.Report, withOptions bool, style Style) {
+	line := func(status, name, detail string) {
+		fmt.Fprintf(out, "%s%s%-12s%s\n", style.paint(colorOf(status), status), gap(status, 9), name, text(detail))
+	}
 	for _, check := range r.Checks {
-		status := string(check.Status)
-		fmt.Fprintf(out, "%s%s%-12s%s\n",
-			style.paint(colorOf(status), status), gap(status, 9), check.Name, text(check.Detail))
-		if check.Hint != "" {
+		line(string(check.Status), check.Name, check.Detail)
+		if check.Hint != "" && check.Status != diagnosis.Passed {
 			fmt.Fprintf(out, "%21s%s\n", "", text(check.Hint))
 		}
 	}
-	s := script{out, style}
-	if len(r.Missing) > 0 {
-		s.heading("Missing:")
-		for _, grant := range r.Missing {
-			fmt.Fprintf(out, "  %s: %s\n", text(grant.Path), text(strings.Join(grant.Privileges, ", ")))
-			fmt.Fprintf(out, "    %s\n", style.paint(faint, "to "+text(strings.Join(grant.Why, ", "))))
-		}
+	names := map[bool][]string{}
+	for _, option := range r.Optional {
+		names[option.Granted] = append(names[option.Granted], option.Name)
 	}
+	if granted := names[true]; len(granted) > 0 {
+		line("ok", "optional", strings.Join(granted, ", "))
+	}
+	if lacking := names[false]; len(lacking) > 0 && !withOptions {
+		line("off", "optional", strings.Join(lacking, ", ")+"; --optional shows what they buy")
+	}
+	s := script{out, style}
 	if len(r.Commands) > 0 {
 		s.required(r)
 	}
-	s.optional(r)
+	if len(names[false]) > 0 && withOptions {
+		s.optional(r)
+	}
 }
 
 type script struct {
@@ -79,13 +85,7 @@ func (s script) required(r diagnosis.Report) {
 }
 
 func (s script) optional(r diagnosis.Report) {
-	var granted []string
-	for _, option := range r.Optional {
-		if option.Granted {
-			granted = append(granted, option.Name)
-		}
-	}
-	if len(r.Commands) == 0 && slices.ContainsFunc(r.Optional, func(o diagnosis.Option) bool { return !o.Granted }) {
+	if len(r.Commands) == 0 {
 		s.heading("# seedd works without the grants below. To give one, run its commands as root on any node.")
 		for _, note := range r.Notes {
 			s.comment(note)
@@ -97,9 +97,5 @@ func (s script) optional(r diagnosis.Report) {
 			s.comment("With it, " + option.Buys + ".")
 			s.commands(option.Commands)
 		}
-	}
-	if len(granted) > 0 {
-		fmt.Fprintln(s.out)
-		s.comment("Optional grants in place: " + strings.Join(granted, ", ") + ".")
 	}
 }

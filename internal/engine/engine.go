@@ -20,6 +20,8 @@ import (
 // Engine runs commands against one cluster. Its runs may overlap, and they queue at the same gates.
 type Engine struct {
 	Web image.Web // where images come from; set it before the first run
+	// DefaultPool is joined by each new VM whose manifest names no pool. Set it before the first run.
+	DefaultPool string
 
 	client  *pve.Client
 	placer  *upload.Placer

@@ -16,6 +16,7 @@ import (
 // up makes the cluster match the manifest.
 func (c *command) up(ctx context.Context) (report.Report, error) {
 	stack, _ := c.Scope.Manifest()
+	stack = stack.WithPool(c.DefaultPool)
 	search := stack.Search()
 	if err := c.surveySettled(ctx, func(upid pve.UPID) bool { return c.touches(upid, search) }); err != nil {
 		return report.Report{}, err

@@ -54,6 +54,10 @@ type Mark struct {
 	Wait     Wait
 	Reseeded int // the VM's process id when its seed was swapped under it
 
+	// These tell how to reach the guest, which only its seed knows otherwise. They are written with the seed.
+	User      string
+	Addresses []string // the static ones
+
 	// These record what the manifest asked for, so that a later one can take it back.
 	TTL  time.Duration
 	Tags []string
@@ -99,6 +103,8 @@ func ParseMark(description string) (m Mark, rest string, err error) {
 		Tags:     strings.FieldsFunc(fields["tags"], func(r rune) bool { return r == ',' }),
 		Instance: fields["instance"], Wait: Wait(fields["wait"]), Unknown: unknown,
 	}
+	m.User = fields["user"]
+	m.Addresses = strings.FieldsFunc(fields["addresses"], func(r rune) bool { return r == ',' })
 	m.Reseeded, _ = strconv.Atoi(fields["reseeded"])
 	m.VMID, _ = strconv.Atoi(fields["vmid"])
 	m.Expires, _ = time.Parse(time.RFC3339, fields["expires"])
@@ -133,6 +139,7 @@ func (m Mark) fields() []field {
 		{"state", string(m.State)}, {"template", m.Template}, {"files", m.Files}, {"seed", m.Seed},
 		{"expires", expires}, {"ttl", ttl}, {"tags", strings.Join(m.Tags, ",")}, {"text", m.Text},
 		{"instance", m.Instance}, {"wait", string(m.Wait)}, {"reseeded", reseeded},
+		{"user", m.User}, {"addresses", strings.Join(m.Addresses, ",")},
 	}
 }
 

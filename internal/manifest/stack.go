@@ -4,6 +4,7 @@ package manifest
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 	"time"
 
 	"seedd/internal/identity"
@@ -101,6 +102,27 @@ func (vm VM) Member(stack string) identity.Member {
 		member.MACs = append(member.MACs, nic.MAC)
 	}
 	return member
+}
+
+// StaticAddresses returns those of every NIC, without their prefix lengths.
+func (vm VM) StaticAddresses() []string {
+	var addresses []string
+	for _, nic := range vm.NICs {
+		for _, prefix := range nic.Addresses {
+			addresses = append(addresses, prefix.Addr().String())
+		}
+	}
+	return addresses
+}
+
+// WithPool returns the stack with a pool for each VM that names none.
+func (s *Stack) WithPool(pool string) *Stack {
+	pooled := *s
+	pooled.VMs = slices.Clone(s.VMs)
+	for i, vm := range s.VMs {
+		pooled.VMs[i].Pool = cmp.Or(vm.Pool, pool)
+	}
+	return &pooled
 }
 
 // NIC patches the template's network device with the same index.

@@ -140,7 +140,8 @@ func Grants(needs []Need) []Grant {
 	}
 	var grants []Grant
 	for _, path := range slices.Sorted(maps.Keys(given)) {
-		grants = append(grants, Grant{path, slices.Sorted(maps.Keys(given[path])), reasons[path]})
+		privileges := slices.Sorted(maps.Keys(given[path]))
+		grants = append(grants, Grant{Path: path, Privileges: privileges, Why: reasons[path]})
 	}
 	return grants
 }

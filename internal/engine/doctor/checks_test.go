@@ -101,3 +101,20 @@ func TestAMissingPoolComesWithItsCommand(t *testing.T) {
 		}
 	})
 }
+
+func TestAGoodSetUpTakesALineForEachCheckAndRolesHaveNamesThatCanBeRead(t *testing.T) {
+	at(t, scenario(pvesim.V9), func(s *site) {
+		first := printed(s.examine(shop))
+		for _, role := range []string{"--roles seedd-ci-pve-seedd-on-pool-shop ", "--roles seedd-SDN.Use "} {
+			if !strings.Contains(first, role) {
+				t.Errorf("no %q in:\n%s", role, first)
+			}
+		}
+		s.follow(shop, 9000)
+		const others = 3 // the optional grants that are there, those that are not, and the fix for no TLS
+		diagnosis := s.examine(shop)
+		if text := printed(diagnosis); strings.Count(text, "\n") > len(diagnosis.Checks)+others {
+			t.Error(text)
+		}
+	})
+}

@@ -2,8 +2,8 @@ package doctor
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,9 +27,8 @@ func (w *writer) commands(ctx context.Context, grants []access.Grant) ([]string,
 		if err != nil {
 			return nil, err
 		}
-		role := roleName(grant.Path, privileges)
-		roles = appendNew(roles,
-			fmt.Sprintf("pveum role add %s --privs %s", role, quote(strings.Join(privileges, ","))))
+		role, command := w.role(grant.Path, privileges)
+		roles = appendNew(roles, command)
 		rest := " --roles " + role + w.grantees()
 		if grant.Path == "/" {
 			rest += " --propagate 0"
@@ -68,11 +67,18 @@ func (w *writer) withInherited(ctx context.Context, grant access.Grant) ([]strin
 	return privileges, err
 }
 
-// roleName holds a digest of the privileges, so that a role of that name never needs changing.
-func roleName(path string, privileges []string) string {
-	kind, _, _ := strings.Cut(path[1:], "/")
-	sum := sha256.Sum256([]byte(strings.Join(privileges, ",")))
-	return fmt.Sprintf("seedd-%s%x", strings.TrimPrefix(kind+"-", "-"), sum[:3])
+// role returns a role with the privileges, and the command that makes it. A role of several is for one holder on one
+// path, so that adding to it later gives nothing to anybody else.
+func (w *writer) role(path string, privileges []string) (name, command string) {
+	if len(privileges) == 1 {
+		name = "seedd-" + privileges[0]
+		return name, fmt.Sprintf("pveum role add %s --privs %s", name, privileges[0])
+	}
+	path, _ = w.guess.spell(path)
+	name = strings.Join(regexp.MustCompile(`[\w.-]+`).FindAllString(w.client.User()+" on "+path, -1), "-")
+	name = "seedd-" + strings.TrimPrefix(name, "seedd-")
+	return name, fmt.Sprintf("pveum role add %s; pveum role modify %[1]s --append 1 --privs %s",
+		name, quote(strings.Join(privileges, ",")))
 }
 
 // grantees names both token and user, since a privilege-separated token has only what both have.

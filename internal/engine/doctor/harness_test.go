@@ -152,7 +152,7 @@ func (s *site) writes() []pvesim.Request {
 
 func printed(diagnosis doctor.Report) string {
 	var text strings.Builder
-	console.Diagnosis(&text, diagnosis, console.Style{})
+	console.Diagnosis(&text, diagnosis, false, console.Style{})
 	return text.String()
 }
 
@@ -189,9 +189,12 @@ func (s *site) pveum(args []string) (given []grant) {
 	switch args[0] + " " + args[1] {
 	case "pool add":
 	case "role add":
-		if s.roles[args[2]] == nil {
+		if s.roles[args[2]] == nil && flags["--privs"] != "" {
 			s.roles[args[2]] = strings.Split(flags["--privs"], ",")
 		}
+	case "role modify":
+		all := slices.Concat(s.roles[args[2]], strings.Split(flags["--privs"], ","))
+		s.roles[args[2]] = slices.Compact(slices.Sorted(slices.Values(all)))
 	case "acl modify":
 		privileges := s.roles[flags["--roles"]]
 		if privileges == nil {

@@ -5,7 +5,6 @@ import (
 
 	"seedd/internal/engine/observe"
 	"seedd/internal/identity"
-	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/pve"
 )
@@ -30,7 +29,7 @@ func (p *Plan) Row(s *Step) report.VM {
 	}
 	s.Work.describe(&row)
 	if _, kept := s.Work.(*Keep); s.Spec != nil && (kept || s.Target() != nil) {
-		row.Addresses = staticAddresses(s.Spec)
+		row.Addresses = s.Spec.StaticAddresses()
 		if kept && s.Waits() && s.Existing().Mark.Wait != identity.WaitPassed {
 			row.Action = report.Wait
 		}
@@ -101,14 +100,4 @@ func (t *Target) describeTarget(row *report.VM) {
 	if t.Place != nil {
 		row.Seed = &report.Seed{VolID: t.Seed, SHA256: t.Place.File.SHA256}
 	}
-}
-
-func staticAddresses(spec *manifest.VM) []string {
-	var addresses []string
-	for _, nic := range spec.NICs {
-		for _, prefix := range nic.Addresses {
-			addresses = append(addresses, prefix.Addr().String())
-		}
-	}
-	return addresses
 }

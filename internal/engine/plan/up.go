@@ -173,7 +173,7 @@ func (p *planner) warnOfTakenAddresses() {
 		extra, ok := s.Work.(*Extra)
 		return ok && extra.VM.Running
 	}
-	comes := func(s *Step) bool { return p.Row(s).Action == report.Create && len(staticAddresses(s.Spec)) > 0 }
+	comes := func(s *Step) bool { return p.Row(s).Action == report.Create && len(s.Spec.StaticAddresses()) > 0 }
 	if slices.ContainsFunc(p.Steps, stays) && slices.ContainsFunc(p.Steps, comes) {
 		p.warn("VMs that left the manifest still run, and may hold the new VMs' static addresses: " +
 			"--prune removes them first")

@@ -16,6 +16,9 @@ const longestDescription = 8192
 
 // Mark returns the mark that a VM should have, and the text below it, given those that it has.
 func (g Goal) Mark(m identity.Mark, notes string, now time.Time) (identity.Mark, string) {
+	if m.Files != g.Files {
+		m.User, m.Addresses = g.Spec.User, g.Spec.StaticAddresses()
+	}
 	m.Files, m.Seed, m.Tags = g.Files, g.Seed, sortedSet(g.Spec.Tags)
 	return m.WithTTL(g.Spec.TTL, now).WithText(notes, g.Spec.Description)
 }
