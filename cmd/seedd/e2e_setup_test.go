@@ -7,13 +7,16 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/creack/pty"
+	"golang.org/x/crypto/ssh"
 
+	"seedd/internal/dev/imagetest"
 	"seedd/internal/pvesim"
 )
 
@@ -163,5 +166,30 @@ func TestVariablesWinOverTheSavedConnection(t *testing.T) {
 	s.contains(s.with("PROXMOX_VE_ENDPOINT="+s.Endpoints()[1]).run(2, "ls").stderr, "no credentials")
 	if len(s.Requests()) > before {
 		t.Error("the saved token went to another endpoint")
+	}
+}
+
+func TestThreeCommandsLeadFromABareClusterToAShell(t *testing.T) {
+	s, web := newcomer(t), &imagetest.Web{}
+	web.Publish("debian-13", imagetest.Qcow2("debian", 3<<30))
+	mirror := httptest.NewServer(web)
+	defer mirror.Close()
+	s.env = append(s.env, "SEEDD_IMAGE_MIRROR="+mirror.URL)
+	s.must(os.Mkdir(filepath.Join(s.dir, ".ssh"), 0o700))
+	s.write(".ssh/id_ed25519.pub", string(ssh.MarshalAuthorizedKey(hostKey(9).PublicKey())))
+	server := s.startSSHD()
+
+	s.feed(0, rootLogin, "setup", s.Endpoint(), "--fingerprint", s.Fingerprint(), "--yes")
+	s.contains(s.run(0, "doctor").stdout, "up --image makes one", "enough for one plain VM")
+	s.run(0, "up", "--name", "web", "--image", "debian-13")
+	s.contains(s.run(7, server.line("web", "id")...).stdout, "debian ran id")
+
+	web.Publish("debian-13", imagetest.Qcow2("newer", 3<<30))
+	s.run(0, "image", "pull", "debian-13")
+	s.run(0, "doctor")
+	s.run(0, "down", "--name", "web", "--yes")
+	s.run(0, "image", "rm", "debian-13", "--yes")
+	if state := s.State(); len(state.VMs) != len(pvesim.Default().Templates) || len(state.ISOs) > 0 {
+		t.Errorf("left %+v", state)
 	}
 }

@@ -61,6 +61,7 @@ func (c *command) listImages(ctx context.Context) (report.Report, error) {
 // pullImage makes a template of the newest build of the image that the scope's one VM names.
 func (c *command) pullImage(ctx context.Context) (report.Report, error) {
 	stack, _ := c.Scope.Manifest()
+	stack = stack.WithPool(c.DefaultPool)
 	if len(stack.VMs) != 1 || stack.VMs[0].Image == nil {
 		return report.Report{}, report.Errorf(report.Internal, "%s was not told which image is meant", c.Command)
 	}

@@ -87,11 +87,18 @@ func (e *exam) checkTemplates(cluster *observe.Cluster) {
 	for _, guest := range visibleTemplates(cluster) {
 		templates = append(templates, fmt.Sprintf("%s (%d on %s)", guest.Name, guest.VMID, guest.Node))
 	}
-	if len(templates) == 0 {
-		e.add("templates", Warning, "", "none is visible")
-	} else {
+	switch {
+	case len(templates) > 0:
 		e.add("templates", Passed, "", "%s", some(templates))
+	case canImport(cluster):
+		e.add("templates", Passed, "", "none yet; up --image makes one")
+	default:
+		e.add("templates", Warning, "seedd setup allows images, and with --template an existing one", "none is visible")
 	}
+}
+
+func canImport(cluster *observe.Cluster) bool {
+	return cluster.Version.AtLeast(8, 4) && hasStorage(cluster, func(s pve.Storage) bool { return s.Holds("import") })
 }
 
 func visibleTemplates(cluster *observe.Cluster) []observe.Guest {

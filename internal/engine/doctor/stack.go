@@ -16,7 +16,8 @@ import (
 	"seedd/pve"
 )
 
-// plainStack stands in for a manifest: one VM from the first template, in a pool if the token may create VMs there.
+// plainStack stands in for a manifest: one VM from the first template, or else from an image, in a pool if the token
+// may create VMs there.
 func (e *exam) plainStack(ctx context.Context) (*manifest.Stack, error) {
 	cluster, err := observe.Survey(ctx, e.client)
 	if err != nil {
@@ -29,6 +30,8 @@ func (e *exam) plainStack(ctx context.Context) (*manifest.Stack, error) {
 	settings := map[string][]string{"name": {"plain"}, "template": {anyTemplate}}
 	if templates := visibleTemplates(cluster); len(templates) > 0 {
 		settings["template"] = []string{strconv.Itoa(templates[0].VMID)}
+	} else if canImport(cluster) {
+		settings = map[string][]string{"name": {"plain"}, "image": {"debian-13"}}
 	}
 	for _, path := range slices.Sorted(maps.Keys(rules)) {
 		_, creates := rules[path]["VM.Allocate"]

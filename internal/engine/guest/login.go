@@ -18,6 +18,7 @@ import (
 
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/shape"
+	"seedd/internal/manifest"
 	"seedd/internal/queueing/retry"
 	"seedd/internal/report"
 	"seedd/internal/report/event"
@@ -172,7 +173,7 @@ func hostKey(text string) string {
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
 }
 
-// user is the manifest's, or the guest's first, or else the one that the template's name suggests.
+// user is the manifest's, or the guest's first, or else the one that its image or template usually has.
 func (g *Guest) user(ctx context.Context, askAgent bool) string {
 	if ValidUser(g.vm.Mark.User) {
 		return g.vm.Mark.User
@@ -181,7 +182,7 @@ func (g *Guest) user(ctx context.Context, askAgent bool) string {
 	if askAgent {
 		accounts, _, _ = g.client.GuestFile(ctx, g.vm.VMRef, "/etc/passwd") // many agents refuse
 	}
-	return cmp.Or(firstUser(accounts), usualUser(g.vm.Mark.Template))
+	return cmp.Or(firstUser(accounts), manifest.ImageUser(g.vm.Mark.Template), usualUser(g.vm.Mark.Template))
 }
 
 func firstUser(accounts string) string {
