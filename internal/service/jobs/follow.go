@@ -15,6 +15,7 @@ import (
 const (
 	// pollEvery is how soon the work of another replica is noticed.
 	pollEvery    = 250 * time.Millisecond
+	slowestPoll  = 5 * time.Second
 	eventsAtOnce = 500
 )
 
@@ -24,10 +25,6 @@ func (q *Queue) Follow(ctx context.Context, id string) iter.Seq2[Job, error] {
 	return func(yield func(Job, error) bool) {
 		changed, unsubscribe := q.changes.subscribe(id)
 		defer unsubscribe()
-		var poll <-chan time.Time
-		if q.db.Shared {
-			poll = time.Tick(pollEvery)
-		}
 		for {
 			job, err := q.Get(ctx, id)
 			if !yield(job, err) || err != nil || job.Ended() {
@@ -35,13 +32,24 @@ func (q *Queue) Follow(ctx context.Context, id string) iter.Seq2[Job, error] {
 			}
 			select {
 			case <-changed:
-			case <-poll:
+			case <-q.nextPoll(job):
 			case <-ctx.Done():
 				yield(job, ctx.Err())
 				return
 			}
 		}
 	}
+}
+
+// nextPoll comes later the longer a job has been queued, lest a long queue's followers keep the database busy.
+func (q *Queue) nextPoll(job Job) <-chan time.Time {
+	switch {
+	case !q.db.Shared:
+		return nil
+	case job.State == Queued:
+		return time.After(min(max(time.Since(job.Created)/4, pollEvery), slowestPoll))
+	}
+	return time.After(pollEvery)
 }
 
 // Numbered is an event with its place among those of its job, from 1.
