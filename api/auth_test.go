@@ -24,7 +24,7 @@ func routes(t *testing.T, s *servicetest.Service) (all []string) {
 			all = append(all, strings.ToUpper(method)+" "+path)
 		}
 	}
-	if len(all) != 12 {
+	if len(all) != 16 {
 		t.Fatalf("routes: %q", all)
 	}
 	return all

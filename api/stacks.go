@@ -37,6 +37,7 @@ func (s *server) stackRoutes(api huma.API) {
 	route(s, api, huma.Operation{
 		OperationID: "list-stacks", Method: http.MethodGet, Path: "/v1/stacks", Summary: "List stacks with their VMs",
 	}, s.stacks)
+	s.inventoryRoute(api)
 }
 
 type changeIn struct {

@@ -21,6 +21,7 @@ func completeFlags(root *cobra.Command) {
 		"FORMAT":    words("text", "json"),
 		"SEED-FILE": words(seedFileNames()...),
 		"DIR":       cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		"TOOL":      words("ansible", "ssh-config", "prometheus"),
 		"STAGE":     words("none", "agent", "address", "cloud-init"),
 		"ACTION":    words("refuse", "reseed", "replace"),
 	}

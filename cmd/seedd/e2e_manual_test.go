@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"seedd/internal/dev/imagetest"
 	"seedd/internal/dev/testenv"
 	"seedd/internal/pvesim"
 )
@@ -51,7 +53,13 @@ func (s *site) follow(name string) {
 func TestGettingStartedWorksAsWritten(t *testing.T) {
 	testenv.Program(t, "openssl")
 	s := reader(t)
+	web := &imagetest.Web{}
+	web.Publish("debian-13", imagetest.Qcow2("debian", 3<<30))
+	mirror := httptest.NewServer(web)
+	defer mirror.Close()
+	s.env = append(s.env, "SEEDD_IMAGE_MIRROR="+mirror.URL)
 	s.follow("getting-started.md")
+	s.follow("examples.md")
 	s.api.converged("accounts", "files")
 	const first, runners, k3s = 1, 12, 8
 	if destroyed := s.effects(pvesim.VMDestroyed); len(destroyed) != first+runners+k3s {

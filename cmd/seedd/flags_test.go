@@ -132,6 +132,9 @@ func forms() []form {
 		{line: "ssh web --json --no-wait --address=127.0.0.1",
 			uses: "address port identity option json timeout verbose", untried: "no-wait",
 			samples: map[string]string{"port": "--port=1", "identity": "--identity=key", "option": "--option=a=b"}},
+		{line: "inventory --format=prometheus",
+			uses: ofLocal + "format stack port server timeout", warns: "parallel list", untried: "allow-missing host",
+			samples: map[string]string{"port": "--port=1"}},
 		{line: "logs web", uses: "json timeout verbose"},
 		{line: "sim", untried: "listen env-file scenario"},
 		{line: "serve", untried: ofLocal + "parallel listen tls-cert tls-key data-dir database tokens-file watch " +

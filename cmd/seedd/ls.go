@@ -26,7 +26,7 @@ A half-made VM shows as incomplete.`,
 			if in.stack != "" {
 				warnIdle(cmd, "ls --stack", "name")
 			}
-			return s.run(cmd, engine.Request{Command: engine.List, Scope: scope}, err)
+			return s.run(cmd, engine.Request{Command: engine.List, Scope: scope, Addresses: true}, err)
 		},
 	}
 	s.register(cmd)

@@ -48,7 +48,7 @@ Exit status: 0 done; 1 failed or drifted, wholly or in part; 2 the input is wron
 	}
 	addGroup(root, "Manage VMs:", newUp(), newPlan(), newDown(), newStart(), newStop(), newRestart(), newLs(), newGC(),
 		newImage())
-	addGroup(root, "Look into a VM:", newSSH(), newLogs())
+	addGroup(root, "Reach VMs:", newSSH(), newLogs(), newInventory())
 	addGroup(root, "Work with seeds alone:", newCheck(), newRender(), newBuild(), newPush())
 	addGroup(root, "Set up and run:", newSetup(), newDoctor(), newServe(), newJobs(), newSim())
 	root.AddCommand(newHealth(), newSchema(), newVersion())

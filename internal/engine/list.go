@@ -12,6 +12,7 @@ import (
 	"seedd/internal/engine/plan"
 	"seedd/internal/engine/shape"
 	"seedd/internal/identity"
+	"seedd/internal/manifest"
 	"seedd/internal/queueing/parallel"
 	"seedd/internal/report"
 	"seedd/pve"
@@ -71,13 +72,14 @@ func (c *command) meantStacks() func(string) bool {
 	return c.Scope.choose(slices.Sorted(maps.Keys(tagged)))
 }
 
-// askAddresses fills the rows of the VMs whose agents answer soon, and returns what that leaves to warn of.
+// askAddresses fills the rows that have no static address, as far as their agents answer soon.
+// It returns what that leaves to warn of.
 func (c *command) askAddresses(ctx context.Context, vms []*observe.VM, rows []report.VM) []string {
 	const atOnce, forOne, forAll = 8, 2 * time.Second, 10 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, forAll)
 	defer cancel()
 	err := parallel.Each(ctx, atOnce, vms, func(all context.Context, i int, vm *observe.VM) error {
-		if !vm.Running || !vm.Config.Current.On("agent") {
+		if !vm.Running || !vm.HasAgent() || len(rows[i].Addresses) > 0 {
 			return nil
 		}
 		ctx, cancel := context.WithTimeout(all, forOne)
@@ -100,7 +102,9 @@ func listed(vm *observe.VM) report.VM {
 		Stack: vm.Mark.Stack, Name: vm.Mark.Name, VMID: vm.VMID, Node: vm.Node, Instance: vm.Instance(),
 		State: state(vm), Reason: plan.Trouble(vm), Status: "stopped", RebootNeeded: vm.RebootNeeded(),
 		Template: vm.Mark.Template, Expires: vm.Mark.Expires, Uses: plan.Uses(vm),
+		User: cmp.Or(vm.Mark.User, manifest.ImageUser(vm.Mark.Template)), HostKeyAlias: vm.HostKeyAlias(),
 	}
+	row.Addresses = vm.Mark.Addresses
 	if vm.Running {
 		row.Status = "running"
 	}

@@ -37,6 +37,10 @@ type VM struct {
 	Template string    `json:"template,omitempty"`
 	Expires  time.Time `json:"expires,omitzero"`
 
+	// User and HostKeyAlias are for SSH, in a listing. The alias changes when the guest's host keys do.
+	User         string `json:"user,omitempty"`
+	HostKeyAlias string `json:"host_key_alias,omitempty"`
+
 	// Uses is what a listed VM has, or what a planned write gives it. The service holds it against a token's limits.
 	Uses *Uses `json:"-"`
 

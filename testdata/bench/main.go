@@ -61,6 +61,7 @@ func allRows() []row {
 		}},
 		{name: "long-clone", measure: bench.longClone, idle: true},
 		{name: "unchanged", measure: bench.unchanged},
+		{name: "listing", measure: bench.listing},
 		{name: "crowded", measure: bench.crowded},
 		{name: "scale", measure: bench.scale},
 		{name: "build", measure: bench.build},

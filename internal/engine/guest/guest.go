@@ -55,22 +55,7 @@ func Find(ctx context.Context, client *pve.Client, name string, events event.Sin
 	if observe.Absent(err) || (err == nil && !vm.Is(row.Stack, name)) {
 		return nil, report.Errorf(report.VMLost, "%s was removed just now", name)
 	}
-	if err == nil && vm.Mark.Reseeded != 0 {
-		var status pve.VMStatus
-		status, err = client.Status(ctx, vm.VMRef)
-		vm.PID = status.PID
-	}
 	return &Guest{Row: row, client: client, vm: vm, events: events}, err
-}
-
-// hasAgent goes by the config, since Proxmox says of an agent that is turned off only that it does not run.
-func (g *Guest) hasAgent() bool {
-	for part := range strings.SplitSeq(g.vm.Config.Current["agent"], ",") {
-		if (pve.Options{"on": strings.TrimPrefix(part, "enabled=")}).On("on") {
-			return true
-		}
-	}
-	return false
 }
 
 func stopped(name string) error {

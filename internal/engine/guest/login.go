@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"io"
 	"net"
 	"net/netip"
@@ -51,7 +49,7 @@ func ValidUser(name string) bool {
 
 // Login waits until the guest has an address at which SSH answers.
 func (g *Guest) Login(ctx context.Context, way Way) (Login, error) {
-	login := Login{Alias: g.alias()}
+	login := Login{Alias: g.Row.HostKeyAlias}
 	awaited := ""
 	err := retry.Until(ctx, func() (found bool, err error) {
 		var lacking string
@@ -68,7 +66,7 @@ func (g *Guest) Login(ctx context.Context, way Way) (Login, error) {
 		return login, err
 	}
 	// Once sshd answers, cloud-init has made the users and the keys.
-	agentAnswers := g.hasAgent()
+	agentAnswers := g.vm.HasAgent()
 	if agentAnswers {
 		key, _, err := g.client.GuestFile(ctx, g.vm.VMRef, "/etc/ssh/ssh_host_ed25519_key.pub")
 		login.HostKey, agentAnswers = hostKey(key), pve.KindOf(err) != pve.AgentDown
@@ -86,11 +84,11 @@ func (g *Guest) reach(ctx context.Context, way Way) (address netip.Addr, lacking
 		addresses = []netip.Addr{way.Address}
 	}
 	const giveOne = "give --address; or give the VM a static address, or a guest agent that the token may ask"
-	if len(addresses) == 0 && !g.hasAgent() {
+	if len(addresses) == 0 && !g.vm.HasAgent() {
 		return address, "", report.Errorf(report.WaitFailed, "%s has neither a static address nor a guest agent",
 			g.Row.Name).Fix(giveOne)
 	}
-	if address = way.firstOpen(ctx, addresses); !address.IsValid() && !way.Address.IsValid() && g.hasAgent() {
+	if address = way.firstOpen(ctx, addresses); !address.IsValid() && !way.Address.IsValid() && g.vm.HasAgent() {
 		told, err := g.client.GuestAddresses(ctx, g.vm.VMRef)
 		switch kind := pve.KindOf(err); {
 		case kind == pve.VMStopped:
@@ -153,14 +151,6 @@ func (w Way) greets(ctx context.Context, address netip.Addr) bool {
 		}
 	}
 	return false
-}
-
-// alias follows the seed, whose new instance id makes cloud-init draw new keys at the next boot.
-func (g *Guest) alias() string {
-	mark := g.vm.Mark
-	keysAreOld := mark.Reseeded != 0 && mark.Reseeded == g.vm.PID
-	sum := sha256.Sum256(fmt.Appendln(nil, g.vm.Instance(), mark.Files, keysAreOld))
-	return fmt.Sprintf("seedd-%d-%x", g.vm.VMID, sum[:6])
 }
 
 // hostKey takes exactly one key, and writes it anew.

@@ -25,7 +25,7 @@ type Logs struct {
 // Logs does not wait for cloud-init to end. It fails only if the guest gives neither part.
 func (g *Guest) Logs(ctx context.Context) (Logs, error) {
 	logs := Logs{Stack: g.Row.Stack, Name: g.Row.Name}
-	if !g.hasAgent() {
+	if !g.vm.HasAgent() {
 		return logs, g.whyNoAgent(&pve.Error{Kind: pve.NoAgent})
 	}
 	status, statusErr := g.cloudInitStatus(ctx)

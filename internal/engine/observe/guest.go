@@ -45,7 +45,8 @@ func Usable(addresses []pve.GuestAddress, macs []string) []string {
 	onNIC := func(a pve.GuestAddress) bool { return slices.Contains(macs, a.MAC) }
 	var usable []string
 	for _, a := range addresses {
-		if a.Addr.IsGlobalUnicast() && (onNIC(a) || len(macs) == 0) && !slices.Contains(usable, a.Addr.String()) {
+		plain := a.Addr.IsGlobalUnicast() && a.Addr.Zone() == "" // a zone may be any text
+		if plain && (onNIC(a) || len(macs) == 0) && !slices.Contains(usable, a.Addr.String()) {
 			usable = append(usable, a.Addr.String())
 		}
 	}
