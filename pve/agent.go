@@ -68,6 +68,11 @@ func (c *Client) Exec(ctx context.Context, vm VMRef, version Version, command ..
 	return int(reply.PID), err
 }
 
+// ExecForbidden reports whether Exec failed on the guest's own policy: its agent's filter, or SELinux.
+func ExecForbidden(err error) bool {
+	return KindOf(err) == AgentRefused && (Concerns(err, "has been disabled") || Concerns(err, "Permission denied"))
+}
+
 type execReply struct {
 	PID number `json:"pid"`
 }

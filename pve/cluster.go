@@ -69,18 +69,19 @@ type Resources struct {
 }
 
 type resourceRow struct {
-	Type     string `json:"type"`
-	Node     string `json:"node"`
-	VMID     number `json:"vmid"`
-	Name     text   `json:"name"`
-	PID      number `json:"pid"`
-	Status   string `json:"status"`
-	Template number `json:"template"`
-	Lock     string `json:"lock"`
-	Tags     text   `json:"tags"`
-	Pool     text   `json:"pool"`
-	Mem      number `json:"mem"`
-	MaxMem   number `json:"maxmem"`
+	Type      string `json:"type"`
+	Node      string `json:"node"`
+	VMID      number `json:"vmid"`
+	Name      text   `json:"name"`
+	PID       number `json:"pid"`
+	Status    string `json:"status"`
+	QMPStatus string `json:"qmpstatus"`
+	Template  number `json:"template"`
+	Lock      string `json:"lock"`
+	Tags      text   `json:"tags"`
+	Pool      text   `json:"pool"`
+	Mem       number `json:"mem"`
+	MaxMem    number `json:"maxmem"`
 }
 
 // complete judges a row of a node's VMs, which has neither type nor node.
@@ -134,17 +135,31 @@ func (c *Client) resources(ctx context.Context, params url.Values) (Resources, e
 
 // VMs lists a node's VMs as they are now.
 func (c *Client) VMs(ctx context.Context, node string) ([]Guest, error) {
+	rows, err := c.listVMs(ctx, node, nil)
+	guests := make([]Guest, len(rows))
+	for i, row := range rows {
+		guests[i] = row.guest(node)
+	}
+	return guests, err
+}
+
+// QMPStatuses returns each VM's [VMStatus.QMPStatus], by id. The node asks every running VM, so this is slower than VMs.
+func (c *Client) QMPStatuses(ctx context.Context, node string) (map[int]string, error) {
+	rows, err := c.listVMs(ctx, node, url.Values{"full": {"1"}})
+	statuses := map[int]string{}
+	for _, row := range rows {
+		statuses[int(row.VMID)] = row.QMPStatus
+	}
+	return statuses, err
+}
+
+func (c *Client) listVMs(ctx context.Context, node string, params url.Values) (list[resourceRow], error) {
 	for attempt := 1; ; attempt++ {
-		rows, err := getShared[list[resourceRow]](ctx, c, apiPath("nodes", node, "qemu"), nil)
+		rows, err := getShared[list[resourceRow]](ctx, c, apiPath("nodes", node, "qemu"), params)
 		// The whole list fails when a VM vanishes during the scan.
-		if KindOf(err) == NoVM && attempt < readAttempts {
-			continue
+		if KindOf(err) != NoVM || attempt == readAttempts {
+			return rows, err
 		}
-		guests := make([]Guest, len(rows))
-		for i, row := range rows {
-			guests[i] = row.guest(node)
-		}
-		return guests, err
 	}
 }
 

@@ -64,6 +64,11 @@ func (c *Client) Start(ctx context.Context, vm VMRef) (UPID, error) {
 	return c.startTask(ctx, http.MethodPost, vm.path("status", "start"), nil)
 }
 
+// Resume lets a guest go on that is paused, suspended to memory or stalled.
+func (c *Client) Resume(ctx context.Context, vm VMRef) (UPID, error) {
+	return c.startTask(ctx, http.MethodPost, vm.path("status", "resume"), nil)
+}
+
 // Stop powers a VM off, overruling a pending shutdown if asked to (since 8.2).
 // For one that HA manages, the task only files the request.
 func (c *Client) Stop(ctx context.Context, vm VMRef, overruleShutdown bool) (UPID, error) {

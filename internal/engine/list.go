@@ -31,7 +31,7 @@ func (c *command) list(ctx context.Context) (report.Report, error) {
 	if err := c.cluster.Read(ctx, c.client, wanted); err != nil {
 		return report.Report{}, err
 	}
-	if err := c.cluster.ReadDamage(ctx, c.client); err != nil {
+	if err := c.cluster.ReadHealth(ctx, c.client); err != nil {
 		return report.Report{}, err
 	}
 
@@ -79,7 +79,7 @@ func (c *command) askAddresses(ctx context.Context, vms []*observe.VM, rows []re
 	ctx, cancel := context.WithTimeout(ctx, forAll)
 	defer cancel()
 	err := parallel.Each(ctx, atOnce, vms, func(all context.Context, i int, vm *observe.VM) error {
-		if !vm.Running || !vm.HasAgent() || len(rows[i].Addresses) > 0 {
+		if !vm.Up() || !vm.HasAgent() || len(rows[i].Addresses) > 0 {
 			return nil
 		}
 		ctx, cancel := context.WithTimeout(all, forOne)
@@ -105,8 +105,10 @@ func listed(vm *observe.VM) report.VM {
 		User: cmp.Or(vm.Mark.User, manifest.ImageUser(vm.Mark.Template)), HostKeyAlias: vm.HostKeyAlias(),
 	}
 	row.Addresses = vm.Mark.Addresses
-	if vm.Running {
+	if vm.Up() {
 		row.Status = "running"
+	} else if vm.Running {
+		row.Status = "paused"
 	}
 	if vm.Mark.Seed != "" {
 		row.Seed = &report.Seed{VolID: vm.Mark.Seed}
@@ -118,7 +120,7 @@ func state(vm *observe.VM) report.State {
 	switch {
 	case vm.Mark.State != identity.Ready:
 		return report.Incomplete
-	case vm.HalfDestroyed || vm.Mark.Wait == identity.WaitFailed:
+	case vm.HalfDestroyed || vm.Halt.Fault() || vm.Mark.Wait == identity.WaitFailed:
 		return report.Broken
 	case vm.Mark.Wait != identity.WaitPassed:
 		return report.Unconfirmed

@@ -15,6 +15,9 @@ func (c *command) power(ctx context.Context, to report.Action) (report.Report, e
 	if err == nil {
 		err = c.cluster.ReadMembers(ctx, c.client, search)
 	}
+	if err == nil {
+		err = c.cluster.ReadHalts(ctx, c.client)
+	}
 	if err != nil {
 		return report.Report{}, err
 	}

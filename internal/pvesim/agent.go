@@ -1,9 +1,11 @@
 package pvesim
 
 import (
+	"cmp"
 	"net/netip"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -61,14 +63,32 @@ func newGuestInterface(name, mac string, cidrs ...string) guestInterface {
 
 func (r *call) agentInterfaces(v *vm) (any, error) {
 	nics := []guestInterface{newGuestInterface("lo", "00:00:00:00:00:00", "127.0.0.1/8", "::1/128")}
-	if value := v.config["net0"]; value != "" {
-		addresses := slices.Concat(v.boot.addresses(v.id), []string{"fe80::1/64"})
-		nics = append(nics, newGuestInterface("eth0", parseNIC(value)["macaddr"], addresses...))
+	for i, value := range v.nics() {
+		mac := parseNIC(value)["macaddr"]
+		addresses := slices.Concat(v.boot.addresses(v.id, i, mac), []string{"fe80::1/64"})
+		nics = append(nics, newGuestInterface("eth"+strconv.Itoa(i), mac, addresses...))
 	}
 	return agentResult{nics}, nil
 }
 
-// agentExec knows cloud-init status, and the guest's Programs.
+func (b *boot) hostname() string { return cmp.Or(b.seed().hostname, "localhost") }
+
+func (r *call) agentHostname(v *vm) (any, error) {
+	return agentResult{map[string]string{"host-name": v.boot.hostname()}}, nil
+}
+
+// Hostname returns the name that a running VM's guest has given itself, or "".
+func (c *Cluster) Hostname(id int) (name string) {
+	_ = c.controlVM(id, func(_ *proc, v *vm) error {
+		if v.boot != nil {
+			name = v.boot.hostname()
+		}
+		return nil
+	})
+	return name
+}
+
+// agentExec knows cloud-init status, cat and the guest's Programs.
 func (r *call) agentExec(v *vm) (any, error) {
 	if v.boot.FilteredAgent {
 		return nil, die("Agent error: Command guest-exec has been disabled: the command is not allowed")
@@ -79,11 +99,11 @@ func (r *call) agentExec(v *vm) (any, error) {
 	}
 	_, installed := v.boot.Programs[c.args[0]]
 	asksStatus := path.Base(c.args[0]) == "cloud-init" && slices.Contains(c.args, "status")
-	if !installed && (!asksStatus || v.boot.CloudInit.Missing) {
+	if !installed && c.args[0] != "cat" && (!asksStatus || v.boot.CloudInit.Missing) {
 		return nil, die("Agent error: Guest agent command failed, error was "+
 			"'Failed to execute child process “%s” (No such file or directory)'", c.args[0])
 	}
-	if ends := v.boot.cloudInitEnds(); slices.Contains(c.args, "--wait") && ends.After(c.ends) {
+	if ends := v.boot.statusEnds(); slices.Contains(c.args, "--wait") && ends.After(c.ends) {
 		c.ends = ends
 	}
 	if v.boot.commands == nil {
@@ -114,6 +134,8 @@ func (r *call) agentExecStatus(v *vm) (any, error) {
 			if output, code = "", 0; c.ends.Before(v.boot.began.Add(failsFor)) {
 				code = 1
 			}
+		} else if c.args[0] == "cat" {
+			output, code = v.boot.cat(c.args[1:])
 		}
 		status.Exited, status.ExitCode, status.Output = 1, &code, output
 		delete(v.boot.commands, pid)

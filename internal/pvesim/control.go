@@ -149,6 +149,17 @@ func (c *Cluster) SetRunning(id int, running bool) error {
 	})
 }
 
+// Halt keeps a running VM's guest from running. The status is QEMU's: paused, suspended, io-error and so on.
+func (c *Cluster) Halt(id int, status string) error {
+	return c.controlVM(id, func(_ *proc, v *vm) error {
+		if v.boot == nil {
+			return fmt.Errorf("VM %d is not running", id)
+		}
+		v.boot.halt = status
+		return nil
+	})
+}
+
 // SetHA puts a VM under the HA manager, or takes it out.
 func (c *Cluster) SetHA(id int, managed bool) error {
 	return c.controlVM(id, func(_ *proc, v *vm) error {

@@ -51,7 +51,7 @@ func (d download) run(p *proc) error {
 	if err := p.sleep(half); err != nil {
 		return err
 	}
-	v := d.view.isos[d.name]
+	v := d.view.lookUp(p.node, contentOf(d.name)+"/"+d.name)
 	if err := p.sleep(half); err != nil {
 		return err
 	}

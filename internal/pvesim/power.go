@@ -36,7 +36,33 @@ func (r *call) stopVM() (any, error) {
 	})
 }
 
+func (r *call) resumeVM() (any, error) {
+	v := r.vms[r.vmid()]
+	if v != nil && v.config["lock"] == "suspended" {
+		return r.startVM()
+	} else if v == nil || v.boot == nil {
+		return nil, die("VM %d not running", r.vmid())
+	}
+	return r.forkForVM("qmresume", func(p *proc) error {
+		return p.changeVM(r.params, func(v *vm) error {
+			if v.boot != nil && (v.boot.halt != "io-error" || !p.starved(v)) {
+				v.boot.halt = ""
+			}
+			return nil
+		}, "backup")
+	})
+}
+
+// starved reports whether a disk's storage is offline, so that the guest's next write fails.
+func (w *world) starved(v *vm) bool {
+	return slices.ContainsFunc(w.ownDisks(v), func(disk *volume) bool { return disk.view.storage.Offline })
+}
+
 func (r *call) shutdownVM() (any, error) {
+	if v := r.vms[r.vmid()]; v != nil && !r.params.on("forceStop") &&
+		(v.qmpStatus() == "paused" || v.qmpStatus() == "prelaunch" || v.qmpStatus() == "suspended") {
+		return nil, die("VM is paused - cannot shutdown")
+	}
 	return r.power("qmshutdown", "hastop", func(p *proc) error {
 		return p.stopLocked(r.params, func(v *vm) error { return p.askToShutDown(v, r.params) })
 	})
@@ -139,10 +165,17 @@ func (p *proc) checkDevices(v *vm) error {
 
 func (p *proc) powerOn(v *vm) {
 	v.boot = &boot{Guest: p.guestFor(v), began: time.Now(), pid: p.nextPID()}
+	v.boot.seed = p.seedOf(v, v.boot.Guest)
+	if v.disabledOn != nil {
+		v.boot.seed, v.boot.disabled, v.boot.CloudInit.Takes = v.disabledOn, true, 0
+	}
 	p.recordVM(VMStarted, v)
 }
 
 func (p *proc) powerOff(v *vm) {
+	if b := v.boot; b != nil && b.CloudInit.Disables && !time.Now().Before(b.cloudInitEnds()) {
+		v.disabledOn = b.seed
+	}
 	v.boot = nil
 	p.recordVM(VMStopped, v)
 }
@@ -182,7 +215,7 @@ func (p *proc) askToShutDown(v *vm, given params) error {
 		}
 		p.logf("QEMU Guest Agent is not running - VM %d %s command 'guest-ping' failed - got timeout", v.id, protocol)
 	}
-	if !guest.IgnoresShutdown {
+	if !guest.IgnoresShutdown && guest.halt == "" {
 		return nil
 	}
 	if err := p.sleep(time.Duration(given.number("timeout", 60)) * time.Second); err != nil {

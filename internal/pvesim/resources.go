@@ -40,7 +40,7 @@ func (w *world) reportStatus(at time.Time) {
 	w.reports.last = at
 	for id, v := range w.vms {
 		if !v.node.Down {
-			w.reports.byID[id] = statusReport{v.summary(), v.status(), v.uptime(), at}
+			w.reports.byID[id] = statusReport{v.summary(), v.qmpStatus(), v.uptime(), at}
 		}
 	}
 	maps.DeleteFunc(w.reports.byID, func(_ int, r statusReport) bool { return at.Sub(r.at) > reportLife })
@@ -232,13 +232,14 @@ func (r *call) appendZones(rows []any) []any {
 // liveRow is a VM as its own node sees it now.
 type liveRow struct {
 	vmLoad
-	VMID     int    `json:"vmid"`
-	Status   string `json:"status"`
-	CPUs     int    `json:"cpus"`
-	Template int    `json:"template,omitempty"`
-	Lock     string `json:"lock,omitempty"`
-	Tags     string `json:"tags,omitempty"`
-	PID      int    `json:"pid,omitempty"`
+	VMID      int    `json:"vmid"`
+	Status    string `json:"status"`
+	QMPStatus string `json:"qmpstatus,omitempty"`
+	CPUs      int    `json:"cpus"`
+	Template  int    `json:"template,omitempty"`
+	Lock      string `json:"lock,omitempty"`
+	Tags      string `json:"tags,omitempty"`
+	PID       int    `json:"pid,omitempty"`
 	*pressure
 }
 
@@ -270,7 +271,11 @@ func (r *call) listVMs() (any, error) {
 	rows := []liveRow{}
 	for _, v := range r.sortedVMs() {
 		if v.node == r.node && !v.container && r.may(vmACLPath(v.id), "VM.Audit") {
-			rows = append(rows, r.liveRow(v))
+			row := r.liveRow(v)
+			if r.params.on("full") {
+				row.QMPStatus = v.qmpStatus()
+			}
+			rows = append(rows, row)
 		}
 	}
 	return rows, nil
@@ -290,5 +295,5 @@ func (r *call) vmStatus() (any, error) {
 		QMPStatus string `json:"qmpstatus"`
 		Agent     int    `json:"agent,omitempty"`
 		HA        ha     `json:"ha"`
-	}{r.liveRow(v), v.status(), flag(v.config.hasAgent()), ha{flag(v.ha), v.haState()}}, nil
+	}{r.liveRow(v), v.qmpStatus(), flag(v.config.hasAgent()), ha{flag(v.ha), v.haState()}}, nil
 }

@@ -261,6 +261,7 @@ func (t *routeTable) addLifeCycle(v Version) {
 	power("start", (*call).startVM, rules{})
 	power("stop", (*call).stopVM, stop)
 	power("shutdown", (*call).shutdownVM, rules{"keepActive": boolean, "forceStop": boolean})
+	t.add(post, vmPath+"/status/resume", route{handle: (*call).resumeVM, allow: onVM("VM.PowerMgmt"), forks: true})
 	t.add(post, vmPath+"/status/reboot", route{handle: (*call).rebootVM, allow: onVM("VM.PowerMgmt"), forks: true,
 		params: rules{"timeout": atLeast(0)}})
 }
@@ -295,6 +296,7 @@ func (t *routeTable) addAgent(v Version) {
 	t.add(get, agent+"network-get-interfaces", route{
 		handle: viaAgent((*call).agentInterfaces), allow: may("VM.GuestAgent.Audit"),
 	})
+	t.add(get, agent+"get-host-name", route{handle: viaAgent((*call).agentHostname), allow: may("VM.GuestAgent.Audit")})
 	t.add(get, agent+"exec-status", route{handle: viaAgent((*call).agentExecStatus), allow: may(),
 		params: rules{"pid": atLeast(0)}, required: []string{"pid"}})
 	t.add(get, agent+"file-read", route{handle: viaAgent((*call).agentFileRead), allow: may("VM.GuestAgent.FileRead"),

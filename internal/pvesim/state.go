@@ -30,6 +30,8 @@ type VMState struct {
 	ID                               int
 	Name, Node, Pool                 string
 	Running, Template, Container, HA bool
+	// Halt is QEMU's status while a running VM's guest does not run.
+	Halt string
 	// Config has the current options as text, lock and description among them.
 	Config         map[string]string
 	Pending        map[string]string
@@ -121,6 +123,9 @@ func (w *world) vmState(v *vm) VMState {
 		Config: maps.Clone(v.config), Pending: maps.Clone(v.pending),
 		PendingDeletes: slices.Sorted(maps.Keys(v.deleting)),
 		Snapshots:      map[string]map[string]string{}, Media: w.media(v),
+	}
+	if v.boot != nil {
+		s.Halt = v.boot.halt
 	}
 	for _, snap := range v.snapshots {
 		s.Snapshots[snap.name] = maps.Clone(snap.config)

@@ -30,6 +30,8 @@ type vm struct {
 
 	boot  *boot // nil while stopped
 	facts *facts
+	// disabledOn is the seed on which cloud-init disabled itself for all later boots.
+	disabledOn func() seed
 }
 
 // facts are what lists show of a config. They are worked out once per change, and never changed.
@@ -117,6 +119,13 @@ func (v *vm) status() string {
 		return "running"
 	}
 	return "stopped"
+}
+
+func (v *vm) qmpStatus() string {
+	if v.boot != nil && v.boot.halt != "" {
+		return v.boot.halt
+	}
+	return v.status()
 }
 
 // digest stands for the hash of the config file, so it covers pending changes and snapshots too.

@@ -33,7 +33,7 @@ type VM struct {
 	Loses []string `json:"loses,omitempty"`
 
 	State    State     `json:"state,omitempty"`
-	Status   string    `json:"status,omitempty"` // running or stopped
+	Status   string    `json:"status,omitempty"` // running, paused or stopped
 	Template string    `json:"template,omitempty"`
 	Expires  time.Time `json:"expires,omitzero"`
 

@@ -143,7 +143,7 @@ func (b *builder) inspect(ctx context.Context, vm *observe.VM) error {
 		return nil
 	}
 	status, err := b.client.Status(ctx, vm.VMRef)
-	vm.Running, vm.PID = status.Running, status.PID
+	vm.TakeStatus(status)
 	return err
 }
 
@@ -202,7 +202,7 @@ func (b *builder) acceptRespelling(written pve.Change) {
 // complete starts a VM that lacks nothing else, and then declares it ready.
 func (b *builder) complete(ctx context.Context, vm *observe.VM) error {
 	isNew := vm.Mark.State == identity.New
-	if b.target.Start && !vm.Running && (isNew || b.old != nil) {
+	if b.target.Start && ((isNew && !vm.Running) || (b.old != nil && !vm.Up())) {
 		err := b.start(ctx, vm)
 		if b.known.started = err == nil; err != nil {
 			// From here on, only its node can say whether it runs.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"seedd/internal/engine/observe"
+	"seedd/internal/engine/plan"
 	"seedd/internal/engine/shape"
 	"seedd/internal/manifest"
 	"seedd/internal/queueing/gate"
@@ -14,24 +15,30 @@ import (
 	"seedd/pve"
 )
 
-// cloud-init's exit status when it finished, but with warnings.
-const finishedWithWarnings = 2
+const pausedMeanwhile = "the VM is paused"
 
 // watcher is a worker that waits for its guest.
 type watcher struct {
 	*worker
-	spec    *manifest.VM // says what to wait for
-	macs    []string
-	reached string // the last thing that is known to have happened
-	pid     int    // of the program that runs in the guest, or zero
-	staged  bool   // it has passed the stage, and only wait_command is left
-	stops   int
-	asked   bool // the node has said something of the guest
+	spec     *manifest.VM   // says what to wait for
+	stage    manifest.Wait  // the spec's, unless the guest forbids that
+	nics     []manifest.NIC // as far as the running guest has been told of them
+	disabled *cloudInit     // what it said of itself, if a file disables it
+	macs     []string
+	reached  string // the last thing that is known to have happened
+	pid      int    // of the program that runs in the guest, or zero
+	staged   bool   // it has passed the stage, and only wait_command is left
+	stops    int
+	asked    bool // the node has said something of the guest
 }
 
 func (w *worker) watch(vm *observe.VM, spec *manifest.VM) *watcher {
 	const reached = "the VM started, but its guest agent never answered"
-	return &watcher{worker: w, spec: spec, macs: shape.MACs(vm.Config.Current), reached: reached}
+	g := &watcher{worker: w, spec: spec, stage: spec.Wait, macs: shape.MACs(vm.Config.Current), reached: reached}
+	if _, restarted := w.step.Work.(*plan.Power); restarted || !vm.RebootNeeded() {
+		g.nics = spec.NICs
+	}
+	return g
 }
 
 func (g *watcher) await(ctx context.Context) error {
@@ -61,7 +68,9 @@ func (g *watcher) poll(ctx context.Context) (done bool, err error) {
 			err = g.lost()
 		}
 		return false, err
-	case kind == pve.AgentDown || kind.Passes():
+	case kind == pve.AgentDown:
+		return false, g.askHalt(ctx)
+	case kind.Passes():
 		return false, nil
 	}
 	return done, err
@@ -111,16 +120,21 @@ func (g *watcher) runInGuest(ctx context.Context, command ...string) (process pv
 }
 
 func (g *watcher) askStage(ctx context.Context) (bool, error) {
-	wait := g.spec.Wait
-	if wait == manifest.WaitCloudInit {
-		if done, err := g.askCloudInit(ctx); !done || err != nil {
+	if g.stage == manifest.WaitCloudInit {
+		done, err := g.askCloudInit(ctx)
+		switch {
+		case pve.ExecForbidden(err):
+			g.stage = manifest.WaitAddress
+			g.warn("its guest does not let the agent run programs, as in the RHEL family, so seedd waited for an " +
+				"address instead: cloud-init may still be running, or may have failed")
+		case !done || err != nil:
 			return false, err
 		}
 	}
 	addresses, err := g.client.GuestAddresses(ctx, g.ref)
 	if err != nil {
 		// An agent that refuses to list addresses has still answered.
-		if pve.KindOf(err) == pve.AgentRefused && wait != manifest.WaitAddress {
+		if pve.KindOf(err) == pve.AgentRefused && g.stage != manifest.WaitAddress {
 			return true, nil
 		}
 		return false, err
@@ -128,11 +142,29 @@ func (g *watcher) askStage(ctx context.Context) (bool, error) {
 	usable := observe.Usable(addresses, g.macs)
 	if len(usable) > 0 {
 		g.row.Addresses = usable
-	} else if wait == manifest.WaitAddress {
-		g.advanceTo("an address", "the agent answers, but the guest got no address")
-		return false, nil
+	}
+	if g.stage == manifest.WaitAddress {
+		if lacking := lackingAddress(g.nics, usable); lacking != "" {
+			g.advanceTo("an "+lacking, "the agent answers, but the guest got no "+lacking)
+			return false, nil
+		}
+		g.warn(strayAddresses(g.nics, usable))
 	}
 	return true, nil
+}
+
+// askHalt tells a guest that is halted from one that is slow. Somebody may yet resume a paused one.
+func (g *watcher) askHalt(ctx context.Context) error {
+	status, err := g.client.Status(ctx, g.ref)
+	switch halt := observe.HaltOf(status.QMPStatus); {
+	case halt.Fault():
+		return plan.Halted(halt)
+	case halt == observe.Paused:
+		g.advanceTo("somebody to resume it", pausedMeanwhile)
+	case err == nil && g.reached == pausedMeanwhile:
+		g.advanceTo("the guest agent", "the VM was resumed, but its guest agent has not answered since")
+	}
+	return nil
 }
 
 func (g *watcher) advanceTo(next, reached string) {
@@ -140,48 +172,6 @@ func (g *watcher) advanceTo(next, reached string) {
 		g.reached = reached
 		g.waiting(next)
 	}
-}
-
-func (g *watcher) askCloudInit(ctx context.Context) (done bool, err error) {
-	process, err := g.runInGuest(ctx, "cloud-init", "status", "--wait", "--long")
-	if err != nil {
-		return false, err
-	}
-	g.advanceTo("cloud-init", "the agent answers, but cloud-init has not finished")
-	switch {
-	case !process.Exited:
-		return false, nil
-	case process.Signalled:
-		// The guest is rebooting, as user-data may ask.
-		return false, nil
-	case strings.Contains(process.Output, "status: disabled"):
-		return false, report.Errorf(report.CloudInitFailed,
-			"cloud-init did not run: it is disabled, as it is when it finds no seed").
-			Fix("try another seed_slot, and check that the image allows the NoCloud data source")
-	case process.ExitCode == finishedWithWarnings:
-		g.warn("cloud-init finished with warnings: " + complaints(process.Output))
-	case process.ExitCode != 0:
-		return false, report.Errorf(report.CloudInitFailed, "cloud-init failed: %s", complaints(process.Output)).
-			Fix("read /var/log/cloud-init-output.log in the guest")
-	}
-	return true, nil
-}
-
-// complaints picks the listed errors out of "cloud-init status --long", or its detail in releases that list none.
-// It takes only the first line of each, since the rest can quote the user-data.
-func complaints(status string) string {
-	const longest = 400
-	var items []string
-	for line := range strings.Lines(status) {
-		if item, ok := strings.CutPrefix(strings.TrimSpace(line), "- "); ok {
-			items = append(items, item)
-		}
-	}
-	if _, detail, _ := strings.Cut(status, "detail:"); len(items) == 0 {
-		first, _, _ := strings.Cut(strings.TrimSpace(detail), "\n")
-		items = append(items, first)
-	}
-	return fmt.Sprintf("%.*s", longest, strings.Join(items, "; "))
 }
 
 // flagSharedAddresses catches clones that kept their template's machine id, and so got one DHCP lease.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"seedd/internal/engine/observe"
+	"seedd/internal/engine/plan"
 	"seedd/internal/queueing/gate"
 	"seedd/internal/queueing/retry"
 	"seedd/internal/report"
@@ -41,10 +42,27 @@ func (w *worker) power(ctx context.Context, running bool, send sender) error {
 }
 
 func (w *worker) start(ctx context.Context, vm *observe.VM) error {
-	w.enter(event.Start)
+	if w.enter(event.Start); vm.Running {
+		return w.resume(ctx, vm)
+	}
 	return w.power(ctx, true, w.whileStill(vm, func(ctx context.Context) (pve.UPID, error) {
 		return w.client.Start(ctx, w.ref)
 	}))
+}
+
+// resume fails if the guest halts again at once, as it does while its storage is still full.
+func (w *worker) resume(ctx context.Context, vm *observe.VM) error {
+	err := w.power(ctx, true, w.whileStill(vm, func(ctx context.Context) (pve.UPID, error) {
+		return w.client.Resume(ctx, w.ref)
+	}))
+	if err != nil {
+		return err
+	}
+	status, err := w.client.Status(ctx, w.ref)
+	if halt := observe.HaltOf(status.QMPStatus); halt != "" {
+		return plan.Halted(halt)
+	}
+	return err
 }
 
 // switchOff is a worker that stops its VM.
@@ -57,6 +75,10 @@ type switchOff struct {
 // next is told that the VM runs. It asks the guest, or once that has had no effect, powers the VM off.
 func (s *switchOff) next(ctx context.Context, status pve.VMStatus) error {
 	s.enter(event.Stop)
+	if halt := observe.HaltOf(status.QMPStatus); s.askGuest && halt != "" {
+		s.askGuest, s.row.Forced = false, true
+		s.warn("it was " + string(halt) + ", so it was powered off without asking its guest")
+	}
 	if !s.askGuest {
 		return s.power(ctx, false, s.while(func(ctx context.Context) (pve.UPID, error) {
 			// A pending shutdown would hold the VM's lock, but HA refuses to overrule one.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"seedd/internal/engine/observe"
+	"seedd/internal/engine/plan"
 	"seedd/internal/queueing/parallel"
 	"seedd/internal/report"
 )
@@ -98,7 +99,7 @@ func (r *roll) judge(w *worker, listed *observe.Cluster) health {
 	case !w.step.Spec.Start, vmid == 0 && w.planned.Error == nil:
 		// It is not meant to run, or is still to be made.
 		return well
-	case !guest.Live || !guest.Running:
+	case !guest.Live || !guest.Running, w.stillHalted():
 		return stopped
 	case ended && w.step.Waits():
 		if w.failed() {
@@ -118,4 +119,15 @@ func heldBack(because *worker) error {
 	}
 	return report.Errorf(report.DependencyFailed, "%s is down, so this VM was left as it is", because.step.Name).
 		Fix("bring it up (seedd start, or up --start) or remove it, and run this again")
+}
+
+// stillHalted reports whether the step's VM was seen halted, and the step has not got it going since.
+func (w *worker) stillHalted() bool {
+	vm := w.step.Existing()
+	if vm == nil || vm.Halt == "" {
+		return false
+	}
+	_, switched := w.step.Work.(*plan.Power)
+	starts := switched || (w.step.Target() != nil && w.step.Target().Start)
+	return !starts || !w.ended() || w.failed()
 }

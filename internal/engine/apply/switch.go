@@ -17,7 +17,7 @@ import (
 func (w *worker) switchPower(ctx context.Context, work *plan.Power) error {
 	// Where no wait is asked for, the guest's agent still shows when a restart is over.
 	byAgent := work.To == report.Restart && !w.step.Waits() && work.VM.Config.Current.On("agent")
-	answered, unknown := byAgent && work.VM.Running && w.agentAnswers(ctx), byAgent && !work.VM.Running
+	answered, unknown := byAgent && work.VM.Up() && w.agentAnswers(ctx), byAgent && !work.VM.Up()
 	if work.To != report.Start {
 		if err := w.bringTo(ctx, work.VM, false); err != nil {
 			return err
@@ -64,7 +64,8 @@ func (w *worker) bringTo(ctx context.Context, planned *observe.VM, running bool)
 				return err
 			}
 			status, err := w.client.Status(ctx, w.ref)
-			switch done = status.Running == running; {
+			vm.TakeStatus(status)
+			switch done = (running && vm.Up()) || (!running && !vm.Running); {
 			case done || err != nil:
 				return err
 			case running:

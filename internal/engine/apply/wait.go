@@ -27,7 +27,7 @@ func (w *worker) awaitGuest(ctx context.Context) error {
 		err = report.Errorf(report.Timeout, "wait: %s timed out: %s", w.step.Spec.Wait, g.reached).
 			Fix("look at the VM's console and /var/log/cloud-init-output.log; if it is only slow, raise --timeout")
 	}
-	guestsFaults := []report.Code{report.Timeout, report.WaitFailed, report.CloudInitFailed}
+	guestsFaults := []report.Code{report.Timeout, report.WaitFailed, report.CloudInitFailed, report.NotReady}
 	if err == nil {
 		w.recordWait(ctx, vm, identity.WaitPassed)
 		if w.planned.Reason == plan.Trouble(vm) {
@@ -43,7 +43,7 @@ func (w *worker) awaitGuest(ctx context.Context) error {
 func (w *worker) checkGuest(ctx context.Context) error {
 	const soon = 30 * time.Second
 	vm := w.step.Existing()
-	if vm == nil || !vm.Running || !w.step.Spec.Waits() || w.ended() {
+	if vm == nil || !vm.Up() || !w.step.Spec.Waits() || w.ended() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, soon)

@@ -8,6 +8,14 @@ import (
 	"seedd/pve"
 )
 
+// ReadHealth finds what a VM's config and its node's list do not show.
+func (c *Cluster) ReadHealth(ctx context.Context, client *pve.Client) error {
+	if err := c.ReadHalts(ctx, client); err != nil {
+		return err
+	}
+	return c.ReadDamage(ctx, client)
+}
+
 // ReadDamage finds the VMs that a destroy gave up on. It frees the disks first and removes the config last, so such a
 // VM's config looks whole. This takes a request for each node that has a stopped VM.
 func (c *Cluster) ReadDamage(ctx context.Context, client *pve.Client) error {

@@ -46,7 +46,7 @@ func (c *Cluster) ReadStack(ctx context.Context, client *pve.Client, stack *mani
 		},
 		func(ctx context.Context) error { return c.readSeeds(ctx, client, members, mayHaveMoved) },
 		func(ctx context.Context) error { return readDiskSizes(ctx, client, stack.VMs, members) },
-		func(ctx context.Context) error { return c.ReadDamage(ctx, client) },
+		func(ctx context.Context) error { return c.ReadHealth(ctx, client) },
 	)
 }
 

@@ -13,7 +13,8 @@ import (
 // VM is a guest whose config was read.
 type VM struct {
 	pve.VMRef
-	Running bool
+	Running bool // it has a process
+	Halt    Halt // filled by ReadHalts
 	PID     int
 	Config  pve.VMConfig
 

@@ -43,13 +43,15 @@ func (p *planner) update(step *Step, vm *observe.VM, reseed bool) (Work, error) 
 	spec := step.Spec
 	u := &Update{VM: vm, Target: Target{
 		Goal:  shape.Goal{Stack: p.Stack, Spec: spec, Files: vm.Mark.Files, Seed: vm.Mark.Seed},
-		Start: p.Start && spec.Start && !vm.Running,
+		Start: p.Start && spec.Start && !vm.Up(),
 	}}
 	unproven := spec.Waits() && vm.Mark.Wait != identity.WaitPassed
 	switch {
 	case vm.HalfDestroyed:
 		return nil, halfDestroyed(vm)
-	case unproven && !vm.Running && !u.Start:
+	case vm.Halt == observe.Crashed, vm.Halt.Fault() && !u.Start:
+		return nil, Halted(vm.Halt)
+	case unproven && !vm.Up() && !u.Start:
 		return nil, neverCameUp(vm)
 	case reseed || seedMoves(spec, vm) || !vm.SeedPresent || u.Start || !attached(vm):
 		if err := p.place(&u.Target, vm.Node, vm); err != nil {
@@ -80,8 +82,8 @@ func (p *planner) update(step *Step, vm *observe.VM, reseed bool) (Work, error) 
 	}
 	if u.Start {
 		u.Diff.Changes = append(u.Diff.Changes, "started")
-	} else if !vm.Running && spec.Start {
-		step.Warnings = append(step.Warnings, "it is stopped: --start would start it")
+	} else if !vm.Up() && spec.Start {
+		step.Warnings = append(step.Warnings, "it is "+idle(vm)+": --start would start it")
 	}
 	if u.Place == nil && u.Diff.Empty() {
 		step.Warnings = append(step.Warnings, u.Diff.Warnings...)

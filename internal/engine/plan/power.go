@@ -84,7 +84,9 @@ func (s *Step) power(to report.Action, vm *observe.VM) {
 	case vm.Mark.State != identity.Ready:
 		// Its guest might boot without its seed.
 		s.Work = &Refuse{VM: vm, Err: report.Errorf(report.NotReady, "it is not finished").Fix("run seedd up")}
-	case to == report.Start && vm.Running:
+	case to == report.Start && vm.Halt == observe.Crashed:
+		s.Work = &Refuse{VM: vm, Err: Halted(vm.Halt)}
+	case to == report.Start && vm.Up():
 		s.Work, s.Reason = &Keep{vm}, "it runs already"
 	case !vm.Running && !attached(vm):
 		s.Work = &Refuse{VM: vm, Err: report.Errorf(report.NotReady, "its seed is not attached").

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -57,6 +58,8 @@ func Trouble(vm *observe.VM) string {
 	switch {
 	case vm.HalfDestroyed:
 		return "a destroy failed on it halfway, so its disks may be gone"
+	case vm.Halt.Fault():
+		return "it is " + string(vm.Halt)
 	case vm.Mark.Wait == identity.WaitFailed:
 		return "its guest failed the last wait"
 	case vm.Mark.Wait != identity.WaitPassed:
@@ -70,8 +73,24 @@ func halfDestroyed(vm *observe.VM) *report.Error {
 		Fix("finish that with seedd down, and run this again; if the disks are there, start VM %d by hand", vm.VMID)
 }
 
+// Halted is the failure of a VM that Proxmox calls running, and whose guest does not run.
+func Halted(halt observe.Halt) *report.Error {
+	err := report.Errorf(report.NotReady, "it is %s", halt)
+	switch halt {
+	case observe.Stalled:
+		return err.Fix("its storage may be full or gone: mend that, and resume it with seedd start or up --start")
+	case observe.Crashed:
+		return err.Fix("look at its console, and run seedd restart")
+	default:
+		return err.Fix("resume it with seedd start or up --start")
+	}
+}
+
+// idle names the state of a VM that is not up.
+func idle(vm *observe.VM) string { return cmp.Or(string(vm.Halt), "stopped") }
+
 func neverCameUp(vm *observe.VM) *report.Error {
-	return report.Errorf(report.WaitFailed, "it is stopped, and %s", Trouble(vm)).
+	return report.Errorf(report.WaitFailed, "it is %s, and %s", idle(vm), Trouble(vm)).
 		Fix("give --start; wait: none suits a guest that powers itself off")
 }
 

@@ -188,11 +188,11 @@ func (s *Step) Waits() bool {
 	case *Create, *Finish, *Replace:
 		return true
 	case *Update:
-		return work.Start || work.VM.Running
+		return work.Start || work.VM.Up()
 	case *Power:
 		return work.To != report.Stop
 	case *Keep:
-		return work.VM.Running
+		return work.VM.Up()
 	}
 	return false
 }
