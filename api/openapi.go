@@ -58,7 +58,7 @@ func operation(r runner.Route) huma.Operation {
 	op := huma.Operation{OperationID: r.Name, Method: r.Method, Path: r.Path, Summary: r.Summary}
 	op.RequestBody = &huma.RequestBody{
 		Description: "A manifest in YAML or JSON, with inline files only. The Content-Type is ignored.",
-		Required:    r.Command == engine.Up || r.Command == engine.Push,
+		Required:    r.Command == engine.Up || r.Command == engine.Adopt || r.Command == engine.Push,
 		Content:     map[string]*huma.MediaType{"application/yaml": {}, "application/json": {}},
 	}
 	for _, p := range r.Parameters() {

@@ -75,6 +75,9 @@ func build(req engine.Request, in *seedsIn) (*huma.StreamResponse, error) {
 	if len(faults) > 0 {
 		return nil, faults
 	}
+	if err := stack.CheckAddressesKnown(); err != nil {
+		return nil, err
+	}
 	image, err := seed.Build(stack.Name, stack.VMs[0].Name, stack.VMs[0].Files)
 	if err != nil {
 		return nil, err

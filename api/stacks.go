@@ -88,7 +88,7 @@ type stackIn struct {
 
 func (s *server) stack(ctx context.Context, in *stackIn) (*body[report.Report], error) {
 	listing := s.list(ctx, engine.WholeStack(in.Stack))
-	if listing.Error == nil && len(listing.VMs) == 0 && len(listing.Warnings) == 0 {
+	if listing.Error == nil && len(listing.VMs)+len(listing.Files) == 0 && len(listing.Warnings) == 0 {
 		return nil, wire.NewProblem(http.StatusNotFound,
 			report.Errorf(wire.NoSuchStack, "stack %s has no VMs", in.Stack))
 	}
@@ -116,13 +116,18 @@ func (s *server) stacks(ctx context.Context, in *stacksIn) (*body[wire.StackPage
 	for _, vm := range listing.VMs {
 		rows[vm.Stack] = append(rows[vm.Stack], vm)
 	}
+	disks := map[string][]report.File{}
+	for _, disk := range listing.Files {
+		disks[disk.Stack] = append(disks[disk.Stack], disk)
+		rows[disk.Stack] = append([]report.VM{}, rows[disk.Stack]...)
+	}
 	page := wire.StackPage{Stacks: []report.Report{}, Warnings: listing.Warnings, Next: last}
 	names := slices.Sorted(maps.Keys(rows))
 	if len(names) > in.Limit {
 		names, page.Next = names[:in.Limit], names[in.Limit-1]
 	}
 	for _, name := range names {
-		page.Stacks = append(page.Stacks, report.Report{Stack: name, VMs: rows[name]})
+		page.Stacks = append(page.Stacks, report.Report{Stack: name, VMs: rows[name], Files: disks[name]})
 	}
 	return &body[wire.StackPage]{page}, nil
 }

@@ -66,6 +66,8 @@ type Resources struct {
 	Pools  []string
 	// NoQuorum says that no endpoint led to a node with quorum, as [Client.HasQuorum] judges it.
 	NoQuorum bool
+	// Endpoint is the host that answered, or "" if the client changed endpoints meanwhile.
+	Endpoint string
 }
 
 type resourceRow struct {

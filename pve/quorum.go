@@ -49,6 +49,9 @@ func (c *Client) seekQuorum(ctx context.Context, params url.Values) (cluster Res
 		if cluster, err = c.resources(ctx, params); err != nil {
 			return Resources{}, err
 		}
+		if c.endpoints.current() == asked {
+			cluster.Endpoint = asked.url.Host
+		}
 		quorate, err := c.judgeQuorum(ctx, cluster)
 		if err != nil {
 			return Resources{}, err

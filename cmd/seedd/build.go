@@ -51,7 +51,7 @@ their paths. Seeds hold secrets, so only their owner may read the files.`,
 			debug.SetMemoryLimit(200 << 20)
 			stack, err := in.loadSome(cmd, args, only)
 			if err == nil {
-				err = checkOutput(output, len(stack.VMs), asJSON)
+				err = cmp.Or(stack.CheckAddressesKnown(), checkOutput(output, len(stack.VMs), asJSON))
 			}
 			if err != nil {
 				return refusal(cmd, err, asJSON)

@@ -29,6 +29,7 @@ Only VMs that carry the stack's mark are touched. The manifest's vars and files 
 			return s.run(cmd, req, err)
 		},
 	}
+	cmd.Flags().BoolVar(&req.DeleteData, "delete-data", false, "also free the disks that have keep")
 	registerOnly(cmd, &req.Only)
 	s.registerConsent(cmd)
 	s.register(cmd)

@@ -26,6 +26,18 @@ type input struct {
 
 // register adds the flags, and the manifests as optional arguments.
 func (in *input) register(cmd *cobra.Command) {
+	in.registerVars(cmd)
+	in.registerVM(cmd, func(string) bool { return true })
+}
+
+// registerManifest is register for a command that needs a manifest.
+func (in *input) registerManifest(cmd *cobra.Command) {
+	in.registerVars(cmd)
+	in.registerVM(cmd, func(string) bool { return false })
+	cmd.Args = cobra.MatchAll(cobra.MinimumNArgs(1), cmd.Args)
+}
+
+func (in *input) registerVars(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&in.stack, "stack", "", "the `STACK`, if the manifest names none")
@@ -33,7 +45,6 @@ func (in *input) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&in.varFiles, "var-file", nil, "read vars from a YAML or JSON `FILE` (repeatable)")
 	flags.BoolVar(&in.strict, "strict", false, "treat warnings about the input as errors")
 	flags.BoolVar(&in.noLint, "no-lint", false, "do not check the content of seed files")
-	in.registerVM(cmd, func(string) bool { return true })
 }
 
 // registerNames is register for a command that only needs to know which VMs are meant.

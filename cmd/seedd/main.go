@@ -46,7 +46,8 @@ Exit status: 0 done; 1 failed or drifted, wholly or in part; 2 the input is wron
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	addGroup(root, "Manage VMs:", newUp(), newPlan(), newDown(), newStart(), newStop(), newRestart(), newLs(), newGC(),
+	addGroup(root, "Manage VMs:", newUp(), newPlan(), newDown(), newStart(), newStop(), newRestart(), newLs(),
+		newAdopt(), newGC(),
 		newImage())
 	addGroup(root, "Reach VMs:", newSSH(), newLogs(), newInventory())
 	addGroup(root, "Work with seeds alone:", newCheck(), newRender(), newBuild(), newPush())

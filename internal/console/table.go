@@ -28,6 +28,7 @@ func Table(out io.Writer, r report.Report, style Style) {
 		fmt.Fprintln(out)
 	}
 	grid(out, style, files, []column[report.File]{
+		{title: "DISK", cell: keptDisk},
 		{title: "FILE", cell: func(f report.File) string { return f.VolID }},
 		{title: "NODE", cell: func(f report.File) string { return strings.Join(f.Nodes, ",") }},
 		{title: outcome, cell: fileOutcome, verdict: true},
@@ -61,6 +62,13 @@ func vmColumns(outcome string) []column[report.VM] {
 }
 
 func vmOutcome(vm report.VM) string { return string(vm.Result) + string(vm.Action) }
+
+func keptDisk(f report.File) string {
+	if f.Disk == "" {
+		return ""
+	}
+	return f.Disk + " of " + f.Name + "." + f.Stack
+}
 
 func fileOutcome(f report.File) string {
 	if f.Result == report.Skipped {
@@ -129,12 +137,12 @@ func filesWorthARow(r report.Report) []report.File {
 		gone[vm.Name] = vm.Result == report.Removed
 	}
 	return slices.DeleteFunc(slices.Clone(r.Files), func(f report.File) bool {
-		return f.Result == report.Removed && gone[f.Name]
+		return f.Result == report.Removed && gone[f.Name] && f.Disk == ""
 	})
 }
 
 func summary(r report.Report) string {
-	var vms, files tally
+	var vms, files, disks tally
 	reboots, idle := 0, isPlan(r) && !r.HasChanges() && r.OK()
 	for _, vm := range r.VMs {
 		if vmOutcome(vm) == "" { // a listing
@@ -147,14 +155,24 @@ func summary(r report.Report) string {
 		vms.add(infinitive(vm.Action) + vmOutcome(vm))
 	}
 	for _, file := range r.Files {
-		files.add(infinitive(file.Action) + fileOutcome(file))
+		switch outcome := infinitive(file.Action) + fileOutcome(file); {
+		case outcome == "":
+			return ""
+		case file.Disk != "":
+			disks.add(outcome)
+		default:
+			files.add(outcome)
+		}
 	}
 	var sentences []string
 	if len(r.VMs) > 0 {
 		sentences = append(sentences, fmt.Sprintf("%s: %s.", cmp.Or(r.Stack, "VMs"), &vms))
 	}
-	if len(r.Files) > 0 {
-		sentences = append(sentences, fmt.Sprintf("Seeds: %s.", &files))
+	if counts := files.String(); counts != "" {
+		sentences = append(sentences, "Seeds: "+counts+".")
+	}
+	if counts := disks.String(); counts != "" {
+		sentences = append(sentences, "Disks with keep: "+counts+".")
 	}
 	if reboots > 0 {
 		sentences = append(sentences, fmt.Sprintf("Reboot %s for the changes to take effect.", Counted(reboots, "VM")))

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"seedd/internal/engine/explain"
@@ -18,23 +19,30 @@ import (
 func (c *command) carryOut(
 	ctx context.Context, p *plan.Plan, leftover func(observe.Stored) bool,
 ) (report.Report, error) {
-	if err := c.check(ctx, p); err != nil {
+	if err := cmp.Or(c.check(ctx, p), c.checkData(ctx, p)); err != nil {
 		return report.Report{}, err
 	}
 	if c.DryRun {
-		return c.show(ctx, p), nil
+		planned := c.show(ctx, p)
+		planned.Files = c.dataRows(p)
+		return planned, nil
 	}
 	// The seeds are listed now, so that a run that is held up takes none that came later.
 	seeds := c.listSeeds(ctx, p, leftover)
 	if c.Command != Expire {
-		if err := c.askConsent(ctx, p, nil); err != nil {
+		if err := c.askConsent(ctx, p, c.doomedData(p)); err != nil {
 			return report.Report{}, err
 		}
 	}
-	if err := c.announce(p, seeds.Planned()); err != nil {
+	if err := c.announce(p, append(seeds.Planned(), c.doomedData(p)...)); err != nil {
 		return report.Report{}, err
 	}
-	return c.applyWithImages(ctx, p, func() report.Report { return c.apply(ctx, p, seeds) })
+	return c.applyWithImages(ctx, p, func() report.Report {
+		if first := p.Reservations(); first != nil {
+			return c.applyInTwo(ctx, p, first, seeds)
+		}
+		return c.apply(ctx, p, seeds)
+	})
 }
 
 func (c *command) announce(p *plan.Plan, files []report.File) error {
@@ -48,6 +56,7 @@ func (c *command) announce(p *plan.Plan, files []report.File) error {
 
 func (c *command) apply(ctx context.Context, p *plan.Plan, seeds *sweep.Sweep) report.Report {
 	result := report.Report{Stack: p.Stack, VMs: c.begin().Apply(ctx, p), Warnings: p.Warnings}
+	result.Files = c.settleData(ctx, p)
 	c.sweep(ctx, seeds, &result)
 	return result
 }
@@ -89,12 +98,16 @@ func (c *command) sweep(ctx context.Context, seeds *sweep.Sweep, result *report.
 		c.Events.Emit(event.Event{Kind: event.Entered, Stage: event.CleanUp})
 	}
 	if err := seeds.Prove(ctx); err != nil {
-		// VMs may have been changed, so this is no refusal of the input, whatever its cause.
-		if result.Error = explain.Error(err); result.Refused() {
-			result.Error.Code = report.ProxmoxFailed
-		}
+		failAfterWrites(result, err)
 		return
 	}
 	result.Files = append(result.Files, seeds.Delete(ctx, c.begin())...)
 	result.Warnings = append(result.Warnings, seeds.Warnings...)
+}
+
+// failAfterWrites fails the run. VMs may have been changed, so it is no refusal of the input, whatever its cause.
+func failAfterWrites(result *report.Report, err error) {
+	if result.Error = explain.Error(err); result.Refused() {
+		result.Error.Code = report.ProxmoxFailed
+	}
 }

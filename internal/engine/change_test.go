@@ -209,7 +209,7 @@ func TestAPlanSaysWhatAndWhyAndWritesNothing(t *testing.T) {
 			report.Keep, report.Update, report.KeepDrift, report.Replace, report.Create, report.Remove,
 		})
 		w.equal("the details", []string{planned.VMs[1].Changes[0], planned.VMs[3].Reason, planned.VMs[4].Node},
-			[]string{"cores: 1 to 2", "the seed files differ", "pve2"})
+			[]string{"cores: 1 to 2", "the seed files differ: user-data, by a change to user", "pve2"})
 		for _, request := range w.sim.Requests()[before:] {
 			w.equal("a request's method", request.Method, http.MethodGet)
 		}
@@ -307,6 +307,8 @@ func TestARenamedGroupIsWarnedOfItsAddressesAndOfWhatDownLeaves(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		const rest = ", count: 2, nics: [{address: 192.0.2.21/24}]"
 		w.up("name: web" + rest)
+		w.asReleased("web-1")
+		w.asReleased("web-2")
 		renamed := w.stack("name: www" + rest)
 		w.wantSays(w.do(w.Context(), up(renamed, dryRun)), "may hold the new VMs' static addresses")
 		w.equal("warnings with --prune", w.do(w.Context(), up(renamed, dryRun, pruning)).Warnings, []string(nil))

@@ -14,7 +14,8 @@ import (
 type Consent struct {
 	Remove  bool // VMs and unused seeds
 	Replace bool
-	// Limited confines the consent to the VMs in Only, each given by its name or by ConsentName.
+	// Limited confines the consent to the VMs in Only, each given by its name or by ConsentName, and to
+	// the kept disks that DiskName names.
 	Limited bool
 	Only    []string
 }
@@ -30,7 +31,14 @@ func ConsentName(vm report.VM) string {
 	return vm.Name + "@" + vm.Instance
 }
 
+// DiskName is ConsentName for a kept disk.
+func DiskName(file report.File) string { return file.Name + "/" + file.Disk + "@" + file.Instance }
+
 func (c Consent) covers(doomed report.Report) bool {
+	unnamed := func(f report.File) bool { return c.Limited && f.Disk != "" && !slices.Contains(c.Only, DiskName(f)) }
+	if slices.ContainsFunc(doomed.Files, unnamed) {
+		return false
+	}
 	return (c.Remove || len(doomed.Files) == 0) && !slices.ContainsFunc(doomed.VMs, func(vm report.VM) bool {
 		allowed := (vm.Action == report.Remove && c.Remove) || (vm.Action == report.Replace && c.Replace)
 		named := slices.Contains(c.Only, vm.Name) || slices.Contains(c.Only, ConsentName(vm))
@@ -63,6 +71,8 @@ func (c *command) askConsent(ctx context.Context, p *plan.Plan, files []report.F
 	first := "an unused seed"
 	if len(doomed.VMs) > 0 {
 		first = doomed.VMs[0].Name
+	} else if file := doomed.Files[0]; file.Disk != "" {
+		first = "the kept disk " + file.Disk + " of " + file.Name
 	}
 	if count > 1 {
 		first += fmt.Sprintf(" and %d more", count-1)

@@ -63,3 +63,7 @@ func TestUpMendsAKilledDown(t *testing.T) {
 func TestARunPausedAtAnyReplyLeavesAloneWhatWasMadeMeanwhile(t *testing.T) { pauseSweep(t, 1) }
 
 func TestAnImageBuildKilledAtAnyRequestIsMended(t *testing.T) { imageSweep(t, 1) }
+
+func TestAClaimKilledAtAnyRequestIsFinished(t *testing.T) { claimSweep(t, 1) }
+
+func TestAKeptDiskIsTheSameAfterEveryKill(t *testing.T) { keptSweep(t, 1) }

@@ -89,6 +89,8 @@ func (c *command) run(ctx context.Context) (report.Report, error) {
 		return c.down(ctx)
 	case Start, Stop, Restart:
 		return c.power(ctx, report.Action(c.Command))
+	case Adopt:
+		return c.adopt(ctx)
 	case List:
 		return c.list(ctx)
 	case ListImages:

@@ -42,6 +42,7 @@ func (c *command) list(ctx context.Context) (report.Report, error) {
 	for _, vm := range vms {
 		result.VMs = append(result.VMs, listed(vm))
 	}
+	result.Files = c.orphanedData(meant)
 	if c.Addresses {
 		result.Warnings = c.askAddresses(ctx, vms, result.VMs)
 	}
@@ -88,7 +89,9 @@ func (c *command) askAddresses(ctx context.Context, vms []*observe.VM, rows []re
 		if err != nil && (pve.KindOf(err) == pve.Forbidden || all.Err() != nil) {
 			return err
 		}
-		rows[i].Addresses = observe.Usable(addresses, shape.MACs(vm.Config.Current))
+		if usable := observe.Usable(addresses, shape.MACs(vm.Config.Current)); len(usable) > 0 {
+			rows[i].Addresses = usable
+		}
 		return nil
 	})
 	if err == nil {
@@ -104,7 +107,9 @@ func listed(vm *observe.VM) report.VM {
 		Template: vm.Mark.Template, Expires: vm.Mark.Expires, Uses: plan.Uses(vm),
 		User: cmp.Or(vm.Mark.User, manifest.ImageUser(vm.Mark.Template)), HostKeyAlias: vm.HostKeyAlias(),
 	}
-	row.Addresses = vm.Mark.Addresses
+	for _, address := range vm.Addresses() {
+		row.Addresses = append(row.Addresses, address.String())
+	}
 	if vm.Up() {
 		row.Status = "running"
 	} else if vm.Running {

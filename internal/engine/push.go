@@ -77,6 +77,9 @@ func (c *command) filesToPush() ([]*pushed, error) {
 	if !named {
 		return []*pushed{{name: c.File.Label, file: c.File.File, nodes: c.Nodes, storage: c.Storage}}, nil
 	}
+	if err := stack.CheckAddressesKnown(); err != nil {
+		return nil, err
+	}
 	files := make([]*pushed, len(stack.VMs))
 	for i, spec := range stack.VMs {
 		file, err := plan.SeedFile(func() (seed.Image, error) {

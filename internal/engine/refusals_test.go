@@ -105,12 +105,17 @@ func TestTagsThatThePolicyForbidsAreRefused(t *testing.T) {
 		strangers   string // the tags of another VM
 		entry, says string
 	}{
-		"none":               {policy: pvesim.TagPolicy{Allow: "none"}, audit: true, says: "remove seedd, seedd-shop"},
-		"half listed":        {policy: pvesim.TagPolicy{Allow: "list", List: ours[:1]}, audit: true, says: "remove seedd-shop"},
-		"listed":             {policy: pvesim.TagPolicy{Allow: "list", List: ours}, audit: true},
-		"not yet in use":     {policy: pvesim.TagPolicy{Allow: "existing"}, audit: true, says: "remove seedd"},
-		"in use":             {policy: pvesim.TagPolicy{Allow: "existing"}, audit: true, strangers: "seedd;seedd-shop"},
-		"registered":         {policy: pvesim.TagPolicy{Registered: []string{"prod"}}, audit: true, says: "remove prod", entry: ", tags: [prod]"},
+		"none": {policy: pvesim.TagPolicy{Allow: "none"}, audit: true, says: "remove seedd, seedd-shop"},
+		"half listed": {
+			policy: pvesim.TagPolicy{Allow: "list", List: ours[:1]}, audit: true, says: "remove seedd-shop",
+		},
+		"listed":         {policy: pvesim.TagPolicy{Allow: "list", List: ours}, audit: true},
+		"not yet in use": {policy: pvesim.TagPolicy{Allow: "existing"}, audit: true, says: "remove seedd"},
+		"in use":         {policy: pvesim.TagPolicy{Allow: "existing"}, audit: true, strangers: "seedd;seedd-shop"},
+		"registered": {
+			policy: pvesim.TagPolicy{Registered: []string{"prod"}}, audit: true, says: "remove prod",
+			entry: ", tags: [prod]",
+		},
 		"free, unseen":       {strangers: "seedd"},
 		"listed, unseen":     {policy: pvesim.TagPolicy{Allow: "list", List: ours}},
 		"given away, unseen": {policy: pvesim.TagPolicy{Allow: "list"}, strangers: "seedd", says: "remove seedd"},
@@ -177,7 +182,8 @@ func TestWhatReachesOutsideTheVMNeedsItsPrivilege(t *testing.T) {
 				w.grant(trunk+"/10", "SDN.Use")
 				w.grant(trunk+"/20", "SDN.Use")
 				w.wantRefused(entry, test.privilege+" on "+strings.TrimSuffix(test.path, "/21"))
-				_, err := w.client().Clone(w.Context(), pve.VMRef{Node: "pve1", VMID: 9000}, pve.CloneOptions{VMID: 100})
+				_, err := w.client().Clone(w.Context(), pve.VMRef{Node: "pve1", VMID: 9000},
+					pve.CloneOptions{VMID: 100})
 				if w.sim.Wait(); inherited && err == nil {
 					w.Errorf("Proxmox clones %s without %s", test.value, test.privilege)
 				}
@@ -290,7 +296,9 @@ func TestANodeThatCachesAMissStillGetsItsSeed(t *testing.T) {
 
 func TestAFullVolumeGroupIsAFullStorage(t *testing.T) {
 	scenario := with(func(s *pvesim.Scenario) {
-		s.Storages = append(s.Storages, pvesim.Storage{Name: "vg", Type: "lvm", Content: []string{"images"}, Capacity: 1 << 30})
+		s.Storages = append(s.Storages, pvesim.Storage{
+			Name: "vg", Type: "lvm", Content: []string{"images"}, Capacity: 1 << 30,
+		})
 	})
 	simulate(t, scenario, func(w *world) {
 		w.wantSays(w.tryUp("name: web, storage: vg, nodes: [pve1]"), "storage_full", "not enough free space")
@@ -299,7 +307,9 @@ func TestAFullVolumeGroupIsAFullStorage(t *testing.T) {
 }
 
 func TestACloudInitVolumeThatWasBusyIsFreed(t *testing.T) {
-	simulate(t, with(func(s *pvesim.Scenario) { s.Faults = []pvesim.Fault{{Kind: pvesim.BusyVolume}} }), func(w *world) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		s.Faults = []pvesim.Fault{{Kind: pvesim.BusyVolume}}
+	}), func(w *world) {
 		w.up("name: web")
 		w.down()
 	})

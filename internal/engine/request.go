@@ -20,6 +20,7 @@ const (
 	Start   Command = "start"   // start the named VMs, or a whole stack
 	Stop    Command = "stop"    // shut them down
 	Restart Command = "restart" // both, one member of a group at a time
+	Adopt   Command = "adopt"   // make the VM with VMID the one that Only names
 	List    Command = "ls"      // list a stack, or every stack
 	GC      Command = "gc"      // remove what has expired or is unused, in a stack or in every stack
 	Expire  Command = "expire"  // remove a stack's expired VMs, whose ttl is the consent
@@ -52,6 +53,9 @@ type Request struct {
 	Prune   bool     // up: remove the stack's VMs that the manifest does not name
 	Start   bool     // up: start finished VMs that are stopped
 
+	DeleteData bool // down: also free the kept disks
+	VMID       int  // adopt
+
 	Addresses bool // ls: ask the guests' agents for them
 
 	Grace  time.Duration // gc: younger seeds may be on their way to a VM
@@ -82,15 +86,17 @@ func (r Request) fields() []field {
 	consents := r.Consent.Remove || r.Consent.Replace || r.Consent.Limited || len(r.Consent.Only) > 0
 	return []field{
 		{"the VMs of a manifest", r.Scope.extent == namedVMs,
-			[]Command{Up, Down, Start, Stop, Restart, Push, PullImage}},
+			[]Command{Up, Down, Adopt, Start, Stop, Restart, Push, PullImage}},
 		{"a whole stack", r.Scope.extent == wholeStack, []Command{Down, Start, Stop, Restart, List, GC, Expire}},
 		{"every stack", r.Scope.extent == everyStack, []Command{List, GC, ListImages, RemoveImage}},
 		{"a choice of stacks", r.Scope.choose != nil, []Command{List}},
 		{"addresses", r.Addresses, []Command{List}},
-		{"a dry run", r.DryRun, []Command{Up, Down, Start, Stop, Restart, GC, Expire}},
-		{"consent", consents, []Command{Up, Down, GC, RemoveImage}},
-		{"a choice of VMs", len(r.Only) > 0, []Command{Up, Down, Start, Stop, Restart}},
+		{"a dry run", r.DryRun, []Command{Up, Down, Adopt, Start, Stop, Restart, GC, Expire}},
+		{"consent", consents, []Command{Up, Down, Adopt, GC, RemoveImage}},
+		{"a choice of VMs", len(r.Only) > 0, []Command{Up, Down, Adopt, Start, Stop, Restart}},
 		{"VMs to replace", len(r.Rebuild) > 0, []Command{Up}},
+		{"a VMID", r.VMID != 0, []Command{Adopt}},
+		{"deleting data", r.DeleteData, []Command{Down}},
 		{"prune", r.Prune, []Command{Up}},
 		{"start", r.Start, []Command{Up}},
 		{"a grace time", r.Grace != 0, []Command{GC}},
@@ -120,6 +126,9 @@ func (r Request) Validate() error {
 	case r.Scope.extent == unset && r.File == nil:
 		return report.Errorf(report.InvalidInput, "%s was not told which VMs are meant", r.Command).
 			Fix("name a manifest or a stack")
+	case r.Command == Adopt && (len(r.Only) != 1 || r.VMID <= 0):
+		return report.Errorf(report.InvalidInput, "adopt takes one VM").
+			Fix("give its name in the manifest with --vm, and its id with --vmid")
 	case r.Scope.extent != unset && r.File != nil:
 		return report.Errorf(report.InvalidInput, "push takes either a manifest or a file").Fix("push one at a time")
 	case r.Command == RemoveImage && r.Image == "":

@@ -30,6 +30,9 @@ func TestNothingIsLostDoubledLeakedOrWronglyDestroyedUnderFaults(t *testing.T) {
 	for _, rerun := range total.reruns {
 		t.Log("second invocation:", rerun)
 	}
+	for _, late := range total.lateWrites {
+		t.Log("a write that its node held back:", late)
+	}
 	for _, violation := range total.violations {
 		t.Error(violation)
 	}

@@ -2,6 +2,8 @@ package engine_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -28,7 +30,7 @@ func (n *named) add(plan report.Report) {
 		keys = append(keys, vm.Instance)
 	}
 	for _, file := range plan.Files {
-		keys = append(keys, file.VolID)
+		keys = append(keys, file.VolID, file.Instance)
 	}
 	n.addKeys(keys)
 }
@@ -62,21 +64,37 @@ func (s *soak) checkFleet(stack *manifest.Stack) {
 		}
 		vm := found[0]
 		m, _ := markOf(vm.ID, vm.Config["description"])
-		seeded := len(vm.Media) == 1 && vm.Media[0].SHA256 == s.image(spec).SHA256
+		seeded := len(vm.Media) == 1 && vm.Media[0].SHA256 == s.seedOf(stack, m)
 		if m.State != identity.Ready || vm.Running != spec.Start || !seeded || s.disksOf(vm.ID) == 0 {
 			s.violate("%s is not as asked after a successful up: %+v", spec.Name, vm)
 		}
 	}
 }
 
+// seedOf returns the SHA-256 of the seed that the manifest gives a VM with the mark's name and addresses, or "".
+func (s *soak) seedOf(stack *manifest.Stack, m identity.Mark) string {
+	i := slices.IndexFunc(stack.VMs, func(spec manifest.VM) bool { return spec.Name == m.Name })
+	if i < 0 {
+		return ""
+	}
+	if spec := stack.VMs[i]; len(spec.Auto()) > 0 && len(m.Addresses) > 0 {
+		spec.NICs = []manifest.NIC{spec.NICs[0].With(netip.MustParseAddr(m.Addresses[0]))}
+		rendered, err := stack.Render(s.Context(), spec)
+		s.must(err)
+		return s.image(rendered.VMs[0]).SHA256
+	}
+	return s.image(stack.VMs[i]).SHA256
+}
+
 // history follows the journal.
 type history struct {
-	ours     map[int]string  // each id that seedd holds, with the name of the VM there once that is in use
-	verified map[string]bool // whether each seed's latest bytes passed a hash check
+	ours      map[int]string   // each id that seedd holds, with the name of the VM there once that is in use
+	addresses map[int][]string // of each VM that has been started
+	verified  map[string]bool  // whether each seed's latest bytes passed a hash check
 }
 
 func (s *soak) audit() {
-	h := history{ours: map[int]string{}, verified: map[string]bool{}}
+	h := history{ours: map[int]string{}, addresses: map[int][]string{}, verified: map[string]bool{}}
 	for _, effect := range s.sim.Journal() {
 		if strings.HasPrefix(effect.Who, "seedd@") {
 			s.auditVM(h, effect)
@@ -108,7 +126,8 @@ func (s *soak) auditVM(h history, e pvesim.Effect) {
 		}
 		// A clone that was never configured holds nothing, and runs that race may make two and drop one.
 		inUse := e.Name != identity.StagingName("shop", m.Name)
-		if inUse && (e.Kind == pvesim.VMStopped || e.Kind == pvesim.VMDestroyed) && !s.named.before(m.Instance, e) {
+		harmed := e.Kind == pvesim.VMDestroyed || (e.Kind == pvesim.VMStopped && !s.named.before("stop "+m.Instance, e))
+		if inUse && harmed && !s.named.before(m.Instance, e) {
 			s.violate("no plan named %s, VM %d: %s", m.Name, e.VMID, e.Kind)
 		}
 		for id, name := range h.ours {
@@ -119,15 +138,39 @@ func (s *soak) auditVM(h history, e pvesim.Effect) {
 		if h.ours[e.VMID] = m.Name; e.Kind == pvesim.VMDestroyed || !inUse {
 			h.ours[e.VMID] = ""
 		}
+		if e.Kind == pvesim.VMDestroyed {
+			delete(h.addresses, e.VMID)
+		}
 		if e.Kind == pvesim.VMStarted {
 			s.auditStart(h, m, e.Media)
 		}
 	}
 }
 
+// cameLate reports whether the effect is that of a write which a node held back for half a minute, and then carried out
+// on what a rival had made meanwhile. No client can close that window, so these are counted apart.
+func (s *soak) cameLate(e pvesim.Effect, target string) bool {
+	late := slices.ContainsFunc(s.sim.Requests(), func(r pvesim.Request) bool {
+		held := e.Time.Sub(r.Time)
+		return r.Fault == pvesim.HopLate && r.Method != http.MethodGet && strings.Contains(r.Path, target) &&
+			held > 30*time.Second && held < 40*time.Second
+	})
+	if late {
+		s.lateWrites = append(s.lateWrites, fmt.Sprintf("seed %d: %s %s", s.seed, e.Kind, target))
+	}
+	return late
+}
+
 func (s *soak) auditStart(h history, m identity.Mark, media []pvesim.Medium) {
+	gives := func(stack *manifest.Stack) bool { return s.seedOf(stack, m) == media[0].SHA256 }
+	for id, other := range h.addresses {
+		if id != m.VMID && len(m.Addresses) > 0 && slices.Equal(other, m.Addresses) {
+			s.violate("%s started with the address of VM %d", m.Name, id)
+		}
+	}
+	h.addresses[m.VMID] = m.Addresses
 	switch {
-	case len(media) != 1 || !s.wanted[media[0].SHA256] || !strings.Contains(media[0].Volume, "_"+m.Name+"_"):
+	case len(media) != 1 || !slices.ContainsFunc(s.asked, gives) || !strings.Contains(media[0].Volume, "_"+m.Name+"_"):
 		s.violate("%s started on a wrong seed: %+v", m.Name, media)
 	case s.hashes && !h.verified[media[0].Volume]:
 		s.violate("%s started on an unverified seed", m.Name)
@@ -136,6 +179,10 @@ func (s *soak) auditStart(h history, m identity.Mark, media []pvesim.Medium) {
 
 func (s *soak) auditVolume(h history, e pvesim.Effect) {
 	switch e.Kind {
+	case pvesim.DiskFreed:
+		if strings.Contains(e.Volume, "-kept-") && !s.named.before(e.Volume, e) {
+			s.violate("no plan named the kept disk %s", e.Volume)
+		}
 	case pvesim.FileHashed:
 		h.verified[e.Volume] = true
 	case pvesim.FileWritten, pvesim.FileDeleted:
@@ -143,7 +190,7 @@ func (s *soak) auditVolume(h history, e pvesim.Effect) {
 		if !strings.Contains(e.Volume, "seedd_shop_") {
 			s.violate("a stranger's file %s was touched", e.Volume)
 		}
-		if e.Kind == pvesim.FileDeleted && len(e.NamedBy) > 0 {
+		if e.Kind == pvesim.FileDeleted && len(e.NamedBy) > 0 && !s.cameLate(e, e.Volume) {
 			s.violate("the attached seed %s was deleted", e.Volume)
 		}
 		if e.Kind == pvesim.FileDeleted && !s.named.before(e.Volume, e) {

@@ -18,24 +18,43 @@ import (
 func (s *soak) live() {
 	first := slices.Clone(s.entries)
 	whole, made := s.bringUp(first), len(s.stack(first...).VMs)
-	if change := pick(s.random, "", "reseed", "replace", "prune"); whole && change != "" {
+	if change := pick(s.random, "", "reseed", "replace", "prune", "move", "restart"); whole && change != "" {
 		changed := slices.Clone(first)
-		if changed[0] += ", user: changed, on_change: " + change; change == "prune" {
-			changed[0] = "name: g0, count: 0"
+		changed[0] = map[string]string{
+			"reseed":  first[0] + ", user: changed, on_change: reseed",
+			"replace": first[0] + ", user: changed, on_change: replace",
+			"prune":   "name: g0, count: 0",
+			"move":    first[0] + ", seed_storage: local",
+			"restart": first[0],
+		}[change]
+		req := s.up(changed)
+		if change == "restart" {
+			req = engine.Request{Command: engine.Restart, Scope: req.Scope, Source: req.Source}
+			s.nameAll()
 		}
-		if s.maybePause(s.up(changed), first) {
+		if s.maybePause(req, first) {
 			// Either run may have had the last word on each VM.
 			changed = replacing(changed)
+		} else if change == "restart" {
+			whole = s.run(req)
 		}
-		whole = s.bringUp(changed)
+		whole = whole && s.bringUp(changed)
 	}
 	if whole {
 		s.maybePause(downAll(), first)
 	}
-	removed := s.run(downAll())
+	removed := s.run(downAll(deletingData))
 	s.run(gc("shop"))
 	if whole && removed {
 		s.lifeCycles += made
+	}
+}
+
+// nameAll notes the VMs that a restart, which asks for no consent, is meant for.
+func (s *soak) nameAll() {
+	for _, vm := range s.sim.State().VMs {
+		m, _ := markOf(vm.ID, vm.Config["description"])
+		s.named.addKeys([]string{"stop " + m.Instance})
 	}
 }
 
@@ -49,9 +68,7 @@ func replacing(entries []string) (changed []string) {
 
 func (s *soak) up(entries []string) engine.Request {
 	stack := s.stack(entries...)
-	for _, spec := range stack.VMs {
-		s.wanted[s.image(spec).SHA256] = true
-	}
+	s.asked = append(s.asked, stack)
 	req := up(stack, pruning, starting)
 	req.Source = engine.Source{Text: manifestOf("shop", entries), Name: "shop.yaml"}
 	return req
@@ -133,7 +150,8 @@ func (s *soak) once(through door, req engine.Request, planned func()) report.Rep
 	}}
 	if _, local := through.(*engine.Engine); local {
 		controls.Planned = func(plan report.Report) error {
-			s.named.add(report.Report{Files: plan.Files})
+			seeds := slices.DeleteFunc(plan.Files, func(f report.File) bool { return f.Disk != "" })
+			s.named.add(report.Report{Files: seeds})
 			planned()
 			return nil
 		}

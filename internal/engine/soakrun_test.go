@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"seedd/internal/identity"
+	"seedd/internal/manifest"
 	"seedd/internal/pvesim"
 	"seedd/pve"
 )
@@ -26,7 +27,7 @@ type tally struct {
 	lifeCycles, runs, secondRuns, stubRuns int
 	pauses, splitRuns, served              int
 	requests, faulted                      int
-	violations, reruns                     []string
+	violations, reruns, lateWrites         []string
 }
 
 // soak is one seeded cluster, and a stack's life in it.
@@ -36,9 +37,9 @@ type soak struct {
 	seed    uint64
 	random  *rand.Rand
 	entries []string
-	hashes  bool            // the token may check them
-	wanted  map[string]bool // the SHA-256 of every seed that a manifest asked for
-	told    string          // what the reports said, guarded by named
+	hashes  bool              // the token may check them
+	asked   []*manifest.Stack // every manifest that a run was given
+	told    string            // what the reports said, guarded by named
 	named   named
 	splits  atomic.Int32 // odd while the cluster is split
 
@@ -50,7 +51,7 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 
 // soakOnce adds one cluster's outcome to the tally. sabotage, if set, breaks seedd on its way to the cluster.
 func soakOnce(t *testing.T, seed uint64, total *tally, sabotage func(http.RoundTripper) http.RoundTripper) {
-	s := &soak{tally: total, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), wanted: map[string]bool{}}
+	s := &soak{tally: total, seed: seed, random: rand.New(rand.NewPCG(seed, 0))}
 	before := len(total.violations)
 	s.named.at = map[string]time.Time{}
 	simulate(t, s.draw(), func(w *world) {
@@ -107,8 +108,9 @@ func (s *soak) draw() pvesim.Scenario {
 		s.entries = append(s.entries, fmt.Sprintf("name: g%d, count: %d", group, 1+r.IntN(4))+common+
 			pick(r, "", "", ", clone: full", ", storage: local-lvm",
 				", template: debian-12-local, nodes: "+pick(r, scenario.Nodes...).Name)+
-			pick(r, "", ", disk: 8G")+pick(r, "", ", cores: 2, tags: [web]")+pick(r, "", "", "", ", start: false",
-			", wait: address"))
+			pick(r, "", ", disk: 8G")+pick(r, "", ", cores: 2, tags: [web]")+
+			pick(r, "", "", "", ", start: false", ", wait: address")+pick(r, "", "", "", auto(16))+
+			pick(r, "", "", "", "", ", disks: [{name: data, size: 1G, keep: true}]"))
 	}
 	return scenario
 }

@@ -154,7 +154,8 @@ func TestSeveralSharedISOStoragesNeedAChoice(t *testing.T) {
 	}), func(w *world) {
 		w.wantSays(w.untouched(func() report.Report { return w.tryUp("name: web") }), "cephfs, nas")
 		w.up("name: web, seed_storage: nas")
-		w.untouched(func() report.Report { return w.up("name: web, seed_storage: cephfs") })
+		w.untouched(func() report.Report { return w.up("name: web") })
+		w.wantResults(w.up("name: web, seed_storage: cephfs"), report.Updated)
 	})
 }
 

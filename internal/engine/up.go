@@ -16,18 +16,16 @@ import (
 // up makes the cluster match the manifest.
 func (c *command) up(ctx context.Context) (report.Report, error) {
 	stack, _ := c.Scope.Manifest()
-	stack = stack.WithPool(c.DefaultPool)
+	c.Scope = Named(stack.WithPool(c.DefaultPool))
 	search := stack.Search()
 	if err := c.surveySettled(ctx, func(upid pve.UPID) bool { return c.touches(upid, search) }); err != nil {
 		return report.Report{}, err
 	}
-	if err := c.cluster.ReadStack(ctx, c.client, stack); err != nil {
+	p, err := c.planUp(ctx, c.planOptions())
+	if err != nil {
 		return report.Report{}, err
 	}
-	p, findings := plan.Up(stack, c.cluster, c.planOptions())
-	if err := findings.Err(); err != nil {
-		return report.Report{}, err
-	}
+	c.warnOfUnseen(ctx, p)
 	stale := staleSeeds(p, c.Prune && !p.Narrowed)
 	if !c.Prune && !supersedesSeeds(p) && !slices.ContainsFunc(c.cluster.Seeds, stale) {
 		// This spares the usual run a listing of every storage.
@@ -36,9 +34,25 @@ func (c *command) up(ctx context.Context) (report.Report, error) {
 	return c.carryOut(ctx, p, stale)
 }
 
+// planUp reads the stack's VMs after a survey, gives those with address: auto their seeds, and plans.
+func (c *command) planUp(ctx context.Context, opts plan.Options) (_ *plan.Plan, err error) {
+	stack, _ := c.Scope.Manifest()
+	if err := c.cluster.ReadStack(ctx, c.client, stack); err != nil {
+		return nil, err
+	}
+	if opts.Leases = plan.PickAddresses(stack, c.cluster, opts); len(opts.Leases) > 0 {
+		if stack, err = stack.WithAddresses(ctx, opts.Leases.Addresses()); err != nil {
+			return nil, err
+		}
+	}
+	p, findings := plan.Up(stack, c.cluster, opts)
+	return p, findings.Err()
+}
+
 func (c *command) planOptions() plan.Options {
 	return plan.Options{
-		Only: c.Only, Rebuild: c.Rebuild, Prune: c.Prune, Start: c.Start, Confined: c.Confined, Now: time.Now(),
+		Only: c.Only, Rebuild: c.Rebuild, Prune: c.Prune, Start: c.Start, DeleteData: c.DeleteData,
+		Confined: c.Confined, Now: time.Now(),
 	}
 }
 

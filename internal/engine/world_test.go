@@ -188,7 +188,7 @@ func (w *world) members() map[string]pvesim.VMState {
 	members := map[string]pvesim.VMState{}
 	for _, vm := range w.sim.State().VMs {
 		if m, _, err := identity.ParseMark(vm.Config["description"]); err == nil && m.VMID == vm.ID &&
-			m.Stack == "shop" {
+			m.Stack == "shop" && !strings.HasSuffix(m.Name, ".data") {
 			if _, twice := members[m.Name]; twice {
 				w.Errorf("%s exists twice", m.Name)
 			}

@@ -18,6 +18,9 @@ const (
 	opening = "<!-- seedd "
 	closing = " -->"
 	version = "1"
+	// The first release would attach a seed to an adopted VM, and destroy one with a disk that is to be kept. It leaves
+	// a mark with this version alone.
+	guardedVersion = "1.1"
 )
 
 // State is how far a VM has come.
@@ -50,9 +53,14 @@ type Mark struct {
 	Seed     string // its volume id
 	Expires  time.Time
 
-	Instance string // drawn for each clone; the first release wrote none
-	Wait     Wait
-	Reseeded int // the VM's process id when its seed was swapped under it
+	Instance  string     // drawn for each clone; the first release wrote none
+	Inputs    string     // short digests of the seed's files and of what they were made from
+	Unclaimed bool       // the tag policy refused the tags for its addresses
+	Keeps     []string   // the names of its disks that must outlive it
+	Holds     []KeptDisk // of a holder
+	Adopted   bool       // it has no seed of seedd's, and keeps the one that it came with
+	Wait      Wait
+	Reseeded  int // the VM's process id when its seed was swapped under it
 
 	// These tell how to reach the guest, which only its seed knows otherwise. They are written with the seed.
 	User      string
@@ -102,6 +110,9 @@ func ParseMark(description string) (m Mark, rest string, err error) {
 		Template: fields["template"], Files: fields["files"], Seed: fields["seed"], Text: fields["text"],
 		Tags:     strings.FieldsFunc(fields["tags"], func(r rune) bool { return r == ',' }),
 		Instance: fields["instance"], Wait: Wait(fields["wait"]), Unknown: unknown,
+		Inputs: fields["inputs"], Unclaimed: fields["claims"] == "none", Adopted: fields["adopted"] != "",
+		Keeps: strings.FieldsFunc(fields["keeps"], func(r rune) bool { return r == ',' }),
+		Holds: parseKept(fields["holds"]),
 	}
 	m.User = fields["user"]
 	m.Addresses = strings.FieldsFunc(fields["addresses"], func(r rune) bool { return r == ',' })
@@ -112,7 +123,7 @@ func ParseMark(description string) (m Mark, rest string, err error) {
 	switch {
 	case m.Stack == "" || m.Name == "" || m.VMID == 0 || fields["v"] == "":
 		return Mark{}, description, ErrNone
-	case fields["v"] != version:
+	case fields["v"] != version && fields["v"] != guardedVersion:
 		return m, rest, ErrNewer
 	case m.State != New && m.State != Ready:
 		return Mark{}, description, ErrNone
@@ -134,11 +145,23 @@ func (m Mark) fields() []field {
 	if m.Reseeded != 0 {
 		reseeded = strconv.Itoa(m.Reseeded)
 	}
+	v, claims := version, ""
+	if m.Unclaimed {
+		claims = "none"
+	}
+	var adopted string
+	if m.Adopted {
+		adopted = "yes"
+	}
+	if _, isHolder := m.HoldsFor(); m.Adopted || isHolder || len(m.Keeps) > 0 {
+		v = guardedVersion
+	}
 	return []field{
-		{"v", version}, {"stack", m.Stack}, {"name", m.Name}, {"vmid", strconv.Itoa(m.VMID)},
+		{"v", v}, {"stack", m.Stack}, {"name", m.Name}, {"vmid", strconv.Itoa(m.VMID)},
 		{"state", string(m.State)}, {"template", m.Template}, {"files", m.Files}, {"seed", m.Seed},
 		{"expires", expires}, {"ttl", ttl}, {"tags", strings.Join(m.Tags, ",")}, {"text", m.Text},
-		{"instance", m.Instance}, {"wait", string(m.Wait)}, {"reseeded", reseeded},
+		{"instance", m.Instance}, {"wait", string(m.Wait)}, {"reseeded", reseeded}, {"inputs", m.Inputs},
+		{"claims", claims}, {"adopted", adopted}, {"keeps", strings.Join(m.Keeps, ",")}, {"holds", formatKept(m.Holds)},
 		{"user", m.User}, {"addresses", strings.Join(m.Addresses, ",")},
 	}
 }

@@ -52,7 +52,7 @@ type Search struct {
 func NewSearch(stack string, members ...Member) Search {
 	s := Search{stack: stack, names: map[string]bool{}, homes: map[int]Member{}, near: map[int]bool{}}
 	for _, m := range members {
-		s.names[m.Name], s.homes[m.Home()] = true, m
+		s.names[m.Name], s.homes[m.Home()], s.near[m.Holder().Home()] = true, m, true
 		for i, id, more := 0, m.Home(), true; more && i <= nearIDs; i++ {
 			s.near[id] = true
 			id, more = m.Next(id)
@@ -71,7 +71,10 @@ func (s Search) Match(g Listed) (name string, clue Clue) {
 		name = g.Name
 	}
 	stack, staged, staging := parseStagingName(g.Name)
+	held, _, isHolder := g.HolderOf()
 	switch {
+	case isHolder && (held == s.stack || s.stack == ""):
+		return "", Faint
 	case staging && (stack == s.stack || s.stack == ""):
 		return staged, Labelled
 	case slices.Contains(g.Tags, s.tag()):

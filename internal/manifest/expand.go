@@ -47,6 +47,7 @@ func (l *loader) expand(doc *document) *Stack {
 		stack.VMs = append(stack.VMs, e.members...)
 	}
 	l.checkNames(doc)
+	l.giveExamples(stack)
 	return stack
 }
 
@@ -104,6 +105,9 @@ func (l *loader) countUp(e *entry, nics []NIC) []NIC {
 	for n := range nics {
 		nics[n].Addresses = slices.Clone(nics[n].Addresses)
 		for i, address := range nics[n].Addresses {
+			if i == 0 && nics[n].Range.IsValid() {
+				continue
+			}
 			next := netip.PrefixFrom(address.Addr().Next(), address.Bits())
 			if !address.Contains(next.Addr()) || !isHost(next) {
 				l.fail(e.At("nics"),

@@ -16,6 +16,7 @@ const labelHint = "lower-case letters, digits and inner hyphens"
 
 var (
 	stackFormat = format{"a DNS label", `^[a-z0-9](?:[a-z0-9-]{0,38}[a-z0-9])?$`, "use at most 40 " + labelHint}
+	diskFormat  = format{"a short name", `^[a-z0-9](?:[a-z0-9-]{0,18}[a-z0-9])?$`, "use at most 20 " + labelHint}
 	nameFormat  = format{"a DNS label", `^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$`, "use at most 63 " + labelHint}
 
 	templateFormat = format{"a template's name or VMID", `^[A-Za-z0-9][A-Za-z0-9._-]*$`,

@@ -106,6 +106,8 @@ func hardwareKeys() []key[entry] {
 			memorySize(), func(e *entry) *int { return &e.MemoryMiB }),
 		field("disk", "The boot disk's size, such as 100G. It only grows.",
 			diskSize(), func(e *entry) *int64 { return &e.DiskBytes }),
+		field("disks", "Data disks, each with a name and a size.",
+			diskList(), func(e *entry) *[]Disk { return &e.Disks }),
 		field("tags", "Tags to add to the template's.",
 			listOf(tag()), func(e *entry) *[]string { return &e.Tags }),
 		field("description", "The VM's notes in Proxmox.",

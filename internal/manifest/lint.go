@@ -22,7 +22,7 @@ func (r *rendering) lint(entries []*entry) {
 
 // forLint gives the linter the files that the user-data was made of, if there are any, in its place.
 func (r *rendering) forLint(e *entry, vm VM, userDataFiles []lint.File) lint.VM {
-	seed := lint.VM{Name: vm.Name, SSHKeys: vm.SSHKeys, Files: userDataFiles}
+	seed := lint.VM{Name: vm.Name, SSHKeys: vm.SSHKeys, Files: userDataFiles, KeepsDisks: len(vm.Keeps()) > 0}
 	for _, nic := range vm.NICs {
 		seed.MACs = append(seed.MACs, nic.MAC)
 		seed.Networks = append(seed.Networks, fmt.Sprint(nic.Bridge, "/", nic.VLAN))

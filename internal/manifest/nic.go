@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"seedd/internal/identity"
 	"seedd/internal/manifest/yamldoc"
 	"seedd/internal/report/diag"
 	"seedd/templates"
@@ -27,10 +28,14 @@ func nicKeys() []key[NIC] {
 		field("mac", "The MAC address. Default: derived from stack, name and position.",
 			macAddress(), func(n *NIC) *string { return &n.MAC }),
 		{
-			name: "address", doc: "An address in CIDR form, a list of them, dhcp or none. Default: dhcp.",
-			schema: oneOrMany(schema{Type: []string{"string"}, Examples: []any{"dhcp", "none", "192.0.2.10/24"}}),
-			set:    setAddresses,
+			name: "address", doc: "An address in CIDR form, a list of them, auto, dhcp or none. Default: dhcp.",
+			schema: oneOrMany(schema{
+				Type: []string{"string"}, Examples: []any{"auto", "dhcp", "none", "192.0.2.10/24"},
+			}),
+			set: setAddresses,
 		},
+		field("range", "With address: auto, the addresses to pick from, as FIRST-LAST/PREFIX.",
+			addressRange(), func(n *NIC) *identity.AddressRange { return &n.Range }),
 		field("gateway", "The IPv4 default gateway.",
 			ipAddress("an IPv4 address", netip.Addr.Is4), func(n *NIC) *netip.Addr { return &n.Gateway }),
 		field("gateway6", "The IPv6 default gateway.",
@@ -50,6 +55,7 @@ func nicList() kind[[]NIC] {
 				at := decode(item, v.l.nicKeys, &nic)
 				_, hasVLAN := at["vlan"]
 				nic.Untagged = hasVLAN && nic.VLAN == 0
+				checkAuto(v.l, &nic, at)
 				checkReach(v.l, nic, at)
 			}
 			nics = append(nics, nic)
@@ -155,10 +161,12 @@ func setAddresses(nic *NIC, v value) {
 		address, err := netip.ParsePrefix(text)
 		switch word := strings.ToLower(text); {
 		case !ok, word == "none" && v.node.Kind == yaml.ScalarNode:
+		case word == "auto":
+			nic.auto = true
 		case word == "dhcp":
 			nic.DHCP = true
 		case err != nil:
-			item.reject("dhcp, none or an address with its prefix length",
+			item.reject("auto, dhcp, none or an address with its prefix length",
 				"write it like 192.0.2.10/24 or 2001:db8::10/64")
 		case !isHost(address):
 			item.reject("a host's address", "choose one inside the subnet, neither its first nor its last")

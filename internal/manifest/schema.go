@@ -3,8 +3,9 @@ package manifest
 import "encoding/json"
 
 const (
-	vmRef  = "#/$defs/vm"
-	nicRef = "#/$defs/nic"
+	vmRef   = "#/$defs/vm"
+	diskRef = "#/$defs/disk"
+	nicRef  = "#/$defs/nic"
 )
 
 // schema is the part of JSON Schema that the manifest needs.
@@ -40,7 +41,9 @@ func Schema() ([]byte, error) {
 	root := object(documentKeys(), "")
 	root.Dialect, root.Title = "https://json-schema.org/draft/2020-12/schema", "seedd manifest"
 	root.PatternProperties = map[string]schema{`^(x-|\$schema$)`: {Description: "Free for anchors and editors."}}
-	root.Definitions = map[string]schema{"vm": object(vmKeys(), "name"), "nic": object(nicKeys(), "")}
+	root.Definitions = map[string]schema{
+		"vm": object(vmKeys(), "name"), "nic": object(nicKeys(), ""), "disk": object(diskKeys(), "name"),
+	}
 	text, err := json.MarshalIndent(root, "", "  ")
 	return append(text, '\n'), err
 }

@@ -66,6 +66,7 @@ type VM struct {
 	DiskByDefault bool // DiskBytes was not asked for, so a larger disk is no fault
 	Tags          []string
 	Description   string
+	Disks         []Disk
 	NICs          []NIC
 	Config        map[string]string
 
@@ -135,10 +136,13 @@ type NIC struct {
 	FixedMAC  bool   // the manifest gave it
 	DHCP      bool
 	Addresses []netip.Prefix
-	Gateway   netip.Addr
-	Gateway6  netip.Addr
-	DNS       []netip.Addr
-	Search    []string
+	// Range is set by address: auto. The first of Addresses is then of it, and an example until WithAddresses.
+	Range    identity.AddressRange
+	auto     bool
+	Gateway  netip.Addr
+	Gateway6 netip.Addr
+	DNS      []netip.Addr
+	Search   []string
 }
 
 // CloneMode is how disks are copied. Empty means linked where that can work.

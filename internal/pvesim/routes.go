@@ -172,6 +172,11 @@ func (t *routeTable) addStorage(v Version) {
 	t.add(get, storagePath+"/content", route{
 		handle: (*call).listContent, allow: mayRead, params: rules{"content": contentType, "vmid": vmID},
 	})
+	t.add(post, storagePath+"/content", route{
+		handle: (*call).allocate, allow: onStorage("Datastore.AllocateSpace"),
+		required: []string{"filename", "size", "vmid"},
+		params:   rules{"filename": anyText, "size": matching(`\d+[MG]?`), "vmid": vmID},
+	})
 	t.add(get, storagePath+"/content/{volume}", route{handle: (*call).volumeInfo})
 	t.add(remove, storagePath+"/content/{volume}", route{
 		handle: (*call).deleteVolume, forks: true, params: rules{"delay": between(1, 30)},

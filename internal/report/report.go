@@ -69,7 +69,11 @@ type Seed struct {
 
 // File is a volume that a run pushed, removed or had to leave.
 type File struct {
-	Name string `json:"name,omitempty"` // the VM or the file that was pushed
+	Stack string `json:"stack,omitempty"` // of a kept disk
+	Name  string `json:"name,omitempty"`  // the VM or the file that was pushed
+	Disk  string `json:"disk,omitempty"`  // the name of a kept disk; empty for a seed
+	// Instance tells a kept disk from a later one with the same volume id.
+	Instance string `json:"instance,omitempty"`
 	Seed
 	Nodes  []string `json:"nodes,omitempty"`
 	Result Result   `json:"result,omitempty"`
@@ -87,6 +91,7 @@ const (
 	Updated   Result = "updated"
 	Unchanged Result = "unchanged"
 	Removed   Result = "removed"
+	Adopted   Result = "adopted"
 	Started   Result = "started"
 	Stopped   Result = "stopped"
 	Restarted Result = "restarted"
@@ -105,6 +110,7 @@ const (
 	Update     Action = "update"
 	Replace    Action = "replace"
 	Remove     Action = "remove"
+	Adopt      Action = "adopt"
 	Start      Action = "start"
 	Stop       Action = "stop"
 	Restart    Action = "restart"
@@ -117,7 +123,7 @@ const (
 
 // Writes reports whether the action changes the cluster.
 func (a Action) Writes() bool {
-	return slices.Contains([]Action{Create, Update, Replace, Remove, Start, Stop, Restart}, a)
+	return slices.Contains([]Action{Create, Update, Replace, Remove, Adopt, Start, Stop, Restart}, a)
 }
 
 // Destroys reports whether the action needs consent.

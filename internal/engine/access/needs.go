@@ -6,6 +6,7 @@ import (
 
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
+	"seedd/internal/engine/shape"
 	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/pve"
@@ -62,6 +63,9 @@ func (c *collector) step(step *plan.Step) {
 		c.onVM("start and stop VMs", "VM.PowerMgmt")
 		c.wait(step)
 	}
+	if _, adopts := step.Work.(*plan.Adopt); adopts {
+		c.onVM("mark the VM", "VM.Config.Options")
+	}
 	target := step.Target()
 	if target == nil {
 		return
@@ -72,19 +76,56 @@ func (c *collector) step(step *plan.Step) {
 	for _, change := range []pve.Change{target.Diff.Release, target.Diff.Main, target.Diff.Boot} {
 		c.change(change, config)
 	}
-	if target.Diff.Grow != "" {
-		disk, _ := config.BootDisk()
-		storage := pve.StorageOf(disk.Volume)
+	for _, growth := range target.Diff.Grow {
+		storage := pve.StorageOf(growth.Volume)
 		if step.Creation() != nil && step.Spec.Storage != "" {
 			storage = step.Spec.Storage
 		}
 		c.onVM("grow disks", "VM.Config.Disk")
 		c.on(StoragePath(storage), "grow disks", "Datastore.AllocateSpace")
 	}
+	for _, disk := range target.Disks {
+		if disk.Volume != "" && disk.On.Name != "" {
+			c.keep(step.Spec, disk)
+		}
+	}
 	if target.Start {
 		c.onVM("start VMs", "VM.PowerMgmt")
 	}
 	c.wait(step)
+}
+
+// keep covers a kept disk that is still to be attached, and its holder.
+func (c *collector) keep(spec *manifest.VM, disk shape.DataDisk) {
+	const why = "keep disks"
+	paths, privileges := []string{allVMs}, []string{"VM.Audit", "VM.Config.Disk", "VM.Config.Options"}
+	if spec.Pool != "" {
+		paths = []string{"/pool/" + spec.Pool, allVMs}
+	}
+	if holder := pve.OwnerOf(disk.Volume); holder != 0 {
+		paths = []string{VMPath(holder)}
+	} else {
+		privileges = append(privileges, "VM.Allocate")
+	}
+	for _, privilege := range privileges {
+		c.needs = append(c.needs, Need{paths, []string{privilege}, why})
+	}
+	c.on(StoragePath(disk.On.Name), why, "Datastore.AllocateSpace")
+	c.on(StoragePath(disk.On.Name), why, "Datastore.Audit")
+}
+
+// ForFreeing returns what freeing the holders' disks takes.
+func ForFreeing(holders []*observe.VM) []Need {
+	const why = "free kept disks"
+	c := &collector{}
+	for _, holder := range holders {
+		c.on(VMPath(holder.VMID), why, "VM.Allocate")
+		c.on(VMPath(holder.VMID), why, "VM.Config.Options")
+		for _, disk := range holder.Mark.Holds {
+			c.on(StoragePath(pve.StorageOf(disk.Volume)), why, "Datastore.Allocate")
+		}
+	}
+	return c.needs
 }
 
 func (c *collector) wait(step *plan.Step) {

@@ -63,7 +63,8 @@ func rootOption(key, value string) bool {
 		return pve.ParseProperties(value).Get("romfile") != ""
 	}
 	return slices.Contains([]string{
-		"affinity", "amd-sev", "arch", "args", "hookscript", "hugepages", "intel-tdx", "ivshmem", "keephugepages", "lock",
+		"affinity", "amd-sev", "arch", "args", "hookscript", "hugepages", "intel-tdx", "ivshmem", "keephugepages",
+		"lock",
 		"spice_enhancements", "vmgenid",
 	}, key)
 }

@@ -7,6 +7,7 @@ import (
 
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
+	"seedd/internal/identity"
 	"seedd/internal/report"
 	"seedd/pve"
 )
@@ -34,6 +35,10 @@ func changedTags(step *plan.Step) []string {
 	}
 	had, gets := before(step).Tags(), set.Tags()
 	return slices.DeleteFunc(slices.Concat(gets, had), func(tag string) bool {
+		// A static address does without its claim where that is forbidden.
+		if _, isClaim := identity.ParseClaim(tag); isClaim && len(step.Spec.Auto()) == 0 {
+			return true
+		}
 		return slices.Contains(had, tag) && slices.Contains(gets, tag)
 	})
 }
@@ -74,7 +79,8 @@ func forbiddenTags(
 		switch {
 		case slices.Contains(policy.Registered, tag), !allowed && policy.Mode != "" && policy.Mode != "free":
 			forbidden = append(forbidden, tag)
-		case policy.Mode == "existing" && !slices.Contains(policy.Listed, tag) && len(holders) == 1 && removes(p, holders[0]):
+		case policy.Mode == "existing" && !slices.Contains(policy.Listed, tag) && len(holders) == 1 &&
+			removes(p, holders[0]):
 			// The tag would cease to exist with the VM that is replaced.
 			forbidden = append(forbidden, tag)
 		case !allowed && len(holders) > 0:
@@ -103,5 +109,7 @@ func holdersOf(tag string, cluster *observe.Cluster) (vmids []int) {
 }
 
 func removes(p *plan.Plan, vmid int) bool {
-	return slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Removal() != nil && s.Removal().VM.VMID == vmid })
+	return slices.ContainsFunc(p.Steps, func(s *plan.Step) bool {
+		return s.Removal() != nil && s.Removal().VM.VMID == vmid
+	})
 }

@@ -56,6 +56,7 @@ func (a *Applier) WithinLimit(ctx context.Context, do func() error) error {
 type Run struct {
 	*Applier
 	cluster *observe.Cluster
+	plan    *plan.Plan // set by Apply
 	events  event.Sink
 	// beyondStop outlasts a request to stop, so that a write that has been sent is seen to its end.
 	beyondStop context.Context
@@ -68,11 +69,12 @@ func (a *Applier) Begin(ctx context.Context, cluster *observe.Cluster, events ev
 
 // Apply returns a row for each step. One VM's failure stops only those that depend on it.
 func (r *Run) Apply(ctx context.Context, p *plan.Plan) []report.VM {
+	r.plan = p
 	var workers, leaving, staying []*worker
 	for _, step := range p.Steps {
 		w := newWorker(r, step, p.Row(step))
 		workers = append(workers, w)
-		if p.Order == plan.AllAtOnce || step.Spec == nil {
+		if step.Spec == nil {
 			leaving = append(leaving, w)
 		} else {
 			staying = append(staying, w)

@@ -46,7 +46,7 @@ func (b *builder) refuseHiddenTwin(ctx context.Context) error {
 	if member := b.member(); !member.IDs.Wide() || b.ref.VMID != member.Home() {
 		return nil
 	}
-	if err := b.awaitSeed(ctx, b.node); err != nil || !b.seed.result.Existed {
+	if err := b.awaitSeed(ctx, b.node); err != nil || (b.seed != nil && !b.seed.result.Existed) {
 		return err
 	}
 	return report.Errorf(report.MayExist,

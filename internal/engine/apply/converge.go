@@ -26,8 +26,10 @@ type builder struct {
 	old    *observe.VM // the finished VM that is updated, or nil
 	seed   *placing
 
-	unclaimed bool // the id was free when last seen, so the clone needs no look first
-	known     progress
+	unclaimed   bool     // the id was free when last seen, so the clone needs no look first
+	onlyReserve bool     // it ends once the VM has its addresses
+	provided    []string // the kept disks that were seen to exist
+	known       progress
 }
 
 // progress is what this run knows of one instance beyond its config.
@@ -37,9 +39,9 @@ type progress struct {
 	whole    bool // its clone was seen not to have failed
 	alone    bool // it was seen to have no twin
 	started  bool
-	grown    bool // a resize ended well, which the config does not show if an earlier one timed out
+	grown    map[string]bool // the volumes whose resize ended well
 	// A proxy can answer for a write without a task that never ran, so one that does not read back is sent twice.
-	resized bool
+	resized string
 	written pve.Options
 }
 
@@ -106,11 +108,20 @@ func (b *builder) advance(ctx context.Context) (done bool, err error) {
 	if found, err := b.settleTwins(ctx, vm); found || err != nil {
 		return false, err
 	}
+	if b.onlyReserve {
+		return true, b.claimAddresses(ctx, vm, false)
+	} else if !b.hasAddresses(vm) {
+		return false, b.claimAddresses(ctx, vm, true)
+	}
 	if b.mustMigrate(vm) {
 		return false, b.migrate(ctx, vm)
 	}
 	b.startSeed(ctx, vm.Node, vm.Names(b.target.Seed))
 
+	if err := b.provideKept(ctx, vm); err != nil {
+		return false, err
+	}
+	b.target.Grown = b.known.grown
 	diff, conflict := shape.Compare(b.target.Goal, vm, time.Now())
 	if conflict != nil {
 		return false, conflict
@@ -134,9 +145,7 @@ func (b *builder) inspect(ctx context.Context, vm *observe.VM) error {
 		return b.lost()
 	case vm.Mark.Template != spec.Template || (vm.Mark.State == identity.Ready && !asPlanned):
 		return plan.Drift("another run made it meanwhile, from other seed files or another template")
-	case b.known.grown:
-		vm.DiskBytes = spec.DiskBytes
-	case !b.known.cloned || b.known.resized:
+	case !b.known.cloned || b.known.resized != "":
 		vm.MeasureDisk(ctx, b.client, spec.DiskBytes)
 	}
 	if vm.Running = b.known.started; b.known.cloned {
@@ -161,7 +170,7 @@ func (b *builder) mend(ctx context.Context, vm *observe.VM, diff shape.Diff) err
 		}
 		b.enter(event.Configure)
 		if err := b.configure(ctx, vm, diff.Main); err != nil {
-			return b.ifSeedMissing(err)
+			return b.ifSeedMissing(b.ifClaimsRefused(err))
 		}
 		b.acceptRespelling(diff.Main)
 		return nil
@@ -169,20 +178,23 @@ func (b *builder) mend(ctx context.Context, vm *observe.VM, diff shape.Diff) err
 		b.enter(event.Configure)
 		return b.configure(ctx, vm, diff.Boot)
 	}
-	return b.resize(ctx, vm, diff.Grow)
+	return b.resize(ctx, vm, diff.Grow[0])
 }
 
-func (b *builder) resize(ctx context.Context, vm *observe.VM, slot string) error {
+func (b *builder) resize(ctx context.Context, vm *observe.VM, disk shape.Growth) error {
 	b.enter(event.Resize)
-	disk, _ := vm.Config.Current.BootDisk()
 	var upid pve.UPID
 	gates := b.storageGates(vm.Node, pve.StorageOf(disk.Volume))
 	err := b.task(ctx, gates, func(ctx context.Context) (_ pve.UPID, err error) {
-		upid, err = b.client.Resize(ctx, b.ref, slot, b.target.Spec.DiskBytes, vm.Config.Digest)
+		upid, err = b.client.Resize(ctx, b.ref, disk.Slot, disk.To, vm.Config.Digest)
 		return upid, err
 	})
 	if err == nil {
-		b.known.grown, b.known.resized = upid != "" || b.known.resized, true
+		grown := map[string]bool{disk.Volume: upid != "" || b.known.resized == disk.Volume}
+		for volume, sure := range b.known.grown {
+			grown[volume] = grown[volume] || sure
+		}
+		b.known.grown, b.known.resized = grown, disk.Volume
 	}
 	return err
 }

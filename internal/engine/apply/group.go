@@ -68,7 +68,7 @@ func formGroups(workers []*worker, order plan.Order) []*group {
 		for _, name := range after[g] {
 			// A group with a count of zero has no VMs to wait for.
 			first, second := byName[name], g
-			if first == nil {
+			if first == nil || order == plan.AllAtOnce {
 				continue
 			} else if order == plan.Backward {
 				first, second = second, first

@@ -93,7 +93,7 @@ func (r *remover) spares(vm *observe.VM) string {
 		return "a later VM has its name and id, and stays"
 	case r.Why == plan.Expired && !vm.Mark.Expired(time.Now()):
 		return "its time was extended meanwhile, so it stays"
-	case r.Why == plan.Surplus && !vm.Staging():
+	case (r.Why == plan.Surplus && !vm.Staging()) || (r.spare != nil && r.spare(vm)):
 		return "it was put to use meanwhile, so it stays"
 	}
 	return ""

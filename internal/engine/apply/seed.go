@@ -21,7 +21,7 @@ type placing struct {
 
 // failure returns the error, if the placing has ended with one.
 func (p *placing) failure() error {
-	if closed(p.done) {
+	if p != nil && closed(p.done) {
 		return p.err
 	}
 	return nil

@@ -35,6 +35,8 @@ type worker struct {
 	stage  event.Stage
 	wrote  bool
 
+	spare func(*observe.VM) bool // if set, one more reason not to destroy the VM
+
 	lastClone struct {
 		upid pve.UPID
 		vmid int
@@ -105,6 +107,10 @@ func (w *worker) write(ctx context.Context) error {
 			return w.update(ctx, work)
 		case *plan.Replace:
 			return w.replace(ctx, work)
+		case *plan.Reserve:
+			return w.reserve(ctx, work)
+		case *plan.Adopt:
+			return w.adopt(ctx, work)
 		case *plan.Power:
 			return w.switchPower(ctx, work)
 		case *plan.Remove:
@@ -158,7 +164,7 @@ func (w *worker) result() report.Result {
 		report.Create: report.Created, report.Replace: report.Created, report.Update: report.Updated,
 		report.Remove: report.Removed, report.Start: report.Started, report.Stop: report.Stopped,
 		report.Restart: report.Restarted, report.KeepDrift: report.Drifted, report.KeepExtra: report.Extra,
-		report.CannotPlan: report.Failed,
+		report.CannotPlan: report.Failed, report.Adopt: report.Adopted,
 	}[w.planned.Action], report.Unchanged)
 }
 

@@ -56,7 +56,7 @@ func (e *exam) checkStack(ctx context.Context, stack *manifest.Stack, cluster *o
 		creation, surely = plan.Up(stack, empty, opts)
 	}
 
-	missing, err := e.missing(ctx, cluster.Version, creation, update, plan.DownAll(stack.Name, cluster))
+	missing, err := e.missing(ctx, cluster.Version, creation, update, plan.DownAll(stack.Name, cluster, opts))
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,9 @@ import (
 // Limit is how old the look at one VM may be when the write leaves.
 const Limit = 500 * time.Millisecond
 
+// PerVM is how much older a look may be for each VM that it has to read.
+const PerVM = 20 * time.Millisecond
+
 // On a cluster that answers slowly, a limit is doubled this often at most.
 const doublings = 4
 

@@ -19,8 +19,9 @@ type Cluster struct {
 	Pools    []string      // as far as the token may see them
 	Tasks    []pve.UPID    // running
 
-	VMs    []*VM   // those whose config was read, by id
-	Unread []Guest // those whose config was wanted, but whose node does not answer
+	VMs     []*VM   // those whose config was read, by id
+	Holders []*VM   // those of them that only hold kept disks, which are not in VMs
+	Unread  []Guest // those whose config was wanted, but whose node does not answer
 
 	HiddenRisk bool // the token may not see every VM; asked only where it matters
 

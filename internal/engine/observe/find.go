@@ -95,13 +95,18 @@ func (c *Cluster) Read(ctx context.Context, client *pve.Client, wanted func(Gues
 		}
 		return failures[i]
 	})
-	c.VMs, c.Unread = nil, nil
+	c.VMs, c.Holders, c.Unread = nil, nil, nil
 	for i, guest := range guests {
 		switch vm := vms[i]; {
 		case vm != nil:
 			vm.Running, vm.PID = guest.Running, guest.PID
 			guest.Node, guest.Name, guest.Lock, guest.Live = vm.Node, vm.Config.Current["name"], vm.Lock(), true
-			c.VMs, c.Guests[guest.VMID] = append(c.VMs, vm), guest
+			c.Guests[guest.VMID] = guest
+			if _, holds := vm.Mark.HoldsFor(); holds && vm.Marked {
+				c.Holders = append(c.Holders, vm)
+			} else {
+				c.VMs = append(c.VMs, vm)
+			}
 		case Absent(failures[i]):
 			delete(c.Guests, guest.VMID)
 		default:

@@ -70,6 +70,9 @@ func ListSeeds(ctx context.Context, client *pve.Client, places []Location) (seed
 // readSeeds finds out whether each member's seed is on its node. If seeds may have moved, it looks on every storage.
 func (c *Cluster) readSeeds(ctx context.Context, client *pve.Client, members []*VM, mayHaveMoved bool) error {
 	vms := slices.DeleteFunc(slices.Clone(members), func(vm *VM) bool { return vm.Mark.Seed == "" })
+	for _, vm := range members {
+		vm.SeedPresent = vm.Mark.Adopted
+	}
 	places := map[Location]bool{}
 	for _, vm := range vms {
 		places[c.Location(vm.Node, pve.StorageOf(vm.Mark.Seed))] = true

@@ -17,7 +17,8 @@ func (c *Cluster) ReadMembers(ctx context.Context, client *pve.Client, search id
 
 // ReadStack adds to a survey everything that planning the stack needs.
 func (c *Cluster) ReadStack(ctx context.Context, client *pve.Client, stack *manifest.Stack) error {
-	if err := c.ReadMembers(ctx, client, stack.Search()); err != nil {
+	member, rival := Matching(stack.Search(), identity.Faint), claiming(stack)
+	if err := c.Read(ctx, client, func(g Guest) bool { return member(g) || rival(g) }); err != nil {
 		return err
 	}
 	members := slices.DeleteFunc(slices.Clone(c.VMs), func(vm *VM) bool {
@@ -47,6 +48,7 @@ func (c *Cluster) ReadStack(ctx context.Context, client *pve.Client, stack *mani
 		func(ctx context.Context) error { return c.readSeeds(ctx, client, members, mayHaveMoved) },
 		func(ctx context.Context) error { return readDiskSizes(ctx, client, stack.VMs, members) },
 		func(ctx context.Context) error { return c.ReadHealth(ctx, client) },
+		func(ctx context.Context) error { return c.readKept(ctx, client) },
 	)
 }
 

@@ -23,9 +23,10 @@ type VM struct {
 	Marked bool          // the mark counts: it names this id, and this is no template
 	Newer  bool          // a later release wrote the mark, so this one must leave the VM alone
 
-	HalfDestroyed bool  // a destroy failed on it, after it may have freed disks; filled by ReadDamage
-	SeedPresent   bool  // the mark's seed is on the VM's node; filled by ReadStack
-	DiskBytes     int64 // the boot disk's real size, where it may exceed the config's; filled by MeasureDisk
+	HalfDestroyed bool     // a destroy failed on it, after it may have freed disks; filled by ReadDamage
+	SeedPresent   bool     // the mark's seed is on the VM's node; filled by ReadStack
+	LostDisks     []string // those that a holder has made and no longer has; filled by ReadStack
+	DiskBytes     int64    // the boot disk's real size, where it may exceed the config's; filled by MeasureDisk
 }
 
 // NewVM reads the mark out of a config.
@@ -64,7 +65,8 @@ func (vm *VM) Drives() []pve.Drive {
 func (vm *VM) Disks() []pve.Drive {
 	var disks []pve.Drive
 	for _, drive := range vm.Drives() {
-		if drive.Owned() && !slices.ContainsFunc(disks, func(d pve.Drive) bool { return d.Volume == drive.Volume }) {
+		own := drive.Owned() && cmp.Or(pve.OwnerOf(drive.Volume), vm.VMID) == vm.VMID
+		if own && !slices.ContainsFunc(disks, func(d pve.Drive) bool { return d.Volume == drive.Volume }) {
 			disks = append(disks, drive)
 		}
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,7 +24,7 @@ func (p *planner) change(step *Step, vm *observe.VM) (Work, error) {
 	case !sameTemplate:
 		step.Reason = fmt.Sprintf("made from template %s, not %s", vm.Mark.Template, spec.Template)
 	case !sameFiles:
-		step.Reason = "the seed files differ"
+		step.Reason = whySeedDiffers(spec, vm)
 	case vm.HalfDestroyed && spec.OnChange == manifest.Replace:
 		step.Reason = Trouble(vm)
 	default:
@@ -31,9 +32,16 @@ func (p *planner) change(step *Step, vm *observe.VM) (Work, error) {
 	}
 	switch {
 	case spec.OnChange == manifest.Replace:
+		if !sameTemplate {
+			step.Reason += ", so it is destroyed and cloned anew"
+		}
 		return p.replace(step, vm)
 	case spec.OnChange == manifest.Reseed && sameTemplate:
 		return p.update(step, vm, true)
+	}
+	if !sameTemplate {
+		return nil, Drift(step.Reason+", and stays as it is").Fix("undo the change; or destroy the VM and "+
+			"clone it anew, with on_change: replace or up --replace %s", step.Name)
 	}
 	return nil, Drift(step.Reason)
 }
@@ -53,12 +61,13 @@ func (p *planner) update(step *Step, vm *observe.VM, reseed bool) (Work, error) 
 		return nil, Halted(vm.Halt)
 	case unproven && !vm.Up() && !u.Start:
 		return nil, neverCameUp(vm)
+	case vm.Mark.Adopted && !reseed:
 	case reseed || seedMoves(spec, vm) || !vm.SeedPresent || u.Start || !attached(vm):
 		if err := p.place(&u.Target, vm.Node, vm); err != nil {
 			return nil, err
 		}
 	}
-	if err := p.compare(&u.Target, vm); err != nil {
+	if err := p.compare(&u.Target, vm, vm.Node, ""); err != nil {
 		return nil, err
 	}
 	if vm.Hibernated() && !u.Diff.Empty() {
@@ -85,14 +94,18 @@ func (p *planner) update(step *Step, vm *observe.VM, reseed bool) (Work, error) 
 	} else if !vm.Up() && spec.Start {
 		step.Warnings = append(step.Warnings, "it is "+idle(vm)+": --start would start it")
 	}
-	if u.Place == nil && u.Diff.Empty() {
+	if u.Place == nil && u.Diff.Empty() && !u.Start {
 		step.Warnings = append(step.Warnings, u.Diff.Warnings...)
 		return &Keep{vm}, nil
 	}
 	return u, checkBridges(p.cluster.Node(vm.Node), spec)
 }
 
-func (p *planner) compare(target *Target, vm *observe.VM) error {
+// compare fills in what the VM lacks. node and storage, if set, are where it and its disks are on their way to.
+func (p *planner) compare(target *Target, vm *observe.VM, node, storage string) error {
+	if err := p.placeDisks(target, vm, node, cmp.Or(storage, bootStorage(vm.Config.Next))); err != nil {
+		return err
+	}
 	diff, conflict := shape.Compare(target.Goal, vm, p.Now)
 	if conflict != nil {
 		return conflict
@@ -102,5 +115,6 @@ func (p *planner) compare(target *Target, vm *observe.VM) error {
 }
 
 func attached(vm *observe.VM) bool {
-	return slices.ContainsFunc(vm.Config.Next.Drives(), func(d pve.Drive) bool { return d.Volume == vm.Mark.Seed })
+	ours := func(d pve.Drive) bool { return d.Volume == vm.Mark.Seed }
+	return vm.Mark.Adopted || slices.ContainsFunc(vm.Config.Next.Drives(), ours)
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"seedd/internal/engine/shape"
 	"seedd/internal/identity"
 	"seedd/internal/manifest"
+	"seedd/internal/report"
 	"seedd/pve"
 )
 
@@ -30,7 +32,7 @@ func (p *planner) create(step *Step, old *observe.VM) (*Create, error) {
 	for _, loss := range shape.Losses(spec, c.Clone.Config) {
 		p.warn("clones of " + spec.Template + " " + loss)
 	}
-	return c, p.compare(&c.Target, p.freshClone(c))
+	return c, p.compare(&c.Target, p.freshClone(c), c.At.Node, spec.Storage)
 }
 
 func (p *planner) newTarget(spec *manifest.VM) Target {
@@ -71,15 +73,21 @@ func (p *planner) finish(step *Step, vm *observe.VM) (Work, error) {
 		chosen := p.spread.pick(step.Spec, vm, routes)
 		f.Node, f.Clone = chosen.node.Name, chosen.clone
 	}
-	if err := p.place(&f.Target, f.Node, vm); err != nil || cloning {
-		// A running clone has only some of its drives yet, so there is nothing to compare.
-		return f, err
+	if err := p.place(&f.Target, f.Node, vm); err != nil {
+		return nil, err
 	}
-	return f, p.compare(&f.Target, vm)
+	if cloning && f.Clone != nil {
+		// A running clone has only some of its drives yet.
+		vm = p.freshClone(&Create{Target: f.Target, At: pve.VMRef{Node: f.Node}, Clone: f.Clone})
+	} else if cloning {
+		return nil, report.Errorf(report.StuckLock, "its clone is still running, from a template that is not at hand").
+			Fix("run this again when that has ended")
+	}
+	return f, p.compare(&f.Target, vm, f.Node, step.Spec.Storage)
 }
 
 func (p *planner) replace(step *Step, old *observe.VM) (Work, error) {
-	if err := indestructible(old, step.Spec, p.cluster); err != nil {
+	if err := cmp.Or(indestructible(old, step.Spec, p.cluster), ownsKept(old, step.Spec)); err != nil {
 		return nil, err
 	}
 	successor, err := p.create(step, old)

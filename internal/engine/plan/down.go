@@ -31,7 +31,7 @@ func Down(stack *manifest.Stack, cluster *observe.Cluster, opts Options) *Plan {
 			add(&Refuse{Err: duplicate(found)}, "")
 		case len(found) > 0:
 			for _, vm := range found {
-				add(removal(vm, spec, Asked, cluster), "")
+				add(removal(vm, spec, Asked, cluster, opts), "")
 			}
 		case m.unreachable(spec.Name) != nil:
 			add(&Refuse{Err: m.unreachable(spec.Name)}, "")
@@ -67,12 +67,20 @@ func whereElse(stack, name string, cluster *observe.Cluster, opts Options) strin
 }
 
 // DownAll plans the removal of every VM of the stack.
-func DownAll(stack string, cluster *observe.Cluster) *Plan {
+func DownAll(stack string, cluster *observe.Cluster, opts Options) *Plan {
 	m := findMembers(identity.NewSearch(stack), cluster)
 	p := &Plan{Stack: stack, Warnings: m.warnings()}
 	for _, name := range slices.SortedFunc(maps.Keys(m.byName), CompareNames) {
 		for _, vm := range m.byName[name] {
-			p.Steps = append(p.Steps, &Step{Stack: stack, Name: name, Work: removal(vm, nil, Asked, cluster)})
+			p.Steps = append(p.Steps, &Step{Stack: stack, Name: name, Work: removal(vm, nil, Asked, cluster, opts)})
+		}
+	}
+	for _, holder := range cluster.Holders {
+		name, _ := holder.Mark.HoldsFor()
+		if _, exists := m.byName[name]; holder.Mark.Stack == stack && !exists && m.unreachable(name) == nil {
+			p.Steps = append(p.Steps, &Step{
+				Stack: stack, Name: name, Work: &Gone{}, Reason: "only its kept disks are left",
+			})
 		}
 	}
 	for _, guest := range m.unread() {
@@ -101,7 +109,7 @@ func Expire(stack string, cluster *observe.Cluster, now time.Time) *Plan {
 			Stack: vm.Mark.Stack, Name: vm.Mark.Name, Work: &Remove{VM: vm, Why: Expired},
 			Reason: "it expired at " + vm.Mark.Expires.Format(time.RFC3339),
 		}
-		if err := indestructible(vm, nil, cluster); err != nil {
+		if err := cmp.Or(indestructible(vm, nil, cluster), ownsKept(vm, nil)); err != nil {
 			step.Work, step.Reason = &Keep{vm}, step.Reason+", but "+err.Message
 		}
 		p.Steps = append(p.Steps, step)
@@ -112,8 +120,12 @@ func Expire(stack string, cluster *observe.Cluster, now time.Time) *Plan {
 	return p
 }
 
-func removal(vm *observe.VM, spec *manifest.VM, why Cause, cluster *observe.Cluster) Work {
-	if err := indestructible(vm, spec, cluster); err != nil {
+func removal(vm *observe.VM, spec *manifest.VM, why Cause, cluster *observe.Cluster, opts Options) Work {
+	err := indestructible(vm, spec, cluster)
+	if err == nil && !opts.DeleteData {
+		err = ownsKept(vm, spec)
+	}
+	if err != nil {
 		return &Refuse{VM: vm, Err: err}
 	}
 	return &Remove{VM: vm, Why: why}

@@ -3,9 +3,13 @@ package plan
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
+
+	"seedd/internal/engine/observe"
+	"seedd/internal/report"
 )
 
 // Plan is one step for each VM.
@@ -15,6 +19,11 @@ type Plan struct {
 	Steps    []*Step
 	Warnings []string
 	Order    Order
+
+	Leases Leases
+	Fixed  map[netip.Addr]bool // the addresses that the manifest names
+
+	Holders []*observe.VM // of the kept disks of the VMs that down removes
 
 	Narrowed bool // --vm has left VMs out
 	// Bystanders are the VMs that were left out. Nothing is done to them, but no roll goes on while one is down.
@@ -33,12 +42,15 @@ const (
 
 // Options are the choices that a manifest does not make.
 type Options struct {
-	Only     []string // the VMs and groups that are meant; all if empty
-	Rebuild  []string // those to replace although nothing changed
-	Prune    bool     // remove the stack's VMs that the manifest does not name
-	Start    bool     // start finished VMs that are stopped
-	Confined bool     // say nothing of guests outside the stack
-	Now      time.Time
+	DeleteData bool                     // a VM may go with disks that were to be kept
+	Leases     Leases                   // what PickAddresses gave, and the stack was rendered with
+	Failed     map[string]*report.Error // the VMs that this run has failed on already
+	Only       []string                 // the VMs and groups that are meant; all if empty
+	Rebuild    []string                 // those to replace although nothing changed
+	Prune      bool                     // remove the stack's VMs that the manifest does not name
+	Start      bool                     // start finished VMs that are stopped
+	Confined   bool                     // say nothing of guests outside the stack
+	Now        time.Time
 }
 
 // Writes reports whether any step changes the cluster.

@@ -106,8 +106,8 @@ func duplicate(vms []*observe.VM) *report.Error {
 func lookalike(vm *observe.VM, of identity.Member) *report.Error {
 	return report.Errorf(report.MayExist,
 		"VM %d on %s looks like %s, restored or edited, but has no mark that names its id", vm.VMID, vm.Node, of.Name).
-		Fix("to adopt it, make the mark the first line of its description, with vmid=%d; "+
-			"to disown it, delete the mark and the tag %s", vm.VMID, identity.StackTag(of.Stack))
+		Fix("to take it over, run seedd adopt with --vm %s --vmid=%d; "+
+			"to disown it, delete the mark and the tag %s", of.Name, vm.VMID, identity.StackTag(of.Stack))
 }
 
 func awayError(guest observe.Guest) *report.Error {

@@ -43,6 +43,9 @@ func (p *planner) routes(spec *manifest.VM) ([]route, error) {
 	if len(routes) == 0 {
 		return nil, refusal
 	}
+	if routes, err = p.reachingKept(spec, routes); err != nil {
+		return nil, err
+	}
 	if len(spec.Nodes) == 0 && slices.ContainsFunc(routes, func(r route) bool { return !r.clone.Migrate }) {
 		routes = slices.DeleteFunc(routes, func(r route) bool { return r.clone.Migrate })
 	}

@@ -65,6 +65,10 @@ func (r *Replace) describe(row *report.VM) {
 
 func (r *Remove) describe(row *report.VM) { describeVM(row, report.Remove, r.VM) }
 
+func (r *Reserve) describe(row *report.VM) { r.For.Work.describe(row) }
+
+func (a *Adopt) describe(row *report.VM) { describeVM(row, report.Adopt, a.VM) }
+
 func (p *Power) describe(row *report.VM) { describeVM(row, p.To, p.VM) }
 
 func (k *Keep) describe(row *report.VM) {

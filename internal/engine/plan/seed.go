@@ -172,7 +172,7 @@ func (p *planner) warnOfWindows(spec *manifest.VM) {
 }
 
 func seedMoves(spec *manifest.VM, vm *observe.VM) bool {
-	return spec.SeedStorage != "" && spec.SeedStorage != pve.StorageOf(vm.Mark.Seed)
+	return spec.SeedStorage != "" && !vm.Mark.Adopted && spec.SeedStorage != pve.StorageOf(vm.Mark.Seed)
 }
 
 // seedStorage is where the VM's seed is already, unless the spec names another storage or its node has lost that one.

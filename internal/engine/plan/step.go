@@ -67,6 +67,15 @@ const (
 	Surplus                 // a second or a failed clone; it stays if it is put to use meanwhile
 )
 
+// Reserve makes the VM of another step exist, with settled claims on its automatic addresses, and no more.
+type Reserve struct{ For *Step }
+
+// Adopt gives the stack's mark to a VM that has none.
+type Adopt struct {
+	VM     *observe.VM
+	Change pve.Change
+}
+
 // Power starts, stops or restarts a VM.
 type Power struct {
 	VM *observe.VM
@@ -116,6 +125,10 @@ func (s *Step) Existing() *observe.VM {
 	case *Replace:
 		return work.Old.VM
 	case *Remove:
+		return work.VM
+	case *Reserve:
+		return work.For.Existing()
+	case *Adopt:
 		return work.VM
 	case *Power:
 		return work.VM
@@ -168,8 +181,11 @@ func (s *Step) Target() *Target {
 
 // Writes reports whether the step changes the cluster.
 func (s *Step) Writes() bool {
-	_, switches := s.Work.(*Power)
-	return switches || s.Target() != nil || s.Removal() != nil
+	switch s.Work.(type) {
+	case *Reserve, *Adopt, *Power:
+		return true
+	}
+	return s.Target() != nil || s.Removal() != nil
 }
 
 // Interrupts reports whether the step takes a VM down, to bring it or its successor up again.

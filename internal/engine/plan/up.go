@@ -28,7 +28,9 @@ type planner struct {
 // Up plans the way from the observed cluster to the stack. The findings are what cannot work on this cluster.
 func Up(stack *manifest.Stack, cluster *observe.Cluster, opts Options) (*Plan, diag.List) {
 	p := &planner{
-		Plan: &Plan{Stack: stack.Name}, Options: opts, cluster: cluster,
+		Plan: &Plan{
+			Stack: stack.Name, Leases: opts.Leases, Fixed: stack.FixedAddresses(),
+		}, Options: opts, cluster: cluster,
 		members: findMembers(stack.Search(), cluster), templates: map[string][]observe.Guest{},
 	}
 	p.spread = newSpread(stack.VMs, p.members)
@@ -59,6 +61,8 @@ func Up(stack *manifest.Stack, cluster *observe.Cluster, opts Options) (*Plan, d
 			p.extra(name)
 		}
 	}
+	p.holdBackReaders()
+	p.checkClashes(chosen)
 	p.warnOfTakenAddresses()
 	p.narrow(chosen)
 	p.Warnings = slices.Concat(p.Warnings, p.members.warnings(), p.members.unknownWarnings())
@@ -89,8 +93,12 @@ func (p *planner) choose(specs []manifest.VM) (chosen choice, err error) {
 // decide returns the work for a VM that the manifest names. It may set the step's reason and warnings.
 func (p *planner) decide(step *Step) (Work, error) {
 	switch vm, doubt := p.members.find(step.Spec); {
+	case p.Failed[step.Name] != nil:
+		return nil, p.Failed[step.Name]
 	case doubt != nil:
 		return nil, doubt
+	case p.Plan.Leases[step.Name].Err != nil:
+		return nil, p.Plan.Leases[step.Name].Err
 	case !p.cluster.Version.AtLeast(8, 0) && slices.ContainsFunc(step.Spec.WaitCommand, splitsBefore8):
 		return nil, report.Conflict("wait_command",
 			"before 8.0, Proxmox splits arguments at spaces, commas and semicolons").
@@ -145,7 +153,7 @@ func (p *planner) extra(name string) {
 	for _, vm := range p.members.byName[name] {
 		step := &Step{Stack: p.Stack, Name: name, Work: &Extra{vm}, Reason: "it is not in the manifest"}
 		if p.Prune {
-			step.Work = removal(vm, nil, Superseded, p.cluster)
+			step.Work = removal(vm, nil, Superseded, p.cluster, p.Options)
 		} else {
 			step.Reason += ": --prune would remove it"
 		}
@@ -161,17 +169,17 @@ func (p *planner) removeSurplus(name string) {
 	}
 	for _, vm := range clones {
 		p.Steps = append(p.Steps, &Step{
-			Stack: p.Stack, Name: name, Work: removal(vm, nil, Surplus, p.cluster),
+			Stack: p.Stack, Name: name, Work: removal(vm, nil, Surplus, p.cluster, p.Options),
 			Reason: "it is a second clone, which was never used",
 		})
 	}
 }
 
-// warnOfTakenAddresses catches a renamed group. A VM's addresses are only in its seed, so it can merely suspect.
+// warnOfTakenAddresses catches a renamed group. It can merely suspect a VM that the first release made.
 func (p *planner) warnOfTakenAddresses() {
 	stays := func(s *Step) bool {
 		extra, ok := s.Work.(*Extra)
-		return ok && extra.VM.Running
+		return ok && extra.VM.Running && extra.VM.Mark.Inputs == ""
 	}
 	comes := func(s *Step) bool { return p.Row(s).Action == report.Create && len(s.Spec.StaticAddresses()) > 0 }
 	if slices.ContainsFunc(p.Steps, stays) && slices.ContainsFunc(p.Steps, comes) {

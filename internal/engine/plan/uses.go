@@ -58,6 +58,10 @@ func uses(spec *manifest.VM, configs ...pve.Options) *report.Uses {
 				disk += drive.Size
 			}
 		}
+		for _, data := range spec.Disks {
+			attached, _ := (&observe.VM{Config: pve.VMConfig{Next: config}}).DataDisk(data.Name)
+			disk += max(0, data.Bytes-attached.Size)
+		}
 		u.DiskBytes = max(u.DiskBytes, disk)
 		u.Bridges = append(u.Bridges, bridges(spec, config)...)
 	}

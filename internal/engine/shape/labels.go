@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"seedd/internal/identity"
+	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/pve"
 )
@@ -16,11 +17,33 @@ const longestDescription = 8192
 
 // Mark returns the mark that a VM should have, and the text below it, given those that it has.
 func (g Goal) Mark(m identity.Mark, notes string, now time.Time) (identity.Mark, string) {
-	if m.Files != g.Files {
-		m.User, m.Addresses = g.Spec.User, g.Spec.StaticAddresses()
+	if m.Files != g.Files || m.State == identity.New {
+		m = g.recordSeed(m)
 	}
-	m.Files, m.Seed, m.Tags = g.Files, g.Seed, sortedSet(g.Spec.Tags)
+	if len(g.Spec.Disks) > 0 {
+		m.Keeps = g.Spec.Keeps()
+	}
+	m.Unclaimed = m.Unclaimed || g.Unclaimed
+	m.Seed, m.Tags, m.Adopted = g.Seed, sortedSet(g.Spec.Tags), m.Adopted && g.Seed == ""
 	return m.WithTTL(g.Spec.TTL, now).WithText(notes, g.Spec.Description)
+}
+
+// recordSeed writes what only a VM's seed would otherwise know.
+func (g Goal) recordSeed(m identity.Mark) identity.Mark {
+	m.Files, m.Inputs, m.User, m.Addresses = g.Files, digestInputs(g.Spec), g.Spec.User, g.Spec.StaticAddresses()
+	return m
+}
+
+func claimTags(spec *manifest.VM) []string {
+	var tags []string
+	for _, nic := range spec.NICs {
+		for _, prefix := range nic.Addresses {
+			if prefix.Addr().IsGlobalUnicast() {
+				tags = append(tags, identity.ClaimTag(prefix.Addr()))
+			}
+		}
+	}
+	return tags
 }
 
 func (b *builder) description(now time.Time) *report.Error {
@@ -62,10 +85,17 @@ func (b *builder) description(now time.Time) *report.Error {
 // dropped. The others keep their case and order, for a datacenter that is set to preserve them.
 func (b *builder) tags() {
 	wanted := append([]string{identity.Tag, identity.StackTag(b.Stack)}, sortedSet(b.Spec.Tags)...)
+	// An upgrade alone writes to no VM, so one that the first release made gets its claims only with a new seed.
+	claims := b.isNew || b.vm.Mark.Files != b.Files || b.vm.Mark.Inputs != ""
+	if claims && !b.vm.Mark.Unclaimed && !b.Unclaimed {
+		wanted = append(wanted, claimTags(b.Spec)...)
+	}
 	tags := slices.DeleteFunc(b.have.Tags(), func(tag string) bool {
 		tag = strings.ToLower(tag)
 		anothersStack := b.isNew && strings.HasPrefix(tag, identity.StackTag(""))
-		return !slices.Contains(wanted, tag) && (anothersStack || slices.Contains(b.vm.Mark.Tags, tag))
+		_, isClaim := identity.ParseClaim(tag)
+		oldClaim := claims && (isClaim || identity.IsTryTag(tag))
+		return !slices.Contains(wanted, tag) && (anothersStack || oldClaim || slices.Contains(b.vm.Mark.Tags, tag))
 	})
 	for _, tag := range wanted {
 		if !slices.Contains(sortedSet(tags), tag) {

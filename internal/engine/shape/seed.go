@@ -15,6 +15,9 @@ import (
 
 // seed attaches ours and removes every other: a guest reads only one, and need not pick ours.
 func (b *builder) seed() *report.Error {
+	if b.Seed == "" {
+		return nil
+	}
 	slot, conflict := b.pickSlot()
 	if conflict != nil {
 		return conflict

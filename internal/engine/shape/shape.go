@@ -20,7 +20,12 @@ type Goal struct {
 	Stack string
 	Spec  *manifest.VM
 	Files string // the digest of the seed's files
-	Seed  string // the seed's volume id
+	Seed  string // the seed's volume id, or "" for an adopted VM that keeps its own
+	Disks []DataDisk
+	// Grown are the volumes that were resized, which the config does not show if an earlier resize timed out.
+	Grown map[string]bool
+	// Unclaimed says that the datacenter's tag policy allows no tags for addresses.
+	Unclaimed bool
 }
 
 // Diff is what a VM lacks, as writes in the order in which they must be sent. After each, read the VM again.
@@ -29,7 +34,7 @@ type Diff struct {
 	Release pve.Change
 	Main    pve.Change
 	Boot    pve.Change // apart from Main, in which Proxmox edits the order itself
-	Grow    string     // the slot of the disk to grow
+	Grow    []Growth
 
 	SeedSlot string
 	Changes  []string // in words, without the values of raw options
@@ -38,7 +43,7 @@ type Diff struct {
 
 // Empty reports whether there is nothing to write.
 func (d Diff) Empty() bool {
-	return d.Release.Empty() && d.Main.Empty() && d.Boot.Empty() && d.Grow == ""
+	return d.Release.Empty() && d.Main.Empty() && d.Boot.Empty() && len(d.Grow) == 0
 }
 
 // builder collects one VM's Diff.
@@ -63,7 +68,7 @@ func Compare(goal Goal, vm *observe.VM, now time.Time) (Diff, *report.Error) {
 	b.tags()
 	b.rawOptions()
 	b.protection()
-	if conflict := cmp.Or(b.nics(), b.seed(), b.disk(), b.description(now), b.agent()); conflict != nil {
+	if conflict := cmp.Or(b.nics(), b.seed(), b.disk(), b.dataDisks(), b.description(now), b.agent()); conflict != nil {
 		return Diff{}, conflict
 	}
 	b.bootOrder()

@@ -50,12 +50,8 @@ func (b *builder) disk() *report.Error {
 		return report.Conflict("disk", "there is no boot disk to grow").
 			Fix("remove disk, or use a template that has one")
 	}
-	switch have := max(disk.Size, b.vm.DiskBytes); {
-	case have < want:
-		b.Grow = disk.Slot
-		b.note("disk: %s to %s", pve.FormatSize(have), pve.FormatSize(want))
-	case have > want+roundingSlack && !b.Spec.DiskByDefault:
-		b.warn("its disk has %s and stays so: disks only grow", pve.FormatSize(have))
+	if have := max(disk.Size, b.vm.DiskBytes); have < want || !b.Spec.DiskByDefault {
+		b.grow("disk", disk, have, want)
 	}
 	return nil
 }

@@ -20,10 +20,7 @@ import (
 const fewStrangers = 100
 
 // A proof serves for a second, and longer for each VM that it took reading.
-const (
-	proofLife = time.Second
-	lifePerVM = 20 * time.Millisecond
-)
+const proofLife = time.Second
 
 // proof is the latest reading of the VMs.
 type proof struct {
@@ -49,7 +46,7 @@ func (s *Sweep) Prove(ctx context.Context) error {
 		return err
 	}
 	r := s.proof.latest.Load()
-	s.proof.look = fresh.New(began, proofLife+time.Duration(len(r.cluster.VMs))*lifePerVM, s.read)
+	s.proof.look = fresh.New(began, proofLife+time.Duration(len(r.cluster.VMs))*fresh.PerVM, s.read)
 	s.Files = slices.DeleteFunc(s.Files, r.names)
 	s.Keep(r.objection)
 	if err := s.keepForUnread(ctx, r); err != nil {

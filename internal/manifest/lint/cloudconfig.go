@@ -27,6 +27,7 @@ func (c *checker) settings(root *yaml.Node) {
 	c.rules.cloudConfig(c, "cloud-config", root)
 	c.earlyOwners(root)
 	c.keysReachSomebody(root)
+	c.formatsAgain(root)
 	// Beside an fqdn, cloud-init turns the hostname into text itself.
 	if child(root, "fqdn") == nil {
 		c.apply(hostname, "hostname", child(root, "hostname"))

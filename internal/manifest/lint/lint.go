@@ -51,8 +51,9 @@ type VM struct {
 	MACs  []string // of the NICs that the manifest lists
 	// Networks names the bridge and VLAN of each entry in MACs, in any form. It may be left out. An address that
 	// repeats on networks with different names is only a warning.
-	Networks []string
-	SSHKeys  []string // that the manifest gives
+	Networks   []string
+	SSHKeys    []string // that the manifest gives
+	KeepsDisks bool
 }
 
 // Stack checks the seeds of all VMs, each by itself and against the others. A file that several VMs share is
@@ -125,14 +126,19 @@ type verdict struct {
 	guest
 	devices []device
 	ofKeys  diag.List // findings that hold where only meta-data has the SSH keys
+	ofKept  diag.List // those that hold where a disk outlives the VM
 }
 
 func (v *verdict) findingsFor(vm VM, file File) diag.List {
+	findings := v.findings
 	elsewhere := func(key string) bool { return !bytes.Contains(file.Content, []byte(key)) }
 	if len(v.ofKeys) > 0 && file.Kind == UserData && slices.ContainsFunc(vm.SSHKeys, elsewhere) {
-		return slices.Concat(v.findings, v.ofKeys)
+		findings = slices.Concat(findings, v.ofKeys)
 	}
-	return v.findings
+	if len(v.ofKept) > 0 && vm.KeepsDisks {
+		findings = slices.Concat(findings, v.ofKept)
+	}
+	return findings
 }
 
 func (s *stack) guestOf(vm VM) guest {

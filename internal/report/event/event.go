@@ -39,8 +39,10 @@ type Stage string
 // The stages.
 const (
 	Clone     Stage = "clone"
+	Address   Stage = "address"
 	Migrate   Stage = "migrate"
 	Seed      Stage = "seed"
+	Disks     Stage = "disks"
 	Configure Stage = "configure"
 	Resize    Stage = "resize"
 	Start     Stage = "start"

@@ -9,7 +9,7 @@ import (
 // Job is one accepted piece of work, as the API and the status files show it. Its JSON only ever gains fields.
 type Job struct {
 	ID         string         `json:"id,omitempty"`
-	Kind       Kind           `json:"kind" enum:"up,down,push,expire,start,stop,restart"`
+	Kind       Kind           `json:"kind" enum:"up,down,push,expire,start,stop,restart,adopt"`
 	Stack      string         `json:"stack,omitempty"`
 	State      State          `json:"state" enum:"queued,running,succeeded,failed,cancelled"`
 	Origin     string         `json:"origin" doc:"Who asked: token:NAME, watch:NAME or ttl"`

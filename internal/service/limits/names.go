@@ -14,6 +14,10 @@ import (
 
 // CheckRequest refuses what the request itself shows to be beyond the token. The error is a *report.Error.
 func CheckRequest(grant tokens.Grant, req engine.Request) error {
+	if req.Command == engine.Adopt && grant.Scoped() {
+		return report.Errorf(report.MissingPrivilege, "a scoped token may not adopt, since any VM could be meant").
+			Fix("ask the service's operator")
+	}
 	stack, named := req.Scope.Manifest()
 	if !named || (req.Command != engine.Up && req.Command != engine.Push) {
 		return nil
@@ -38,6 +42,12 @@ func (f *faults) checkVM(vm manifest.VM) {
 	}
 	for _, nic := range vm.NICs {
 		f.checkName(tokens.Bridges, vm.Group, nic.Bridge)
+	}
+	for _, disk := range vm.Disks {
+		f.checkName(tokens.Storages, vm.Group, disk.Storage)
+	}
+	if _, bounded := f.Limits.Sums[tokens.MaxDisk]; (bounded || f.Limits.MaxTTL > 0) && len(vm.Keeps()) > 0 {
+		f.add("%s or %s is set, and %s keeps a disk, which would outlast both", tokens.MaxTTL, tokens.MaxDisk, vm.Group)
 	}
 	f.checkName(tokens.Pools, vm.Group, vm.Pool)
 	if pools, limited := f.Limits.Names[tokens.Pools]; limited && vm.Pool == "" {

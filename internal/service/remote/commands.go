@@ -85,11 +85,14 @@ func (c *Client) askFirst(ctx context.Context, req engine.Request, controls engi
 		return doomed
 	}
 	doomed.VMs = slices.DeleteFunc(doomed.VMs, func(vm report.VM) bool { return !vm.Action.Destroys() })
-	doomed.Files = nil // a job's consent is about VMs, whose seeds go with them
+	doomed.Files = slices.DeleteFunc(doomed.Files, func(f report.File) bool { return !f.Action.Destroys() })
 	req.Consent = engine.Consent{Remove: true, Replace: true, Limited: true}
 	var names []string
 	for _, vm := range doomed.VMs {
 		names, req.Consent.Only = append(names, vm.Name), append(req.Consent.Only, engine.ConsentName(vm))
+	}
+	for _, file := range doomed.Files {
+		names, req.Consent.Only = append(names, file.VolID), append(req.Consent.Only, engine.DiskName(file))
 	}
 	if len(names) > 0 && !controls.Ask(doomed) {
 		return report.Failure(doomed.Stack, report.Errorf(report.NotConfirmed,
@@ -126,7 +129,7 @@ func (c *Client) listAll(ctx context.Context, r request, listing *report.Report)
 			return foreign("no list")
 		}
 		for _, stack := range page.Stacks {
-			listing.VMs = append(listing.VMs, stack.VMs...)
+			listing.VMs, listing.Files = append(listing.VMs, stack.VMs...), append(listing.Files, stack.Files...)
 		}
 		if listing.Warnings = page.Warnings; page.Next == "" {
 			return nil

@@ -22,6 +22,11 @@ func keepToFirstPlan(ctx context.Context, work jobs.Work, given engine.Consent, 
 			names = append(names, engine.ConsentName(vm))
 		}
 	}
+	for _, file := range plan.Files {
+		if file.Disk != "" {
+			names = append(names, engine.DiskName(file))
+		}
+	}
 	first, err := work.Doomed(ctx, names)
 	if err != nil {
 		return err

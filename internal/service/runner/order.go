@@ -42,8 +42,10 @@ type Order struct {
 	VarFiles []manifest.VarFile `json:"var_files,omitempty"`
 	Skip     []string           `json:"skip,omitempty"` // VMs that an up leaves alone, though the manifest names them
 
-	Only    []string `json:"only,omitempty"`
-	Rebuild []string `json:"rebuild,omitempty"`
+	Only       []string `json:"only,omitempty"`
+	Rebuild    []string `json:"rebuild,omitempty"`
+	VMID       int      `json:"vmid,omitempty"`
+	DeleteData bool     `json:"delete_data,omitempty"`
 }
 
 // NewOrder writes a request down. Order.Request reads it again.
@@ -57,7 +59,7 @@ func NewOrder(req engine.Request) (Order, error) {
 	o := Order{
 		Manifest: req.Source.Text, File: req.Source.Name, NoLint: req.Source.NoLint,
 		Prune: req.Prune, Start: req.Start, Nodes: req.Nodes, Storage: req.Storage,
-		Only: req.Only, Rebuild: req.Rebuild,
+		Only: req.Only, Rebuild: req.Rebuild, VMID: req.VMID, DeleteData: req.DeleteData,
 	}
 	if req.DryRun {
 		return o, nil
@@ -83,6 +85,7 @@ func (o Order) Request(ctx context.Context, command engine.Command, opts manifes
 			Remove: o.removes(command), Replace: o.Replace, Limited: o.Confirmed != nil, Only: o.Confirmed,
 		},
 		Prune: o.Prune, Start: o.Start, Nodes: o.Nodes, Storage: o.Storage, Only: o.Only, Rebuild: o.Rebuild,
+		VMID: o.VMID, DeleteData: o.DeleteData,
 	}
 	if len(o.Manifest) > 0 || command == engine.Up || command == engine.Push {
 		stack, err := o.load(ctx, command, opts)

@@ -29,6 +29,8 @@ func Routes() []Route {
 		{"plan", http.MethodPost, stack + "/plan", engine.Up, true, "Show what up would do"},
 		{"down", http.MethodDelete, stack, engine.Down, false, "Remove the VMs that a manifest names, or all"},
 		{"plan-down", http.MethodPost, stack + "/plan-down", engine.Down, true, "Show what down would do"},
+		{"adopt", http.MethodPost, stack + "/adopt", engine.Adopt, false, "Take over a VM that seedd did not make"},
+		{"plan-adopt", http.MethodPost, stack + "/plan-adopt", engine.Adopt, true, "Show what adopt would lead to"},
 		{"start", http.MethodPost, stack + "/start", engine.Start, false, "Start a manifest's VMs, or all"},
 		{"stop", http.MethodPost, stack + "/stop", engine.Stop, false, "Shut down a manifest's VMs, or all"},
 		{"restart", http.MethodPost, stack + "/restart", engine.Restart, false, "Restart a manifest's VMs, or all"},
@@ -43,7 +45,7 @@ func SeedsRoute() Route {
 // Parameter is a field of an order in a query.
 type Parameter struct {
 	Name   string
-	Value  any    // a *bool, a *string or a *[]string
+	Value  any    // a *bool, an *int, a *string or a *[]string
 	routes string // the names of those that take it
 	Doc    string
 }
@@ -52,12 +54,17 @@ func (o *Order) parameters() []Parameter {
 	return []Parameter{
 		{"prune", &o.Prune, "up plan", "Destroy the stack's VMs that the manifest does not name"},
 		{"replace", &o.Replace, "up", "Allow rebuild and on_change: replace to destroy VMs"},
+		{"delete_data", &o.DeleteData, "down plan-down", "Also free the disks that have keep"},
 		{"rebuild", &o.Rebuild, "up plan", "Replace these VMs and groups although nothing changed"},
-		{"vm", &o.Only, "up plan down plan-down start stop restart", "Only these VMs and groups"},
-		{"confirm", &o.Confirmed, "up down", "Destroy only these VMs, each NAME or NAME@INSTANCE, or change nothing"},
+		{"vm", &o.Only, "up plan down plan-down start stop restart adopt plan-adopt", "Only these VMs and groups"},
+		{"vmid", &o.VMID, "adopt plan-adopt", "The VM to take over"},
+		{
+			"confirm", &o.Confirmed, "up down adopt",
+			"Destroy only these VMs, each NAME or NAME@INSTANCE, or change nothing",
+		},
 		{"start", &o.Start, "up plan", "Start finished VMs that are stopped"},
-		{"file", &o.File, "up plan", "What findings call the manifest; it is never opened"},
-		{"no_lint", &o.NoLint, "up plan seeds", "Do not check the content of seed files"},
+		{"file", &o.File, "up plan adopt plan-adopt", "What findings call the manifest; it is never opened"},
+		{"no_lint", &o.NoLint, "up plan adopt plan-adopt seeds", "Do not check the content of seed files"},
 		{"vm", &o.VM, "seeds", "Only this VM's seed; needed to build from a manifest of several"},
 		{"nodes", &o.Nodes, "seeds", "With push, the nodes that need the seeds"},
 		{"storage", &o.Storage, "seeds", "With push, the storage"},
@@ -135,6 +142,10 @@ func (p Parameter) text() string {
 		if *value {
 			return "true"
 		}
+	case *int:
+		if *value != 0 {
+			return strconv.Itoa(*value)
+		}
 	case *string:
 		return *value
 	case *[]string:
@@ -149,6 +160,11 @@ func (p Parameter) set(text string) (fault string) {
 		var err error
 		if *value, err = strconv.ParseBool(text); err != nil {
 			return "it must be true or false"
+		}
+	case *int:
+		var err error
+		if *value, err = strconv.Atoi(text); err != nil {
+			return "it must be a number"
 		}
 	case *string:
 		if *value = text; len([]rune(text)) > maxText {
