@@ -23,6 +23,16 @@ func tolerate(cmd *cobra.Command, names ...string) {
 	}
 }
 
+// uses reports whether the command has the flag, and does not merely tolerate it.
+func uses(cmd *cobra.Command, name string) bool {
+	flag := cmd.Flags().Lookup(name)
+	if flag == nil {
+		return false
+	}
+	_, idle := flag.Annotations[idleNote]
+	return !idle
+}
+
 // warnIdle says which of these flags were given to a form of the command on which they have no effect.
 func warnIdle(cmd *cobra.Command, form string, names ...string) {
 	given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !cmd.Flags().Changed(name) })

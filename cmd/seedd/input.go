@@ -164,7 +164,7 @@ func (in *input) source(cmd *cobra.Command, args []string) ([]byte, manifest.Opt
 	}
 	if len(args) == 0 {
 		settings, err := in.settings()
-		if _, idle := cmd.Flags().Lookup("image").Annotations[idleNote]; err == nil && !idle {
+		if err == nil && uses(cmd, "image") {
 			err = addOwnKeys(cmd, settings)
 		}
 		if err != nil {

@@ -29,7 +29,9 @@ func (s *soak) live() {
 		}[change]
 		req := s.up(changed)
 		if change == "restart" {
-			req = engine.Request{Command: engine.Restart, Scope: req.Scope, Source: req.Source}
+			req = engine.Request{
+				Command: engine.Restart, Scope: req.Scope, Source: engine.Source{Text: req.Source.Text},
+			}
 			s.nameAll()
 		}
 		if s.maybePause(req, first) {
