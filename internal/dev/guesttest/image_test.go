@@ -27,6 +27,7 @@ func TestAGuestFromAnImageGetsTheAgentAndLetsItsOwnerIn(t *testing.T) {
 	disk, s := filepath.Join(guestImage(t), "root.qcow2"), newSite(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
 	defer cancel()
+	testenv.Program(t, "ssh")
 	must(t, os.Mkdir(s.path(".ssh"), 0o700))
 	key := s.path(".ssh/id_ed25519")
 	run(t, exec.CommandContext(ctx, testenv.Program(t, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key))
@@ -39,6 +40,15 @@ func TestAGuestFromAnImageGetsTheAgentAndLetsItsOwnerIn(t *testing.T) {
 	if interfaces := askAgent(ctx, t, agent); !strings.Contains(interfaces, `"10.0.2.15"`) ||
 		!strings.Contains(interfaces, vm.macs[0]) {
 		t.Errorf("the agent reports %s", interfaces)
+	}
+
+	ssh := s.seedd("ssh", "web", "--address", "127.0.0.1", "--port", port, "-i", key, "-o", "BatchMode=yes", "--",
+		"echo $(whoami)@$(hostname) $(df -BG --output=size /) $(cloud-init status --wait | tail -1); exit 7")
+	var said strings.Builder
+	ssh.Stderr = &said
+	out, _ := ssh.Output()
+	if string(out) != "ops@web 1G-blocks 20G status: done\n" || ssh.ProcessState.ExitCode() != 7 {
+		t.Errorf("seedd ssh ended with %s, and printed %q\n%s", ssh.ProcessState, out, &said)
 	}
 }
 
