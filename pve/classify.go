@@ -65,7 +65,7 @@ func kindOfText(text string) Kind {
 	case has("VM ") && has("not running"):
 		return VMStopped
 	case has("volume_size_info on", "has size zero", "Invalid host name", "failed to stat '"),
-		has("volume ") && has("does not exist"):
+		has("volume ") && has("does not exist"), has("Could not open '") && has("/import/") && has("No such file"):
 		return NoVolume
 	case has("locked command timed out", "failed: got timeout", "timeout waiting on systemd", "no zvol device link"):
 		return Overloaded
@@ -97,6 +97,10 @@ func replyError(req request, resp *http.Response, body []byte) *Error {
 		if e.Kind = kindOfText(e.Message); e.Kind == Other {
 			e.Kind = Invalid
 		}
+	case status == http.StatusInternalServerError && strings.HasSuffix(req.path, "/content") &&
+		strings.Contains(e.Message, "qemu-img"):
+		// A listing opens each disk, and fails as a whole if one is deleted meanwhile.
+		e.Kind = Flaky
 	case status == http.StatusInternalServerError:
 		e.Kind, e.inDoubt = handlerFailure(e.Message)
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:

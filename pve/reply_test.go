@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -226,4 +227,22 @@ func TestEndlessRepliesAreRefusedInLittleMemory(t *testing.T) {
 	if t.Log(body.peak>>20, "MiB"); body.peak > 100<<20 {
 		t.Errorf("the heap grew to %d MiB", body.peak>>20)
 	}
+}
+
+func TestADiskThatVanishesWhileItIsOpenedFailsNoListing(t *testing.T) {
+	const vanished = "qemu-img: Could not open '/mnt/%s': Could not open '/mnt/%[1]s': No such file or directory"
+	scenario := withWeb()
+	scenario.Faults = []pvesim.Fault{
+		{Kind: pvesim.Refuse, Path: "/content", Status: 500, Times: 2, Message: fmt.Sprintf(vanished, "images/7/a.raw")},
+		{Kind: pvesim.Refuse, Path: "/config", Status: 500, Message: fmt.Sprintf(vanished, "import/a.raw")},
+	}
+	inMemory(t, scenario, pve.Config{}, func(t *testing.T, _ *pvesim.Cluster, client *pve.Client) {
+		if disks, err := client.Disks(t.Context(), "pve1", "ceph", 0); len(disks) == 0 {
+			t.Error(disks, err)
+		}
+		change := pve.Change{Set: pve.Options{"scsi0": "ceph:0,import-from=local:import/a.raw"}}
+		if _, err := client.StartConfigure(t.Context(), web, "", change); pve.KindOf(err) != pve.NoVolume {
+			t.Error(err)
+		}
+	})
 }
