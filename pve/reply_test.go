@@ -233,7 +233,8 @@ func TestADiskThatVanishesWhileItIsOpenedFailsNoListing(t *testing.T) {
 	const vanished = "qemu-img: Could not open '/mnt/%s': Could not open '/mnt/%[1]s': No such file or directory"
 	scenario := withWeb()
 	scenario.Faults = []pvesim.Fault{
-		{Kind: pvesim.Refuse, Path: "/content", Status: 500, Times: 2, Message: fmt.Sprintf(vanished, "images/7/a.raw")},
+		{Kind: pvesim.Refuse, Path: "/content", Status: 500, Times: 2,
+			Message: fmt.Sprintf(vanished, "images/7/a.raw")},
 		{Kind: pvesim.Refuse, Path: "/config", Status: 500, Message: fmt.Sprintf(vanished, "import/a.raw")},
 	}
 	inMemory(t, scenario, pve.Config{}, func(t *testing.T, _ *pvesim.Cluster, client *pve.Client) {
