@@ -24,7 +24,7 @@ func routes(t *testing.T, s *servicetest.Service) (all []string) {
 			all = append(all, strings.ToUpper(method)+" "+path)
 		}
 	}
-	if len(all) != 16 {
+	if len(all) != 18 {
 		t.Fatalf("routes: %q", all)
 	}
 	return all
@@ -60,7 +60,7 @@ func TestAScopedTokenNeitherSeesNorTouchesOtherStacks(t *testing.T) {
 		switch {
 		case strings.Contains(route, "{id}"):
 			answer.Problem(http.StatusNotFound, wire.NotFound)
-		case route == "GET /v1/jobs" || route == "GET /v1/stacks":
+		case route == "GET /v1/jobs" || route == "GET /v1/stacks" || route == "GET /v1/inventory":
 			if text := string(answer.Body); strings.Contains(text, "shop") || !strings.Contains(text, "ci-1") {
 				t.Errorf("%s: %s", route, text)
 			}

@@ -25,7 +25,7 @@ func (s *server) inventoryRoute(api huma.API) {
 }
 
 type inventoryIn struct {
-	Format       string `query:"format" required:"true" enum:"ansible,ssh-config,prometheus"`
+	Format       string `query:"format" default:"ansible" enum:"ansible,ssh-config,prometheus"`
 	Stack        string `query:"stack" doc:"Only this stack; otherwise all that the token may see"`
 	Port         int    `query:"port" minimum:"1" maximum:"65535" doc:"That of Prometheus's targets; 9100 if absent"`
 	AllowMissing bool   `query:"allow_missing" doc:"Leave out running VMs whose address is not known, and do not fail"`

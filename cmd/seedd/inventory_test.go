@@ -148,7 +148,7 @@ func TestEveryDoorGivesTheSameInventoryAndATokenOnlyItsOwn(t *testing.T) {
 	}
 	for query, status := range map[string]int{
 		"format=ansible&stack=lab": http.StatusForbidden, "format=ansible&port=1": http.StatusUnprocessableEntity,
-		"format=hosts": http.StatusUnprocessableEntity, "stack=ci-1": http.StatusUnprocessableEntity,
+		"format=hosts": http.StatusUnprocessableEntity, "stack=ci-1": http.StatusOK,
 	} {
 		if got := s.As(servicetest.CI).Do("GET /v1/inventory?"+query, ""); got.Status != status {
 			t.Errorf("%s: %d %s", query, got.Status, got.Body)

@@ -79,7 +79,7 @@ func (g *Guest) Login(ctx context.Context, way Way) (Login, error) {
 
 // reach returns an address, or else what is still lacking.
 func (g *Guest) reach(ctx context.Context, way Way) (address netip.Addr, lacking string, err error) {
-	addresses := parseAddresses(g.vm.Mark.Addresses)
+	addresses := parseAddresses(g.Row.Addresses)
 	if way.Address.IsValid() {
 		addresses = []netip.Addr{way.Address}
 	}
