@@ -145,7 +145,7 @@ func (c *Client) VMs(ctx context.Context, node string) ([]Guest, error) {
 	return guests, err
 }
 
-// QMPStatuses returns each VM's [VMStatus.QMPStatus], by id. The node asks every running VM, so this is slower than VMs.
+// QMPStatuses returns each VM's [VMStatus.QMPStatus], by id. It is slower than VMs, since the node asks each one.
 func (c *Client) QMPStatuses(ctx context.Context, node string) (map[int]string, error) {
 	rows, err := c.listVMs(ctx, node, url.Values{"full": {"1"}})
 	statuses := map[int]string{}

@@ -46,7 +46,22 @@ func (r storageRow) complete() bool { return r.Name != "" && r.Type != "" }
 
 // Storages lists the storages of a node that the caller may see, by name.
 func (c *Client) Storages(ctx context.Context, node string) ([]Storage, error) {
-	rows, err := getShared[list[storageRow]](ctx, c, apiPath("nodes", node, "storage"), nil)
+	return c.storages(ctx, node, nil)
+}
+
+// GuestStorages is Storages for those that are enabled on the node, and hold disks, ISOs or images to import. The node
+// probes each storage that it lists, so this spares the seconds that a silent one for backups costs.
+func (c *Client) GuestStorages(ctx context.Context, node string) ([]Storage, error) {
+	storages, err := c.storages(ctx, node, url.Values{"content": {"images,iso,import"}})
+	if KindOf(err) == Invalid {
+		// Older releases know no imports.
+		return c.storages(ctx, node, url.Values{"content": {"images,iso"}})
+	}
+	return storages, err
+}
+
+func (c *Client) storages(ctx context.Context, node string, params url.Values) ([]Storage, error) {
+	rows, err := getShared[list[storageRow]](ctx, c, apiPath("nodes", node, "storage"), params)
 	storages := make([]Storage, len(rows))
 	for i, row := range rows {
 		storages[i] = Storage{

@@ -65,3 +65,18 @@ func TestAStartThatABusyNodeFumblesIsTriedAgain(t *testing.T) {
 		})
 	}
 }
+
+func TestASilentBackupStorageHoldsNothingUp(t *testing.T) {
+	for _, version := range []pvesim.Version{pvesim.V7, pvesim.V9} {
+		simulate(t, with(func(s *pvesim.Scenario) {
+			backups := pvesim.Storage{Name: "backups", Type: "nfs", Content: []string{"backup"}, Offline: true}
+			s.Version, s.Storages = version, append(s.Storages, backups)
+		}), func(w *world) {
+			began := time.Now()
+			w.up("name: web")
+			w.down()
+			w.equal("it waited for the storage", time.Since(began) >= 10*time.Second, false)
+			w.wantSays(w.tryUp("name: web, seed_storage: backups"), "does not take the content type iso")
+		})
+	}
+}

@@ -33,6 +33,9 @@ func (c *command) push(ctx context.Context) (report.Report, error) {
 	if err == nil {
 		err = c.survey(ctx)
 	}
+	if err == nil {
+		err = c.cluster.ReadStorages(ctx, c.client, c.Storage)
+	}
 	if err != nil {
 		return report.Report{}, err
 	}

@@ -38,7 +38,8 @@ func TestAGuestHasTheNameAndTheAddressesOfItsSeed(t *testing.T) {
 
 func TestAGuestThatNeverReadItsSeedIsNotReady(t *testing.T) {
 	simulate(t, guests(pvesim.Guest{IgnoresSeed: true}), func(w *world) {
-		w.wantSays(w.tryUp("name: web, wait: cloud-init"), "cloud_init_failed", "did not read the seed", "DataSourceNone")
+		w.wantSays(w.tryUp("name: web, wait: cloud-init"),
+			"cloud_init_failed", "did not read the seed", "DataSourceNone")
 		w.equal("its state", w.list("shop").VMs[0].State, report.Broken)
 		w.wantSays(w.tryUp("name: db, wait: address, nics: [{address: 192.0.2.5/24}]"),
 			"in place of 192.0.2.5, so it may not have read its seed")
@@ -47,7 +48,8 @@ func TestAGuestThatNeverReadItsSeedIsNotReady(t *testing.T) {
 
 func TestAGuestMayDisableCloudInitWhenItIsDone(t *testing.T) {
 	const entry = "name: web, wait: cloud-init"
-	simulate(t, guests(pvesim.Guest{CloudInit: pvesim.CloudInit{Takes: 4 * time.Minute, Disables: true}}), func(w *world) {
+	cloudInit := pvesim.CloudInit{Takes: 4 * time.Minute, Disables: true}
+	simulate(t, guests(pvesim.Guest{CloudInit: cloudInit}), func(w *world) {
 		began := time.Now()
 		w.equal("warnings", describe(w.up(entry)), "")
 		w.equal("minutes", int(time.Since(began).Minutes()), 4)
@@ -119,7 +121,8 @@ func TestAPausedVMDoesNotCountAsRunning(t *testing.T) {
 			for _, resume := range []engine.Request{up(w.stack(entry), starting), startAll()} {
 				w.must(w.sim.Halt(webID(), status))
 				w.equal("its status", w.list("shop").VMs[0].Status, "paused")
-				w.wantSays(w.untouched(func() report.Report { return w.succeed(w.tryUp(entry)) }), "it is paused: --start")
+				rerun := w.untouched(func() report.Report { return w.tryUp(entry) })
+				w.wantSays(w.succeed(rerun), "it is paused: --start")
 				w.succeed(w.do(w.Context(), resume))
 				w.equal("its halt", w.vm("web").Halt, "")
 				w.equal("starts", len(w.effects(pvesim.VMStarted)), 1)
@@ -158,7 +161,9 @@ func TestAStalledVMFailsUntilItsStorageIsBack(t *testing.T) {
 }
 
 func TestAWaitNoticesAHalt(t *testing.T) {
-	for halt, says := range map[string]string{"io-error": "not_ready: it is stalled", "paused": "timed out: the VM is paused"} {
+	for halt, says := range map[string]string{
+		"io-error": "not_ready: it is stalled", "paused": "timed out: the VM is paused",
+	} {
 		simulate(t, guests(pvesim.Guest{Boot: time.Minute}), func(w *world) {
 			w.before("", "/network-get-interfaces", func() { w.must(w.sim.Halt(webID(), halt)) })
 			w.wantSays(w.upWithin(5*time.Minute, "name: web, wait: agent"), says)

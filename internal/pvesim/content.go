@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 type storageRow struct {
@@ -37,11 +38,19 @@ func (r *call) listStorages() (any, error) {
 	contents, target := splitList(r.params.get("content")), r.findNode(r.params.get("target"))
 	for _, s := range r.storages {
 		row := r.storageRow(s, r.node)
+		if len(contents) > 0 && (row.Enabled == 0 || !slices.ContainsFunc(contents, s.holds)) {
+			continue
+		}
+		// The node probes the rest, even those that it then leaves out.
+		if s.Offline && row.Enabled == 1 && (s.Type == "nfs" || s.Type == "cifs") {
+			if err := r.sleep(10 * time.Second); err != nil {
+				return nil, err
+			}
+		}
 		switch {
 		case !r.may("/storage/"+s.Name, "Datastore.Audit", "Datastore.AllocateSpace"):
 		case cmp.Or(r.params.get("storage"), s.Name) != s.Name:
 		case row.Enabled == 0 && r.params.on("enabled"):
-		case len(contents) > 0 && (!s.isOn(r.node) || !slices.ContainsFunc(contents, s.holds)):
 		case target != nil && target != r.node && (!s.Shared || !s.isOn(target)):
 		default:
 			row.Storage = s.Name

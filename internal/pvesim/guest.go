@@ -142,7 +142,8 @@ func (b *boot) cloudInitStatus(c command) (string, int) {
 			Datasource  string              `json:"datasource"`
 			Errors      []string            `json:"errors"`
 			Recoverable map[string][]string `json:"recoverable_errors"`
-		}{status, cmp.Or(extended, status), b.seed().shortSource(), append([]string{}, ci.Errors...), recoverable}), code
+		}{status, cmp.Or(extended, status), b.seed().shortSource(),
+			append([]string{}, ci.Errors...), recoverable}), code
 	}
 	text := "status: " + status + "\n"
 	if slices.Contains(c.args, "--long") {

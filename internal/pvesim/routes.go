@@ -165,6 +165,9 @@ func (t *routeTable) addTasks() {
 func (t *routeTable) addStorage(v Version) {
 	mayRead := onStorage("Datastore.Audit", "Datastore.AllocateSpace")
 	contentType := format("images|rootdir|vztmpl|iso|backup|snippets|import|none", "invalid content type '%s'")
+	if v == V7 {
+		contentType = format("images|rootdir|vztmpl|iso|backup|snippets|none", "invalid content type '%s'")
+	}
 	t.add(get, nodePath+"/storage", route{handle: (*call).listStorages,
 		params: rules{"content": listOf(contentType), "enabled": boolean, "format": boolean, "storage": storageID,
 			"target": nodeName}})

@@ -20,7 +20,8 @@ func rootOnly(step *plan.Step, version pve.Version) (conflicts []*report.Error) 
 	for _, key := range slices.Sorted(maps.Keys(config)) {
 		if step.Creation() != nil && version.AtLeast(8, 0) && unmapped(key, config[key]) {
 			conflicts = append(conflicts, report.Conflict("template",
-				"only %s may clone template %s, whose %s is a host's device: no token can", root, step.Spec.Template, key).
+				"only %s may clone template %s, whose %s is a host's device: no token can",
+				root, step.Spec.Template, key).
 				Fix("give the template a resource mapping in its place (Datacenter, Resource Mappings)"))
 		}
 	}
@@ -64,7 +65,6 @@ func rootOption(key, value string) bool {
 	}
 	return slices.Contains([]string{
 		"affinity", "amd-sev", "arch", "args", "hookscript", "hugepages", "intel-tdx", "ivshmem", "keephugepages",
-		"lock",
-		"spice_enhancements", "vmgenid",
+		"lock", "spice_enhancements", "vmgenid",
 	}, key)
 }

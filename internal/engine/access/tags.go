@@ -76,11 +76,11 @@ func forbiddenTags(
 	var forbidden, suspects []string
 	for _, tag := range tags {
 		allowed, holders := slices.Contains(policy.Allowed, tag), holdersOf(tag, cluster)
+		losesLastHolder := len(holders) == 1 && removes(p, holders[0])
 		switch {
 		case slices.Contains(policy.Registered, tag), !allowed && policy.Mode != "" && policy.Mode != "free":
 			forbidden = append(forbidden, tag)
-		case policy.Mode == "existing" && !slices.Contains(policy.Listed, tag) && len(holders) == 1 &&
-			removes(p, holders[0]):
+		case policy.Mode == "existing" && !slices.Contains(policy.Listed, tag) && losesLastHolder:
 			// The tag would cease to exist with the VM that is replaced.
 			forbidden = append(forbidden, tag)
 		case !allowed && len(holders) > 0:

@@ -22,7 +22,8 @@ func TestTheStatusOfAnOldCloudInitIsRead(t *testing.T) {
 			cloudInit{source: "DataSourceNoCloud", disabled: true, byFile: true}},
 		{"disabled", "disabled-by-marker-file", "Cloud-init disabled by /etc/cloud/cloud-init.disabled", 0,
 			cloudInit{disabled: true, byFile: true}},
-		{"disabled", "disabled-by-generator", "Cloud-init disabled by cloud-init-generator", 0, cloudInit{disabled: true}},
+		{"disabled", "disabled-by-generator", "Cloud-init disabled by cloud-init-generator", 0,
+			cloudInit{disabled: true}},
 		{"error", "enabled-by-generator", "('scripts-user', RuntimeError('1 failures'))", 1, cloudInit{failed: true}},
 	} {
 		output := "..\nstatus: " + test.status + "\nboot_status_code: " + test.boot + "\ndetail:\n" + test.detail + "\n"

@@ -59,8 +59,8 @@ func ofProxmox(e *pve.Error) (report.Code, string) {
 			"or, if the node shows this fingerprint, set PROXMOX_VE_FINGERPRINT=" + e.Fingerprint
 	case pve.Forbidden:
 		if pve.Concerns(e, "for modifying tag") {
-			return report.MissingPrivilege, "the datacenter's tag policy forbids this tag: under Datacenter, Options, " +
-				"list it in User Tag Access, and not in Registered Tags; then " + rerun
+			return report.MissingPrivilege, "the datacenter's tag policy forbids this tag: " +
+				"under Datacenter, Options, list it in User Tag Access, and not in Registered Tags; then " + rerun
 		}
 		return report.MissingPrivilege, "seedd doctor MANIFEST prints the pveum commands that grant what is missing"
 	case pve.Unreachable, pve.Dropped:

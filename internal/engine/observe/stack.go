@@ -26,7 +26,7 @@ func (c *Cluster) ReadStack(ctx context.Context, client *pve.Client, stack *mani
 	})
 	named := slices.ContainsFunc(stack.VMs, namesBridge) || UsesImage(stack.VMs)
 	mayHaveMoved := slices.ContainsFunc(stack.VMs, func(spec manifest.VM) bool { return spec.SeedStorage != "" })
-	return parallel.All(ctx,
+	err := parallel.All(ctx,
 		func(ctx context.Context) error {
 			if err := c.readTemplates(ctx, client, stack.VMs); err != nil || named || !c.inheritsOddBridge() {
 				return err
@@ -50,6 +50,10 @@ func (c *Cluster) ReadStack(ctx context.Context, client *pve.Client, stack *mani
 		func(ctx context.Context) error { return c.ReadHealth(ctx, client) },
 		func(ctx context.Context) error { return c.readKept(ctx, client) },
 	)
+	if err != nil {
+		return err
+	}
+	return c.ReadStorages(ctx, client, c.storagesOf(stack.VMs)...)
 }
 
 // ForStack surveys the cluster and reads the stack.

@@ -106,7 +106,7 @@ func (v *nodeView) read(ctx context.Context, client *pve.Client) error {
 			return err
 		},
 		func(ctx context.Context) (err error) {
-			v.node.Storages, err = client.Storages(ctx, v.node.Name)
+			v.node.Storages, err = client.GuestStorages(ctx, v.node.Name)
 			return err
 		},
 	)

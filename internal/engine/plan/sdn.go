@@ -22,8 +22,8 @@ func (c *Clone) Name(stack, name string) string {
 
 // onSDN reports whether the clone begins or ends on a zone's network.
 func onSDN(template pve.Options, spec *manifest.VM, nodes ...*observe.Node) bool {
-	bridges := slices.Concat(
-		slices.Collect(maps.Values(observe.Bridges(template))), slices.Collect(maps.Values(observe.Bridges(spec.Config))))
+	bridges := slices.Concat(slices.Collect(maps.Values(observe.Bridges(template))),
+		slices.Collect(maps.Values(observe.Bridges(spec.Config))))
 	for _, nic := range spec.NICs {
 		if nic.Bridge != "" {
 			bridges = append(bridges, nic.Bridge)
