@@ -265,6 +265,13 @@ func TestAnSDNZoneLearnsOnlyTheVMsOwnNames(t *testing.T) {
 	}
 }
 
+func TestANetworkThatIsNotListedMayBeAZones(t *testing.T) {
+	simulate(t, with(templateHas("net0", "virtio,bridge=lab")), func(w *world) {
+		w.up("name: web, start: false")
+		w.equal("the clone's name", w.effects(pvesim.VMCreated)[0].Name, "web")
+	})
+}
+
 func TestAHalfMadeVMOnAnSDNNetworkIsFinishedOrRemoved(t *testing.T) {
 	scenario := with(func(s *pvesim.Scenario) {
 		s.VNets, s.Templates[1].Config["net0"] = []string{"lab"}, "virtio,bridge=lab"

@@ -31,8 +31,9 @@ func onSDN(template pve.Options, spec *manifest.VM, nodes ...*observe.Node) bool
 	}
 	return slices.ContainsFunc(bridges, func(bridge string) bool {
 		return slices.ContainsFunc(nodes, func(node *observe.Node) bool {
-			// Where the node's list is not known, the name has to tell.
-			return slices.Contains(node.VNets, bridge) || (len(node.Bridges) == 0 && !strings.HasPrefix(bridge, "vmbr"))
+			// The list can be unknown, and lacks a network that is not applied yet. Then the name has to tell.
+			unlisted := !slices.Contains(node.Bridges, bridge)
+			return slices.Contains(node.VNets, bridge) || (unlisted && !strings.HasPrefix(bridge, "vmbr"))
 		})
 	})
 }
