@@ -87,8 +87,12 @@ func reword(problem string) Error {
 		}
 	}
 	if field := match(`^can't evaluate field (\S+) in type`); field != "" {
+		shown := "a field"
+		if match(`^can't evaluate field ([A-Za-z]{1,20}) `) != "" {
+			shown = "the field " + strconv.Quote(field)
+		}
 		return Error{
-			Message: fmt.Sprintf("the template reads the field %.40q, which does not exist here", field),
+			Message: "the template reads " + shown + ", which does not exist here",
 			Hint: "the fields are .Name, .Index, .Count, .Stack, .FQDN, .Vars, .NICs and .Groups, " +
 				`with $ in front inside range and with; to pass braces on to another program, write {{ "{{" }}`,
 			Missing: field,
@@ -105,7 +109,7 @@ func reword(problem string) Error {
 func withoutText(problem string) string {
 	if strings.HasSuffix(problem, " in template clause") || strings.HasSuffix(problem, " in block clause") ||
 		strings.HasSuffix(problem, " in define clause") {
-		return `template, block and define need a name in double quotes, as in {{ template "name" . }}`
+		return `this action needs a name in double quotes, as in {{ template "name" . }}`
 	}
 	for _, rule := range [][2]string{
 		{`^(unexpected (EOF|right paren|\{\{(end|else)\}\}))`, "$1"},

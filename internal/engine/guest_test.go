@@ -35,7 +35,8 @@ func TestATemplateThatKeepsAGuestFromItsSeedGetsAWarning(t *testing.T) {
 		scenario.Version = test.version
 		simulate(t, scenario, func(w *world) {
 			got := strings.Join(w.up(test.entry).Warnings, "\n")
-			if (got == "") != (test.warning == "") || !strings.Contains(got, test.warning) {
+			if (got == "") != (test.warning == "") || !strings.Contains(got, test.warning) ||
+				strings.Contains(got, "\n") {
 				w.Errorf("%v, %s: got %q, want %q", test.template, test.entry, got, test.warning)
 			}
 		})

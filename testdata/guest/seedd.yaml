@@ -26,3 +26,22 @@ vms:
     nics:
       - address: 192.0.2.22/24
         gateway: 192.0.2.1
+  # Parts in a MIME message, and a gateway outside the subnet.
+  - name: parts
+    user: ops
+    ssh_keys: [*key]
+    domain: example.org
+    user_data_parts:
+      - text: |
+          #cloud-config
+          write_files: [{path: /etc/seed-test/order, content: "base ", permissions: "0640"}]
+      - text: |
+          ## template: jinja
+          #cloud-config
+          write_files: [{path: /etc/seed-test/order, content: "{{ v1.distro }} ", permissions: "0640", append: true}]
+      - text: |
+          #!/bin/sh
+          hostname --fqdn >>/etc/seed-test/order
+    nics:
+      - address: 203.0.113.23/32
+        gateway: 192.0.2.1

@@ -37,6 +37,9 @@ func TestARealGuestAppliesTheSeedThatUpStored(t *testing.T) {
 			"file:/etc/seed-test/vendor": encoded("vendor"),
 		}},
 		"007": {"ide", []string{"192.0.2.22/24"}, nil},
+		"parts": {"scsi", []string{"203.0.113.23/32"}, report{
+			"file:/etc/seed-test/order": encoded("base debian parts.example.org\n"),
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

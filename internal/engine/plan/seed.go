@@ -155,14 +155,19 @@ func (p *planner) warnOfWindows(spec *manifest.VM) {
 	}
 	if len(spec.Name) > longestName {
 		short := spec.Name[:longestName]
-		outcome := "the guest of " + spec.Name + " is called " + short
-		for _, other := range p.Steps {
-			if other.Name != spec.Name && strings.HasPrefix(other.Name, short) {
-				outcome = "the guests of " + other.Name + " and others are all called " + short
-				break
-			}
+		warning := func(outcome string) string {
+			return "Windows cuts names to 15 characters, so " + outcome + " called " + short + ": choose a shorter name"
 		}
-		p.warn("Windows cuts names to 15 characters, so " + outcome + ": choose a shorter name")
+		clashes := func(other *Step) bool { return other.Name != spec.Name && strings.HasPrefix(other.Name, short) }
+		if i := slices.IndexFunc(p.Steps, clashes); i < 0 {
+			p.warn(warning("the guest of " + spec.Name + " is"))
+		} else {
+			first := p.Steps[i].Name
+			p.Warnings = slices.DeleteFunc(p.Warnings, func(w string) bool {
+				return w == warning("the guest of "+first+" is")
+			})
+			p.warn(warning("the guests of " + first + " and others are all"))
+		}
 	}
 	both := func(nic manifest.NIC) bool { return nic.Gateway.IsValid() && nic.Gateway6.IsValid() }
 	if bytes.Contains(spec.Files.NetworkConfig, []byte("gateway6:")) && slices.ContainsFunc(spec.NICs, both) {

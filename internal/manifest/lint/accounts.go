@@ -75,11 +75,21 @@ var passwordHash = pattern(`^(\$\w+[$,].*|[./0-9A-Za-z]{13}|[!*].*|)\s*$`)
 
 func hashed(fix string) rule {
 	return func(c *checker, name string, node *yaml.Node) {
-		if typeOf(node)&scalar != 0 && !passwordHash().MatchString(node.Value) {
+		if typeOf(node)&scalar != 0 && !c.windows && !passwordHash().MatchString(node.Value) {
 			c.warn(at(node), "the guest takes "+name+" for a hash, and this is none, so nobody can log in with it",
 				fix+", or give the output of mkpasswd")
 		}
 	}
+}
+
+// seemsForWindows knows cloudbase-init's keys and Windows' groups. There, passwd is text and no user is the default.
+func seemsForWindows(root *yaml.Node) bool {
+	users := child(root, "users")
+	isGroup := func(node *yaml.Node) bool {
+		return node.Value == "Users" || strings.Contains(node.Value, "Administrators")
+	}
+	return child(root, "set_hostname") != nil || child(root, "set_timezone") != nil ||
+		(users != nil && find(users, isGroup) != nil)
 }
 
 // namesIn returns the names that a value of users, user or groups gives, in any of its forms.
@@ -134,6 +144,7 @@ func (c *checker) keysReachSomebody(root *yaml.Node) {
 		!unsure && !isFalse(child(root, "disable_root"))
 	const fix = "add default to users, or give the keys to one of the users"
 	switch allowed := child(root, "allow_public_ssh_keys"); {
+	case c.windows:
 	case noDefault && own != nil && len(own.Content) > 0:
 		c.warn(at(users), "users lacks default, so no user gets the default user's SSH keys", fix)
 	case noDefault:

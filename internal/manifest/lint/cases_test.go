@@ -31,6 +31,7 @@ func TestFaultsInsideModulesAreFound(t *testing.T) {
 		"chpasswd: {users: [{name: a, password: " + secret + "}]}":      "2 warning: type: text",
 		"chpasswd: {users: [{name: a, password: $6$a$b}]}":              "",
 		"users: [{name: a, passwd: " + secret + "}]":                    "2 warning: plain_text_passwd",
+		"users: [{name: a, passwd: b, groups: Administrators}]":         "",
 		"users: [a]\nssh_authorized_keys: [" + publicKey + "]":          "2 warning: users lacks default",
 		"users: [a, default]\nssh_authorized_keys: [" + publicKey + "]": "",
 	}.run(t, lint.UserData, header)

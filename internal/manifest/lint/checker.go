@@ -29,6 +29,7 @@ type checker struct {
 	frame            frame
 	errors, warnings int
 	empty            diag.Severity       // of a key or an item without a value; none if the document may have them
+	windows          bool                // the current cloud-config seems to be for cloudbase-init
 	judged           map[*yaml.Node]bool // scalars of the current document whose type a rule has looked at
 	lists            map[string]bool     // top-level keys that earlier cloud-config parts gave a list
 }

@@ -23,7 +23,7 @@ func (c *checker) cloudConfig(text []byte) {
 
 // settings checks a cloud-config's keys and values.
 func (c *checker) settings(root *yaml.Node) {
-	c.empty = diag.Warning
+	c.empty, c.windows = diag.Warning, seemsForWindows(root)
 	c.rules.cloudConfig(c, "cloud-config", root)
 	c.earlyOwners(root)
 	c.keysReachSomebody(root)

@@ -15,12 +15,17 @@ import (
 	"seedd/internal/report/diag"
 )
 
-// maxComposed bounds the distinct text that one Composer unpacks and writes.
-const maxComposed = 128 << 20
+const (
+	// maxComposed bounds the distinct text that one Composer unpacks and writes.
+	maxComposed = 128 << 20
+	// maxTreeWork bounds the parsed parts that are held at once, which take many times the memory of their text.
+	maxTreeWork = 400_000 * nodeWork
+)
 
 // Composer puts user-data together from parts. It does the work once for all VMs whose parts are alike.
 type Composer struct {
 	work, size int
+	kept       int // the work of the parts that it keeps
 	parts      map[[sha256.Size]byte]*part
 	results    map[string]composed
 }
@@ -35,6 +40,7 @@ type part struct {
 	sum       [sha256.Size]byte
 	text      []byte // after gunzip
 	form      form
+	work      int // of parsing it
 	unpacked  bool
 	mergeable bool
 	root      *yaml.Node // nil if a mergeable part has no settings
@@ -54,12 +60,16 @@ func Combines(userData []byte) bool {
 func (c *Composer) Compose(files []File) (userData []byte, checked []File, err error) {
 	var configs, others []*part
 	var kept []File
-	merged, key := File{Kind: UserData}, ""
+	merged, key, held := File{Kind: UserData}, "", 0
 	for _, file := range files {
 		p := c.read(file)
 		if c.work < 0 || c.size > maxComposed {
 			return nil, nil, fault(file, "the stack has too much distinct user-data to put together",
 				"let VMs share more parts, or split the stack")
+		}
+		if held += p.work; held > maxTreeWork {
+			return nil, nil, fault(file, "with this part, the cloud-configs have too many values to merge",
+				"encode bulky data as base64, or let the guest download it")
 		}
 		same := func(other *part) bool { return other.sum == p.sum }
 		if p.form == empty || slices.ContainsFunc(configs, same) || slices.ContainsFunc(others, same) {
@@ -87,6 +97,9 @@ func (c *Composer) Compose(files []File) (userData []byte, checked []File, err e
 	if !known {
 		result = compose(configs, others, key)
 		c.results[key], c.size = result, c.size+len(result.userData)
+		if len(others) > 0 {
+			c.size += len(result.config)
+		}
 	}
 	if len(configs) > 0 {
 		merged.Content, merged.At = result.config, merged.parts[len(configs)-1].At
@@ -118,12 +131,13 @@ func (c *Composer) read(file File) *part {
 	if p.form == cloudConfig && !yamldoc.TooLarge(p.text) && !mentionsHyphenMark(p.text) &&
 		bytes.Count(p.text, []byte("\n")) < linesPerPart-1 {
 		reader := checker{work: &c.work, verdict: &verdict{}}
+		before := c.work
 		p.root = reader.load(p.text)
+		p.work = max(before-c.work-len(p.text)*yamlByteWork, 0)
 		p.mergeable = reader.verdict.findings.Err() == nil && (p.root == nil || p.root.Kind == yaml.MappingNode)
 	}
-	// Trees take many times the memory of their text, and a template's may differ for each VM.
-	if !file.Template {
-		c.parts[sum] = p
+	if !file.Template && c.kept+p.work <= maxTreeWork {
+		c.parts[sum], c.kept = p, c.kept+p.work
 	}
 	return p
 }

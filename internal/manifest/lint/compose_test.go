@@ -85,6 +85,19 @@ func TestFindingsNameThePartAndItsLine(t *testing.T) {
 	}
 }
 
+func TestPartsThatWouldFillTheMemoryAreRefused(t *testing.T) {
+	var files []lint.File
+	for i := range 4 {
+		files = append(
+			files,
+			file(lint.UserData, packed(fmt.Sprintf("%sa: [%s%d]", header, strings.Repeat("a,", 150_000), i))),
+		)
+	}
+	if _, _, err := lint.NewComposer().Compose(files); err == nil || !strings.Contains(err.Error(), "too many values") {
+		t.Errorf("got %v", err)
+	}
+}
+
 // oddValues are read in more than one way, or are hard to write again.
 func oddValues() []string {
 	return strings.Split(

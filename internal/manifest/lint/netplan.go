@@ -133,6 +133,7 @@ func bondParameters() rule {
 		"mode":                 oneOf(diag.Error, bondModes+" balance-tcp balance-slb"),
 		"lacp-rate":            choice("slow fast"),
 		"transmit-hash-policy": choice("layer2 layer2+3 layer3+4 encap2+3 encap3+4"),
+		"arp-ip-target":        nil, // as the other renderers spell it
 		"arp-ip-targets":       listOf(ipAddress),
 
 		"all-members-active all-slaves-active": yesOrNo,
