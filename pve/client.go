@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -30,6 +31,7 @@ type Client struct {
 	largeReplies *semaphore.Weighted
 	awayNodes    sync.Map // of the nodes that a read gave up on, until they answer again
 	brokenSSH    brokenSSH
+	auditor      atomic.Bool // the caller has been seen to have Sys.Audit on /
 }
 
 // New checks the configuration and returns a client. It sends nothing.

@@ -6,11 +6,11 @@ import (
 	"slices"
 )
 
-// HasQuorum reports whether the node is now among those that can write to the cluster. While every node is online,
-// that takes one request and no privilege.
+// HasQuorum reports whether the node is now among those that can write to the cluster. It needs no privilege.
 //
-// Otherwise Proxmox's own verdict needs Sys.Audit on /. Without that, more than half of the nodes must be online,
-// which misjudges a cluster with a QDevice or with unequal votes.
+// Proxmox's own verdict needs Sys.Audit on /. It is asked for if a node is offline, or once [Client.Quorate] has been
+// answered. Without it, more than half of the nodes must be online, which misjudges a cluster with a QDevice or with
+// unequal votes, and a contacted node whose corosync has ended.
 func (c *Client) HasQuorum(ctx context.Context, node string) (bool, error) {
 	cluster, err := c.seekQuorum(ctx, onlyNodes())
 	return err == nil && cluster.HasQuorum(node), err
@@ -56,6 +56,8 @@ func (c *Client) seekQuorum(ctx context.Context, params url.Values) (cluster Res
 		if err != nil {
 			return Resources{}, err
 		}
+		// Those who want the whole index only read, and are spared the request.
+		quorate = quorate && (params == nil || !c.lostCorosync(ctx))
 		if cluster.NoQuorum = !quorate; quorate {
 			break
 		}
@@ -79,6 +81,24 @@ func (c *Client) judgeQuorum(ctx context.Context, cluster Resources) (bool, erro
 		return 2*len(online) > len(cluster.Nodes), nil
 	}
 	return false, err
+}
+
+type haRow struct {
+	Type    string `json:"type"`
+	Quorate number `json:"quorate"`
+}
+
+func (r haRow) complete() bool { return r.Type != "" }
+
+// lostCorosync reports whether the contacted node admits to having no quorum. One whose corosync has ended goes on
+// showing every node online and the cluster quorate, and only its HA status looks afresh.
+func (c *Client) lostCorosync(ctx context.Context) bool {
+	if !c.auditor.Load() {
+		return false
+	}
+	// Without an answer, the other signs stand.
+	rows, _ := getShared[list[haRow]](ctx, c, "/cluster/ha/status/current", nil)
+	return slices.Contains(rows, haRow{Type: "quorum"})
 }
 
 // Quorate reports whether the cluster can be written to, through any endpoint. It needs Sys.Audit on /.
@@ -117,6 +137,9 @@ func (rows memberRows) complete() bool {
 
 func (c *Client) clusterStatus(ctx context.Context) (clusterStatus, error) {
 	rows, err := get[memberRows](ctx, c, "/cluster/status", nil)
+	if err == nil && len(rows) > 1 {
+		c.auditor.Store(true)
+	}
 	status := clusterStatus{quorate: len(rows) == 1}
 	for _, row := range rows {
 		if row.Type == "cluster" {

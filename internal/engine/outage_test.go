@@ -80,3 +80,13 @@ func TestASilentBackupStorageHoldsNothingUp(t *testing.T) {
 		})
 	}
 }
+
+func TestANodeWithoutCorosyncErasesNoDisk(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web, template: debian-12-local")
+		w.must(w.sim.SetCorosyncDown("pve1", true))
+		w.wantSays(w.untouched(w.tryDown), "no_quorum")
+		w.must(w.sim.SetCorosyncDown("pve1", false))
+		w.down()
+	})
+}

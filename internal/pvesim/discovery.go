@@ -128,7 +128,7 @@ func (r *call) clusterStatus() (any, error) {
 	var rows []any
 	clustered := len(r.nodes) > 1
 	if clustered {
-		rows = append(rows, clusterRow{"cluster", "cluster", "simulated", len(r.nodes), flag(r.quorate()), 1})
+		rows = append(rows, clusterRow{"cluster", "cluster", "simulated", len(r.nodes), flag(r.seesMajority()), 1})
 	}
 	for _, n := range r.nodes {
 		rows = append(rows, memberRow{
@@ -137,6 +137,17 @@ func (r *call) clusterStatus() (any, error) {
 		})
 	}
 	return rows, nil
+}
+
+// haStatus has only the row on quorum.
+func (r *call) haStatus() (any, error) {
+	type row struct {
+		ID      string `json:"id"`
+		Type    string `json:"type"`
+		Node    string `json:"node"`
+		Quorate int    `json:"quorate"`
+	}
+	return []row{{"quorum", "quorum", r.node.Name, flag(r.quorate())}}, nil
 }
 
 // nextID reserves nothing.

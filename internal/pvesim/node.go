@@ -23,9 +23,10 @@ type node struct {
 	active      []*task // oldest first
 	archive     []*task // in the order in which they ended
 
-	splitOff  bool      // it reaches only the nodes that are split off too
-	downSince time.Time // zero if it was never up
-	lostPower bool      // it went down without a word
+	noCorosync bool
+	splitOff   bool      // it reaches only the nodes that are split off too
+	downSince  time.Time // zero if it was never up
+	lostPower  bool      // it went down without a word
 }
 
 // worker is one process of a node's privileged daemon. It handles one call at a time.
@@ -78,7 +79,7 @@ func (n *node) lostPowerWithin(d time.Duration) bool {
 func (n *node) reported() bool { return !n.Down || time.Since(n.downSince) < reportLife }
 
 func (n *node) seesOnline(other *node) bool {
-	return n.reaches(other) || other.lostPowerWithin(noticeDelay)
+	return (n.reaches(other) && (n.noCorosync || !other.noCorosync)) || other.lostPowerWithin(noticeDelay)
 }
 
 // hopFailure says why a call cannot be forwarded, if it cannot, and how long that takes to show.
@@ -112,7 +113,9 @@ func (n *node) sshOptions(quote string) string {
 		quote, n.Name)
 }
 
-func (p *proc) quorate() bool {
+func (p *proc) quorate() bool { return p.seesMajority() && !p.node.noCorosync }
+
+func (p *proc) seesMajority() bool {
 	present, all := 0, 0
 	for _, n := range p.nodes {
 		if all += n.Votes; p.node.seesOnline(n) {

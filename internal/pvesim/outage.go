@@ -27,6 +27,11 @@ func (c *Cluster) SetSSHDown(name string, down bool) error {
 	return c.controlNode(name, func(n *node) { n.NoSSH = down })
 }
 
+// SetCorosyncDown ends a node's corosync, or starts it. The node has no quorum, but only its HA status says so.
+func (c *Cluster) SetCorosyncDown(name string, down bool) error {
+	return c.controlNode(name, func(n *node) { n.noCorosync = down })
+}
+
 // Split cuts the network between the named nodes and the rest. Clients still reach every node. Without names, it
 // joins them all again.
 func (c *Cluster) Split(names ...string) error {

@@ -134,6 +134,9 @@ func (t *routeTable) addDiscovery() {
 	})
 	t.add(get, "/cluster/resources", route{handle: (*call).listResources, unprivileged: true,
 		params: rules{"type": oneOf("vm", "storage", "node", "sdn")}})
+	t.add(get, "/cluster/ha/status/current", route{
+		handle: (*call).haStatus, allow: func(r *call) error { return r.need("/", "Sys.Audit") }, unprivileged: true,
+	})
 	t.add(get, "/cluster/options", route{handle: (*call).showOptions, unprivileged: true})
 	t.add(get, "/cluster/replication", route{handle: (*call).listReplication, unprivileged: true})
 	t.add(get, "/cluster/nextid", route{handle: (*call).nextID, unprivileged: true, params: rules{"vmid": vmID}})
