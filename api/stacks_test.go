@@ -80,7 +80,7 @@ func TestNothingIsDestroyedUnasked(t *testing.T) {
 			t.Errorf("%s: %+v", request, job.Report)
 		}
 	}
-	s.Do("DELETE /v1/stacks/shop?vm=web", "").Problem(http.StatusUnprocessableEntity, report.InvalidInput)
+	s.Do("DELETE /v1/stacks/shop?name=web", "").Problem(http.StatusUnprocessableEntity, report.InvalidInput)
 	s.Do("DELETE /v1/stacks/shop", "\n").Problem(http.StatusUnprocessableEntity, report.InvalidInput)
 	if n := s.Count(pvesim.VMDestroyed); n != 0 {
 		t.Fatalf("%d VMs were destroyed", n)
