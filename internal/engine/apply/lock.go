@@ -41,7 +41,11 @@ func (l *lockWatch) stillHeld(ctx context.Context, vm *observe.VM) error {
 			return err
 		}
 	}
-	l.waiting("the " + lock + " lock on VM " + strconv.Itoa(l.vmid))
+	what := "the " + lock + " lock on VM " + strconv.Itoa(l.vmid)
+	if l.idle && vm != nil && time.Since(l.began) > time.Minute {
+		what += "; if no task holds it, " + plan.UnlockHint(vm.Node, l.vmid, false)
+	}
+	l.waiting(what)
 	busy, err := l.mayBeAtWork(ctx, lock)
 	l.idle = !busy
 	return err

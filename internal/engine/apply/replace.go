@@ -5,6 +5,7 @@ import (
 
 	"seedd/internal/engine/plan"
 	"seedd/internal/report"
+	"seedd/internal/report/event"
 )
 
 // replace destroys the old VM, but not before its successor's seed is safely stored.
@@ -16,6 +17,7 @@ func (w *worker) replace(ctx context.Context, work *plan.Replace) error {
 	if err := b.awaitSeed(ctx, at.Node); err != nil {
 		return err
 	}
+	w.enter(event.Stop)
 	certain, err := w.remove(ctx, work.Old)
 	if err != nil {
 		return err

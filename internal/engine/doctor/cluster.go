@@ -20,7 +20,14 @@ func (e *exam) checkVersion(version pve.Version) {
 }
 
 func (e *exam) checkQuorum(ctx context.Context) {
-	switch quorate, err := e.client.Quorate(ctx); {
+	quorate, err := e.client.Quorate(ctx)
+	if pve.KindOf(err) == pve.Forbidden {
+		// Too few nodes are enough for up to refuse.
+		if index, unread := e.client.Resources(ctx); unread == nil && index.NoQuorum {
+			quorate, err = false, nil
+		}
+	}
+	switch {
 	case pve.KindOf(err) == pve.Forbidden:
 		e.add("quorum", Unknown, "", "asking needs Sys.Audit on /, which is optional")
 	case err != nil:
