@@ -13,6 +13,7 @@ import (
 	"sync"
 	"testing"
 
+	"seedd/internal/engine"
 	"seedd/internal/identity"
 	"seedd/internal/identity/seed"
 	"seedd/internal/manifest"
@@ -226,6 +227,8 @@ func TestAddressesCanChangeHandsWithinOneRun(t *testing.T) {
 		w.up(at("a", 1), at("b", 2), at("old", 3))
 		w.wantSays(w.tryUp(at("a", 1), at("b", 2), at("new", 3)), "old of stack shop", "--prune")
 		w.prune(at("a", 2), at("b", 1), at("new", 3))
+		w.succeed(w.power(engine.Restart, nil))
+		w.up(at("a", 2), at("b", 1), at("new", 3))
 		w.equal("the addresses", w.addressed(w.stack(at("a", 2), at("b", 1), at("new", 3))),
 			map[string]string{"shop/a": "192.0.2.2", "shop/b": "192.0.2.1", "shop/new": "192.0.2.3"})
 

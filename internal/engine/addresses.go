@@ -6,22 +6,37 @@ import (
 	"slices"
 
 	"seedd/internal/engine/apply"
+	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
 	"seedd/internal/engine/sweep"
+	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/internal/report/event"
 )
+
+// addressed returns the manifest with the automatic addresses that its VMs have, or would get, in the cluster.
+func (c *command) addressed(
+	ctx context.Context, cluster *observe.Cluster, opts plan.Options,
+) (*manifest.Stack, plan.Leases, error) {
+	stack, _ := c.Scope.Manifest()
+	leases := plan.PickAddresses(stack, cluster, opts)
+	if len(leases) == 0 {
+		return stack, nil, nil
+	}
+	stack, err := stack.WithAddresses(ctx, leases.Addresses())
+	return stack, leases, err
+}
 
 // applyInTwo carries out a plan whose addresses are not settled. First each VM is cloned and claims them. Only then can
 // the seeds be made, each of which may list the others' addresses, so the rest is planned again.
 func (c *command) applyInTwo(ctx context.Context, p, first *plan.Plan, seeds *sweep.Sweep) report.Report {
 	reserved, failed, removed := map[string]bool{}, map[string]*report.Error{}, []report.VM(nil)
 	for _, step := range first.Steps {
-		reserved[step.Name] = step.Removal() == nil
+		reserved[step.Name] = !step.Leaves()
 	}
 	rows := c.beginWithout(event.Done, reserved).Apply(ctx, first)
 	for i, row := range rows {
-		if first.Steps[i].Removal() != nil {
+		if first.Steps[i].Leaves() {
 			removed = append(removed, row)
 		} else if row.Error != nil {
 			failed[row.Name] = row.Error
@@ -57,7 +72,7 @@ func (c *command) planRest(ctx context.Context, p *plan.Plan, failed map[string]
 	opts.Prune, opts.Failed, opts.Only, opts.Rebuild = false, failed, nil, nil
 	agreed := map[string]bool{}
 	for _, step := range p.Steps {
-		if _, leaves := step.Work.(*plan.Remove); leaves {
+		if step.Leaves() {
 			continue
 		}
 		opts.Only = append(opts.Only, step.Name)

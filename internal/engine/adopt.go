@@ -28,7 +28,12 @@ func (c *command) adopt(ctx context.Context) (report.Report, error) {
 		return report.Report{}, err
 	}
 	vm.Running = guest.Running
-	p, err := plan.Adoption(stack, c.Only[0], vm, c.cluster, c.planOptions())
+	opts := c.planOptions()
+	restored := plan.WithRestored(c.cluster, stack.Name, c.Only[0], vm)
+	if stack, opts.Leases, err = c.addressed(ctx, restored, opts); err != nil {
+		return report.Report{}, err
+	}
+	p, err := plan.Adoption(stack, c.Only[0], vm, c.cluster, opts)
 	if err != nil {
 		return report.Report{}, err
 	}

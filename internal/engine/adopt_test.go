@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"seedd/internal/engine"
 	"seedd/internal/pvesim"
@@ -99,5 +100,54 @@ func TestARestoredCopyIsAdoptedWithItsSeed(t *testing.T) {
 		w.wantSays(w.tryUp("name: web, start: false"), "seedd adopt")
 		w.wantResults(w.adopt("name: web, start: false", 500), report.Adopted)
 		w.wantResults(w.up("name: web, start: false"), report.Unchanged)
+	})
+}
+
+func TestAnAdoptedVMsKeptDiskIsGuardedAtOnce(t *testing.T) {
+	simulate(t, with(madeByTerraform), func(w *world) {
+		w.must(w.sim.Configure(104, map[string]string{"scsi1": "ceph:1,serial=data"}))
+		w.wantResults(w.adopt(keepsData, 104), report.Adopted)
+		w.wantSays(w.untouched(w.tryDown), "would go with it")
+	})
+}
+
+func TestAdoptAndStartKnowTheAutomaticAddressesOfOtherVMs(t *testing.T) {
+	simulate(t, with(madeByTerraform), func(w *world) {
+		entries := []string{"name: db, on_change: replace" + listsPeers, "name: web, count: 2" + auto(50)}
+		made := w.succeed(w.do(w.Context(), up(w.stack(entries...), only("web"))))
+		req := request(engine.Adopt, engine.Named(w.stack(entries...)), []option{only("db")})
+		req.VMID = 104
+		w.wantResults(w.do(w.Context(), req), report.Adopted)
+		w.equal("the next up", w.plan(entries...).VMs[0].Action, report.Keep)
+		started := w.succeed(w.power(engine.Start, entries, only("web")))
+		w.equal("the address that start shows", started.VMs[0].Addresses, made.VMs[0].Addresses)
+	})
+}
+
+func TestAReseedTakesAwayTheSeedThatAnAdoptedVMCameWith(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.must(w.sim.PutFile(pvesim.File{Storage: "cephfs", Name: "db-cidata.iso", Data: "theirs"}))
+		w.must(w.sim.AddVM(pvesim.VM{ID: 104, Name: "db", Config: map[string]string{
+			"scsi0": "ceph:8", "ide2": "cephfs:iso/db-cidata.iso,media=cdrom", "net0": "virtio,bridge=vmbr0",
+			"scsihw": "virtio-scsi-pci",
+		}}))
+		w.wantResults(w.adopt("name: db", 104), report.Adopted)
+		w.succeed(w.do(w.Context(), up(w.stack("name: db, user: ops, on_change: reseed"), starting)))
+		w.equal("the discs that its guest sees", len(w.vm("db").Media), 1)
+	})
+}
+
+func TestARestoredCopyKeepsItsAddressAndDoesNotExpireAtOnce(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		entry := "name: web, start: false, ttl: 1h" + auto(5)
+		addresses := w.succeed(w.tryUp(entry)).VMs[0].Addresses
+		w.must(w.sim.RestoreVM(webID(), 500))
+		w.must(w.sim.RemoveVM(webID()))
+		w.pass(2 * time.Hour)
+		adopted := w.succeed(w.adopt(entry, 500))
+		w.equal("what is shown", adopted.VMs[0].Reason, "the next up would change ttl: 1h0m0s")
+		expire := engine.Request{Command: engine.Expire, Scope: engine.WholeStack("shop")}
+		w.untouched(func() report.Report { return w.do(w.Context(), expire) })
+		w.equal("its addresses", w.succeed(w.tryUp(entry)).VMs[0].Addresses, addresses)
 	})
 }

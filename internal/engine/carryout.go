@@ -56,7 +56,7 @@ func (c *command) announce(p *plan.Plan, files []report.File) error {
 
 func (c *command) apply(ctx context.Context, p *plan.Plan, seeds *sweep.Sweep) report.Report {
 	result := report.Report{Stack: p.Stack, VMs: c.begin().Apply(ctx, p), Warnings: p.Warnings}
-	result.Files = c.settleData(ctx, p)
+	result.Files = c.settleData(ctx, p, result.VMs)
 	c.sweep(ctx, seeds, &result)
 	return result
 }

@@ -16,10 +16,14 @@ const whyKept = "it has keep: down --delete-data frees it"
 
 // dataRows returns what the plan would do with the kept disks of the VMs that it removes.
 func (c *command) dataRows(p *plan.Plan) []report.File {
-	if c.DeleteData {
-		return plan.KeptRows(p.Holders, report.Remove, "--delete-data frees it")
+	switch {
+	case !c.DeleteData:
+		return plan.KeptRows(p.Holders, report.Keep, whyKept)
+	case c.cluster.HiddenRisk:
+		return plan.KeptRows(p.Holders, report.Remove,
+			"--delete-data frees it, even if somebody attached it to a VM that the token cannot see")
 	}
-	return plan.KeptRows(p.Holders, report.Keep, whyKept)
+	return plan.KeptRows(p.Holders, report.Remove, "--delete-data frees it")
 }
 
 func (c *command) doomedData(p *plan.Plan) []report.File {
@@ -34,7 +38,7 @@ func (c *command) checkData(ctx context.Context, p *plan.Plan) error {
 }
 
 // settleData frees the plan's kept disks if that was asked for, and returns a row for each either way.
-func (c *command) settleData(ctx context.Context, p *plan.Plan) (rows []report.File) {
+func (c *command) settleData(ctx context.Context, p *plan.Plan, vms []report.VM) (rows []report.File) {
 	if !c.DeleteData {
 		rows = plan.KeptRows(p.Holders, "", whyKept)
 		for i := range rows {
@@ -43,7 +47,14 @@ func (c *command) settleData(ctx context.Context, p *plan.Plan) (rows []report.F
 		return rows
 	}
 	run := c.begin()
-	free := func(_ int, holder *observe.VM) error { return run.FreeData(ctx, holder) }
+	free := func(_ int, holder *observe.VM) error {
+		name, _ := holder.Mark.HoldsFor()
+		if slices.ContainsFunc(vms, func(vm report.VM) bool { return vm.Name == name && vm.Error != nil }) {
+			return report.Errorf(report.DependencyFailed, "%s was not removed, so its disk stays", name).
+				Fix("mend that failure, and run this again")
+		}
+		return run.FreeData(ctx, holder)
+	}
 	for i, err := range parallel.Errors(p.Holders, free) {
 		own := plan.KeptRows(p.Holders[i:i+1], "", "")
 		if len(own) == 0 && err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
+	"seedd/internal/identity"
 	"seedd/internal/report"
 	"seedd/pve"
 )
@@ -22,9 +23,12 @@ func (c *command) down(ctx context.Context) (report.Report, error) {
 	if err != nil {
 		return report.Report{}, err
 	}
-	var p *plan.Plan
-	if stack, named := c.Scope.Manifest(); named {
+	stack, hasManifest := c.Scope.Manifest()
+	if hasManifest || c.DeleteData {
 		c.cluster.ReadHiddenRisk(ctx, c.client)
+	}
+	var p *plan.Plan
+	if hasManifest {
 		p = plan.Down(stack, c.cluster, c.planOptions())
 	} else {
 		p = plan.DownAll(c.Scope.Stack(), c.cluster, c.planOptions())
@@ -39,14 +43,33 @@ func (c *command) down(ctx context.Context) (report.Report, error) {
 		}
 		named[step.Name] = true
 	}
-	for _, guest := range c.cluster.Unread {
-		if stack, _, holds := guest.Listed().HolderOf(); holds && stack == p.Stack && c.DeleteData {
-			return report.Report{}, report.Errorf(report.NodeUnreachable,
-				"VM %d holds kept disks, and its node %s does not answer", guest.VMID, guest.Node).
-				Fix("bring %s back, and run this again", guest.Node)
-		}
+	if guest, may := c.unreadHolder(p); may && c.DeleteData {
+		return report.Report{}, report.Errorf(report.NodeUnreachable,
+			"VM %d may hold kept disks, and its node %s does not answer", guest.VMID, guest.Node).
+			Fix("bring %s back, and run this again; or leave --delete-data out", guest.Node)
 	}
 	return c.carryOut(ctx, p, func(s observe.Stored) bool {
 		return !s.Name.Pushed && s.Name.Stack == p.Stack && (!p.Narrowed || named[s.Name.VM])
 	})
+}
+
+// unreadHolder returns a guest that could not be read, and may hold kept disks within the scope.
+func (c *command) unreadHolder(p *plan.Plan) (observe.Guest, bool) {
+	_, hasManifest := c.Scope.Manifest()
+	for _, guest := range c.cluster.SortedGuests() {
+		unread := slices.ContainsFunc(c.cluster.Unread, func(g observe.Guest) bool { return g.VMID == guest.VMID })
+		if !unread && c.cluster.Node(guest.Node).Online {
+			continue
+		}
+		stack, _, holds := guest.Listed().HolderOf()
+		atHome := slices.ContainsFunc(p.Steps, func(s *plan.Step) bool {
+			return guest.VMID == identity.Member{Stack: s.Stack, Name: s.Name}.Holder().Home()
+		})
+		// The guests of an offline node lose their names, and a holder has no tags.
+		anybodys := !hasManifest && len(guest.Tags) == 0 && identity.DefaultRange().Has(guest.VMID)
+		if (holds && stack == p.Stack) || (guest.Name == "" && (atHome || anybodys)) {
+			return guest, true
+		}
+	}
+	return observe.Guest{}, false
 }

@@ -220,3 +220,27 @@ func TestASeedMovesWithoutTheGuestNoticing(t *testing.T) {
 		return reached
 	})
 }
+
+func TestANameStandsOnlyForTheGroupThatTheManifestMade(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: db", "name: db-2", "name: web, count: 2", "name: old, count: 1")
+		w.asReleased("old-1")
+		w.wantResults(w.do(w.Context(), downAll(only("db"))), report.Removed)
+		for _, name := range []string{"db", "old"} {
+			refused := w.untouched(func() report.Report { return w.do(w.Context(), downAll(only(name))) })
+			w.wantSays(refused, "matches no VM and no group")
+		}
+		w.wantResults(w.do(w.Context(), downAll(only("web"))), report.Removed, report.Removed)
+	})
+}
+
+func TestAMemberOnAnOfflineNodeHoldsBackANarrowedRoll(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		const entry = "name: web, count: 2, nodes: [pve2, pve3]"
+		w.up(entry)
+		w.must(w.sim.SetNodeDown(w.vm("web-2").Node, true))
+		w.wantSays(w.power(engine.Restart, []string{entry}, only("web-1")), "web-2 is down")
+		w.wantSays(w.do(w.Context(), up(w.stack(entry), only("web-1"), rebuilding("web-1"))), "web-2 is down")
+		w.equal("VMs that were stopped", len(w.effects(pvesim.VMStopped)), 0)
+	})
+}

@@ -180,11 +180,13 @@ func TestATokenThatMayNotAskForDisksIsNotWarnedOfOneThatIsGone(t *testing.T) {
 func TestTheFirstSignalSeesAnUploadToItsEnd(t *testing.T) {
 	for _, command := range []engine.Command{engine.Up, engine.Push} {
 		simulate(t, with(func(s *pvesim.Scenario) { s.Latency = pvesim.Slow() }), func(w *world) {
+			// The VM exists, so that no clone keeps the run going.
+			w.up("name: web")
 			stop := make(chan struct{})
 			w.before(http.MethodPost, "/upload", func() { close(stop) })
-			req := engine.Request{Command: command, Scope: engine.Named(w.stack("name: web"))}
+			req := engine.Request{Command: command, Scope: engine.Named(w.stack("name: web, user: ops, on_change: reseed"))}
 			w.wantSays(w.engine().Do(w.Context(), req, engine.Controls{Stop: stop}), "interrupted")
-			w.equal("files written by the end", len(w.effects(pvesim.FileWritten)), 1)
+			w.equal("files written by the end", len(w.effects(pvesim.FileWritten)), 2)
 			w.untouched(func() report.Report { return report.Report{} })
 		})
 	}
@@ -239,4 +241,14 @@ func TestAPanicAtAnyRequestFailsTheRunAndSparesTheProcess(t *testing.T) {
 			w.wantVMs(w.stack("name: web, count: 2"))
 		})
 	}
+}
+
+func TestAHalfMadeVMThatHasBootedNeedsARebootForAnotherSeed(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web, user: ann")
+		unfinished := strings.Replace(w.vm("web").Config["description"], "state=ready", "state=new", 1)
+		w.must(w.sim.Configure(webID(), map[string]string{"description": unfinished}))
+		w.equal("a reboot is needed", w.up("name: web, user: bob").VMs[0].RebootNeeded, true)
+		w.equal("and ls knows", w.list("").VMs[0].RebootNeeded, true)
+	})
 }

@@ -40,10 +40,8 @@ func (c *command) planUp(ctx context.Context, opts plan.Options) (_ *plan.Plan, 
 	if err := c.cluster.ReadStack(ctx, c.client, stack); err != nil {
 		return nil, err
 	}
-	if opts.Leases = plan.PickAddresses(stack, c.cluster, opts); len(opts.Leases) > 0 {
-		if stack, err = stack.WithAddresses(ctx, opts.Leases.Addresses()); err != nil {
-			return nil, err
-		}
+	if stack, opts.Leases, err = c.addressed(ctx, c.cluster, opts); err != nil {
+		return nil, err
 	}
 	p, findings := plan.Up(stack, c.cluster, opts)
 	return p, findings.Err()

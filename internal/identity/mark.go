@@ -54,6 +54,7 @@ type Mark struct {
 	Expires  time.Time
 
 	Instance  string     // drawn for each clone; the first release wrote none
+	Group     string     // the name of its entry in the manifest
 	Inputs    string     // short digests of the seed's files and of what they were made from
 	Unclaimed bool       // the tag policy refused the tags for its addresses
 	Keeps     []string   // the names of its disks that must outlive it
@@ -114,7 +115,7 @@ func ParseMark(description string) (m Mark, rest string, err error) {
 		Keeps: strings.FieldsFunc(fields["keeps"], func(r rune) bool { return r == ',' }),
 		Holds: parseKept(fields["holds"]),
 	}
-	m.User = fields["user"]
+	m.User, m.Group = fields["user"], fields["group"]
 	m.Addresses = strings.FieldsFunc(fields["addresses"], func(r rune) bool { return r == ',' })
 	m.Reseeded, _ = strconv.Atoi(fields["reseeded"])
 	m.VMID, _ = strconv.Atoi(fields["vmid"])
@@ -162,7 +163,7 @@ func (m Mark) fields() []field {
 		{"expires", expires}, {"ttl", ttl}, {"tags", strings.Join(m.Tags, ",")}, {"text", m.Text},
 		{"instance", m.Instance}, {"wait", string(m.Wait)}, {"reseeded", reseeded}, {"inputs", m.Inputs},
 		{"claims", claims}, {"adopted", adopted}, {"keeps", strings.Join(m.Keeps, ",")}, {"holds", formatKept(m.Holds)},
-		{"user", m.User}, {"addresses", strings.Join(m.Addresses, ",")},
+		{"group", m.Group}, {"user", m.User}, {"addresses", strings.Join(m.Addresses, ",")},
 	}
 }
 

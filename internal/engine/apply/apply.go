@@ -4,6 +4,8 @@ package apply
 
 import (
 	"context"
+	"net/netip"
+	"slices"
 	"sync"
 
 	"seedd/internal/engine/observe"
@@ -89,6 +91,7 @@ func (r *Run) Apply(ctx context.Context, p *plan.Plan) []report.VM {
 
 	// What leaves goes first, since what comes may want its addresses.
 	runTogether(ctx, leaving)
+	skipHeirs(leaving, staying)
 	runInOrder(ctx, staying, p.Order)
 
 	rows := make([]report.VM, len(workers))
@@ -97,4 +100,25 @@ func (r *Run) Apply(ctx context.Context, p *plan.Plan) []report.VM {
 	}
 	flagSharedAddresses(rows)
 	return rows
+}
+
+// skipHeirs ends the steps that were to take over an address from a VM that is still there.
+func skipHeirs(leaving, staying []*worker) {
+	for _, old := range leaving {
+		vm := old.step.Existing()
+		if vm == nil || !old.failed() {
+			continue
+		}
+		for _, w := range staying {
+			inherits := func(address netip.Addr) bool {
+				own := w.step.Existing()
+				return slices.Contains(w.step.Spec.StaticAddresses(), address.String()) &&
+					(own == nil || !slices.Contains(own.Addresses(), address))
+			}
+			if w.step.Target() != nil && slices.ContainsFunc(vm.Addresses(), inherits) {
+				w.skip(report.Errorf(report.DependencyFailed, "%s was not removed, and still has its address",
+					old.step.Name).Fix("mend that failure, and run this again"))
+			}
+		}
+	}
 }

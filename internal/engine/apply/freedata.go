@@ -21,6 +21,9 @@ func (r *Run) FreeData(ctx context.Context, planned *observe.VM) error {
 	// Each VM that is read takes time, and any of them may have attached a disk.
 	limit := fresh.Limit + time.Duration(len(r.cluster.Guests))*fresh.PerVM
 	unused := fresh.New(time.Time{}, limit, func(ctx context.Context) error { return h.proveUnused(ctx, planned) })
+	unnamed := func(d identity.KeptDisk) bool {
+		return !slices.ContainsFunc(planned.Mark.Holds, func(p identity.KeptDisk) bool { return p.Volume == d.Volume })
+	}
 	// From here on an absent disk is no loss, so that up can follow a run that is killed.
 	err := h.attempt(ctx, func() error {
 		holder, err := h.look(ctx)
@@ -29,7 +32,7 @@ func (r *Run) FreeData(ctx context.Context, planned *observe.VM) error {
 		}
 		holds := slices.Clone(holder.Mark.Holds)
 		for i := range holds {
-			holds[i].Made = false
+			holds[i].Made = holds[i].Made && unnamed(holds[i])
 		}
 		m := holder.Mark
 		m.Holds = holds
@@ -53,7 +56,7 @@ func (r *Run) FreeData(ctx context.Context, planned *observe.VM) error {
 	}
 	// A holder that has come to hold more must stay, or that disk would have no owner.
 	h.spare = func(holder *observe.VM) bool {
-		return slices.ContainsFunc(holder.Mark.Holds, func(d identity.KeptDisk) bool { return d.Made })
+		return slices.ContainsFunc(holder.Mark.Holds, func(d identity.KeptDisk) bool { return d.Made || unnamed(d) })
 	}
 	_, err = h.remove(ctx, plan.Remove{VM: planned, Why: plan.Asked})
 	return err
@@ -61,10 +64,7 @@ func (r *Run) FreeData(ctx context.Context, planned *observe.VM) error {
 
 // proveUnused reads every VM, since nothing keeps a second one from attaching a holder's disk.
 func (h *holding) proveUnused(ctx context.Context, planned *observe.VM) error {
-	now, err := h.cluster.Relist(ctx, h.client)
-	if err == nil {
-		err = now.Read(ctx, h.client, func(observe.Guest) bool { return true })
-	}
+	now, err := h.readEveryVM(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -84,5 +84,35 @@ func (h *holding) proveUnused(ctx context.Context, planned *observe.VM) error {
 				Fix("remove that VM or detach the disk, and run this again")
 		}
 	}
-	return nil
+	return h.proveNotHidden(ctx, now, identity.DefaultVMID(planned.Mark.Stack, name))
+}
+
+// readEveryVM gives a node that has only just stopped answering a few more chances.
+func (h *holding) readEveryVM(ctx context.Context) (*observe.Cluster, error) {
+	const tries, between = 3, 2 * time.Second
+	for try := 1; ; try++ {
+		now, err := h.cluster.Relist(ctx, h.client)
+		if err == nil {
+			err = now.Read(ctx, h.client, func(observe.Guest) bool { return true })
+		}
+		answered := func(g observe.Guest) bool { return h.cluster.Node(g.Node).Online }
+		if err != nil || try == tries || !slices.ContainsFunc(now.Unread, answered) {
+			return now, err
+		}
+		if err := pause(ctx, between); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// proveNotHidden fails if a guest that no list shows has the id, as the disks' VM has once it leaves the token's pool.
+func (h *holding) proveNotHidden(ctx context.Context, now *observe.Cluster, vmid int) error {
+	if _, listed := now.Guests[vmid]; listed {
+		return nil
+	}
+	if free, err := h.client.VMIDFree(ctx, vmid); free || err != nil {
+		return err
+	}
+	return report.Errorf(report.MayExist, "VM %d may use it, and is new or hidden from the token", vmid).
+		Fix("give the token its rights on that VM back, and run this again")
 }

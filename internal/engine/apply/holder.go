@@ -68,6 +68,8 @@ func (h *holding) provide(
 			switch {
 			case errors.Is(err, observe.ErrGone):
 				return h.create(ctx, owner)
+			case errors.Is(err, errUnseen):
+				return h.hidden()
 			case missing(err):
 				h.ref.VMID, _ = h.member.Next(h.ref.VMID)
 				return nil
@@ -86,9 +88,16 @@ func (h *holding) provide(
 		Fix("see whether another tool keeps changing VM %d", h.ref.VMID)
 }
 
+// hidden is the refusal to make a second holder, whose empty disks would pass for the kept ones.
+func (h *holding) hidden() error {
+	return report.Errorf(report.MayExist, "VM %d is hidden from the token, and may hold its kept disks", h.ref.VMID).
+		Fix("put that VM into the token's pool; if it is another VM, rename this one; "+
+			"if a failed task left it without a name, then %s", plan.UnlockHint(h.ref.Node, h.ref.VMID, true))
+}
+
 func (h *holding) create(ctx context.Context, owner *manifest.VM) error {
 	m := identity.NewMark(h.member.Stack, h.member.Name, h.ref.VMID, "")
-	m.State = identity.Ready
+	m.State, m.Group = identity.Ready, owner.Group
 	options := pve.Options{
 		"name": identity.HolderName(m.Stack, owner.Name), "protection": "1",
 		"description": m.Above("This VM never runs. It holds the disks that outlive " + owner.Name +

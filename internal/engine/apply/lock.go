@@ -106,7 +106,7 @@ func (l *lockWatch) judge(ctx context.Context, vm *observe.VM, lock string) erro
 		node, stuck.Message = vm.Node, fmt.Sprintf(
 			"VM %d is locked (%s), and no task that the token can see is at work on it", l.vmid, lock)
 	}
-	isStub := lock == "clone" || lock == "destroyed"
+	isStub := lock == "clone" || lock == "destroyed" || vm.Stub()
 	return stuck.Fix("if no task is, then %s; then run this again", plan.UnlockHint(node, l.vmid, isStub))
 }
 

@@ -44,6 +44,11 @@ func (vm *VM) Is(stack, name string) bool {
 	return vm.Marked && vm.Mark.Stack == stack && vm.Mark.Name == name
 }
 
+// Restores reports whether this is a copy of a VM with that identity, under another id.
+func (vm *VM) Restores(stack, name string) bool {
+	return !vm.Marked && vm.Mark.Stack == stack && vm.Mark.Name == name
+}
+
 // Instance tells the VM from an earlier or a later one with the same name and id. Where the first release wrote the
 // mark, the UUID that Proxmox draws for each clone stands in.
 func (vm *VM) Instance() string {
@@ -99,8 +104,11 @@ func (vm *VM) Staging() bool {
 
 // RebootNeeded reports whether the VM runs on settings or a seed that have been changed since its start.
 func (vm *VM) RebootNeeded() bool {
-	return vm.Running && (vm.Config.HasPending() || (vm.Mark.Reseeded != 0 && vm.Mark.Reseeded == vm.PID))
+	return vm.Running && (vm.Config.HasPending() || vm.Reseeded())
 }
+
+// Reseeded reports whether the VM's seed was swapped under its present process.
+func (vm *VM) Reseeded() bool { return vm.Mark.Reseeded != 0 && vm.Mark.Reseeded == vm.PID }
 
 // MeasureDisk fills DiskBytes if the config shows less than is wanted. A resize that timed out can have
 // grown the volume and not the config, and no later resize to that size corrects the config.

@@ -45,6 +45,8 @@ func Adoption(stack *manifest.Stack, name string, vm *observe.VM, cluster *obser
 		step.Reason = "the next up would fail: " + row.Error.Message
 	case row.Action.Destroys():
 		step.Reason = "the next up would replace it: " + row.Reason
+	case row.Action.Writes() && len(row.Changes) == 0:
+		step.Reason = "the next up would only complete its mark"
 	case row.Action.Writes():
 		step.Reason = "the next up would change " + strings.Join(row.Changes, "; ")
 	}
@@ -57,6 +59,9 @@ func checkAdoptable(step *Step, vm *observe.VM, m members) error {
 			append([]any{vm.VMID}, args...)...)
 	}
 	tagged := identity.Listed{Name: vm.Config.Current["name"], Tags: vm.Config.Current.Tags()}.Stack()
+	lacks := func(nic manifest.NIC) bool {
+		return !vm.Restores(step.Stack, step.Name) || !slices.Contains(vm.Addresses(), nic.Addresses[0].Addr())
+	}
 	switch found := m.byName[step.Name]; {
 	case vm.Config.Current.On("template"):
 		return refuse("it is a template").Fix("name it in the template key")
@@ -73,7 +78,7 @@ func checkAdoptable(step *Step, vm *observe.VM, m members) error {
 		return m.unreachable(step.Name)
 	case step.Spec.VMID != 0 && step.Spec.VMID != vm.VMID:
 		return refuse("the manifest gives %s the vmid %d", step.Name, step.Spec.VMID).Fix("make the two agree")
-	case len(step.Spec.Auto()) > 0:
+	case slices.ContainsFunc(step.Spec.Auto(), lacks):
 		return refuse("it has address: auto, and its guest will not take an address from seedd").
 			Fix("write the address that it has; once it is adopted, auto keeps one that is in the range")
 	}
@@ -87,10 +92,22 @@ func afterAdoption(cluster *observe.Cluster, work *Adopt) *observe.Cluster {
 	adopted := observe.NewVM(work.VM.VMRef, config)
 	adopted.Running, adopted.SeedPresent = work.VM.Running, true
 
+	return with(cluster, adopted)
+}
+
+// WithRestored returns the cluster in which the VM, if it is a restored copy of the named one, counts as that.
+func WithRestored(cluster *observe.Cluster, stack, name string, vm *observe.VM) *observe.Cluster {
+	if !vm.Restores(stack, name) {
+		return cluster
+	}
+	restored := *vm
+	restored.Marked = true
+	return with(cluster, &restored)
+}
+
+func with(cluster *observe.Cluster, vm *observe.VM) *observe.Cluster {
 	after := *cluster
-	after.VMs = slices.DeleteFunc(slices.Clone(cluster.VMs), func(vm *observe.VM) bool {
-		return vm.VMID == adopted.VMID
-	})
-	after.VMs = append(after.VMs, adopted)
+	after.VMs = slices.DeleteFunc(slices.Clone(cluster.VMs), func(old *observe.VM) bool { return old.VMID == vm.VMID })
+	after.VMs = append(after.VMs, vm)
 	return &after
 }

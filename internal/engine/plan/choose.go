@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"seedd/internal/manifest"
 	"seedd/internal/report"
 )
 
@@ -14,23 +13,17 @@ type choice map[string]bool
 
 func (c choice) has(name string) bool { return c == nil || c[name] }
 
-// choose resolves names of VMs and of groups, among the specs and the other VMs that are known by name alone. A name
+// choose resolves names of VMs and of groups, given the group of each VM by its name. A name
 // that matches nothing is an error, so that a typo never passes for "already done".
-func choose(flag string, names []string, specs []manifest.VM, others []string) (choice, error) {
+func choose(flag string, names []string, groups map[string]string) (choice, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
 	vmsOf := map[string][]string{}
-	for _, spec := range specs {
-		vmsOf[spec.Group] = append(vmsOf[spec.Group], spec.Name)
-		vmsOf[spec.Name] = []string{spec.Name}
-	}
-	for _, name := range others {
+	for name, group := range groups {
 		vmsOf[name] = []string{name}
-	}
-	for _, name := range others {
 		// A VM that is itself called web is not the group of web-1.
-		if group := groupOf(name); !slices.Contains(vmsOf[group], group) {
+		if _, isVM := groups[group]; group != "" && !isVM {
 			vmsOf[group] = append(vmsOf[group], name)
 		}
 	}
@@ -51,7 +44,7 @@ func choose(flag string, names []string, specs []manifest.VM, others []string) (
 	return chosen, nil
 }
 
-// groupOf is the group that a name suggests, where no manifest says: web for web-2.
+// groupOf is the group that a name suggests: web for web-2. That is too little to destroy a VM by.
 func groupOf(name string) string {
 	if group, isMember := strings.CutSuffix(strings.TrimRight(name, "0123456789"), "-"); isMember {
 		return group
@@ -63,8 +56,13 @@ func groupOf(name string) string {
 func (p *Plan) narrow(chosen choice) {
 	p.Narrowed = chosen != nil
 	p.Steps = slices.DeleteFunc(p.Steps, func(s *Step) bool {
-		if vm := s.Existing(); !chosen.has(s.Name) && vm != nil && s.Spec != nil {
+		refusal, _ := s.Work.(*Refuse)
+		switch vm := s.Existing(); {
+		case chosen.has(s.Name) || s.Spec == nil:
+		case vm != nil:
 			p.Bystanders = append(p.Bystanders, &Step{Stack: s.Stack, Name: s.Name, Spec: s.Spec, Work: &Keep{vm}})
+		case refusal != nil && refusal.Err.Code == report.NodeUnreachable:
+			p.Bystanders = append(p.Bystanders, s)
 		}
 		return !chosen.has(s.Name)
 	})
@@ -72,16 +70,13 @@ func (p *Plan) narrow(chosen choice) {
 
 // Narrow keeps only the steps for these VMs and groups, or all if none is named.
 func (p *Plan) Narrow(names []string) error {
-	var specs []manifest.VM
-	var others []string
+	groups := map[string]string{}
 	for _, step := range p.Steps {
-		if step.Spec != nil {
-			specs = append(specs, *step.Spec)
-		} else {
-			others = append(others, step.Name)
+		if groups[step.Name] = step.Group; step.Spec != nil {
+			groups[step.Name] = step.Spec.Group
 		}
 	}
-	chosen, err := choose("--vm", names, specs, others)
+	chosen, err := choose("--vm", names, groups)
 	p.narrow(chosen)
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"seedd/internal/engine/observe"
+	"seedd/internal/identity"
 	"seedd/internal/report"
 	"seedd/pve"
 )
@@ -24,6 +25,7 @@ func (p *planner) checkClashes(chosen choice) {
 	for _, vm := range p.cluster.VMs {
 		read[vm.VMID] = vm
 	}
+steps:
 	for _, step := range p.Steps {
 		if _, kept := step.Work.(*Keep); step.Spec == nil || !chosen.has(step.Name) || (!kept && step.Target() == nil) {
 			continue
@@ -31,11 +33,14 @@ func (p *planner) checkClashes(chosen choice) {
 		for i, nic := range step.Spec.NICs {
 			for _, prefix := range nic.Addresses {
 				address := prefix.Addr()
+				// The claim protocol knows no networks, and counts templates.
+				auto := nic.Range.IsValid() && prefix == nic.Addresses[0]
 				rival := slices.IndexFunc(claims[address], func(id int) bool {
-					return p.keeps(id, steps[id], step, address) && onNetwork(read[id], step.nic(i))
+					counts := auto || (!p.cluster.Guests[id].Template && onNetwork(read[id], step.nic(i)))
+					return counts && p.keeps(id, steps[id], step, address)
 				})
-				if rival >= 0 {
-					p.clash(step, address, p.cluster.Guests[claims[address][rival]])
+				if rival >= 0 && !p.clash(step, address, p.cluster.Guests[claims[address][rival]], auto) {
+					continue steps
 				}
 			}
 		}
@@ -46,8 +51,6 @@ func (p *planner) checkClashes(chosen choice) {
 // address after the run.
 func (p *planner) keeps(vmid int, own, asker *Step, address netip.Addr) bool {
 	switch {
-	case p.cluster.Guests[vmid].Template:
-		return false
 	case own == nil:
 		return !slices.ContainsFunc(p.members.byName[asker.Name], func(vm *observe.VM) bool { return vm.VMID == vmid })
 	case own.Name == asker.Name:
@@ -58,7 +61,8 @@ func (p *planner) keeps(vmid int, own, asker *Step, address netip.Addr) bool {
 	return own.Removal() == nil
 }
 
-func (p *planner) clash(step *Step, address netip.Addr, holder observe.Guest) {
+// clash warns or refuses, and reports whether the step stands.
+func (p *planner) clash(step *Step, address netip.Addr, holder observe.Guest, auto bool) bool {
 	who := fmt.Sprintf("VM %d (%s)", holder.VMID, holder.Name)
 	if stack := holder.Stack(); stack != p.Stack && p.Confined {
 		who = "a VM outside this stack"
@@ -66,9 +70,19 @@ func (p *planner) clash(step *Step, address netip.Addr, holder observe.Guest) {
 		who = fmt.Sprintf("VM %d (%s of stack %s)", holder.VMID, holder.Name, stack)
 	}
 	vm := step.Existing()
-	if vm != nil && !vm.Staging() && (step.Target() == nil || slices.Contains(vm.Addresses(), address)) {
+	inUse := vm != nil && !vm.Staging()
+	switch {
+	case auto && step.Removal() != nil && p.Plan.Leases[step.Name].Settled:
+		p.refuse(step, report.Errorf(report.AddressTaken,
+			"its successor could not have its address %s, which %s claims too", address, who).
+			Fix("if that is a copy, remove its tag %s", identity.ClaimTag(address)))
+		return false
+	case inUse && (step.Target() == nil || slices.Contains(vm.Addresses(), address)):
 		step.Warnings = append(step.Warnings, fmt.Sprintf("%s has the address %s too", who, address))
-		return
+		return true
+	case auto:
+		// Its claim will give way.
+		return true
 	}
 	hint := "pick another address, or remove that VM"
 	if holder.Stack() == p.Stack {
@@ -76,6 +90,7 @@ func (p *planner) clash(step *Step, address netip.Addr, holder observe.Guest) {
 	}
 	p.refuse(step, report.Conflict("nics", "%s cannot have the address %s, which %s has", step.Name, address, who).
 		Fix("%s", hint))
+	return false
 }
 
 // nic returns the VM's NIC as it will be after the step.

@@ -33,9 +33,16 @@ func (p *planner) keptFor(spec *manifest.VM) (map[string]identity.KeptDisk, erro
 	kept := map[string]identity.KeptDisk{}
 	for _, disk := range holders[0].Mark.Holds {
 		named := slices.ContainsFunc(spec.Disks, func(d manifest.Disk) bool { return d.Name == disk.Name })
-		if named && slices.Contains(holders[0].LostDisks, disk.Name) {
+		// Moving a disk, or restoring its VM, puts the data on a volume of the VM's own.
+		moved := slices.ContainsFunc(p.members.byName[spec.Name], func(vm *observe.VM) bool {
+			drive, has := vm.DataDisk(disk.Name)
+			return has && drive.Volume != disk.Volume
+		})
+		switch {
+		case !named || moved:
+		case slices.Contains(holders[0].LostDisks, disk.Name):
 			return nil, LostDisk(disk)
-		} else if named {
+		default:
 			kept[disk.Name] = disk
 		}
 	}
@@ -48,22 +55,26 @@ func LostDisk(disk identity.KeptDisk) *report.Error {
 		Fix("bring that volume back; or, to begin with an empty one, run down --delete-data for this VM")
 }
 
-// reachingKept returns the routes to the nodes that see the VM's kept disks.
-func (p *planner) reachingKept(spec *manifest.VM, routes []route) ([]route, error) {
+// nodesFor returns the nodes that the spec allows, and that see the VM's kept disks.
+func (p *planner) nodesFor(spec *manifest.VM) ([]*observe.Node, error) {
+	nodes, err := Nodes(p.cluster, spec.Nodes)
+	if err != nil {
+		return nil, err
+	}
 	kept, err := p.keptFor(spec)
 	for _, disk := range kept {
-		routes = slices.DeleteFunc(routes, func(r route) bool {
-			storage, _ := r.node.Storage(pve.StorageOf(disk.Volume))
-			return !storage.Active || (!storage.Shared && r.node.Name != disk.Node)
+		nodes = slices.DeleteFunc(nodes, func(node *observe.Node) bool {
+			storage, _ := node.Storage(pve.StorageOf(disk.Volume))
+			return !storage.Active || (!storage.Shared && node.Name != disk.Node)
 		})
-		if len(routes) == 0 {
+		if len(nodes) == 0 {
 			return nil, report.Errorf(report.StorageUnreachable,
 				"its kept disk %s is on %s of %s, and it cannot be made there",
-				disk.Name, pve.StorageOf(disk.Volume), disk.Node).Fix("bring that back, and name %s in nodes",
-				disk.Node)
+				disk.Name, pve.StorageOf(disk.Volume), disk.Node).
+				Fix("bring that back, and name %s in nodes", disk.Node)
 		}
 	}
-	return routes, err
+	return nodes, err
 }
 
 // placeDisks says where each data disk is or goes. vm is the VM as it is, or as its clone will leave it, and usual is

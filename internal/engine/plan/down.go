@@ -72,20 +72,22 @@ func DownAll(stack string, cluster *observe.Cluster, opts Options) *Plan {
 	p := &Plan{Stack: stack, Warnings: m.warnings()}
 	for _, name := range slices.SortedFunc(maps.Keys(m.byName), CompareNames) {
 		for _, vm := range m.byName[name] {
-			p.Steps = append(p.Steps, &Step{Stack: stack, Name: name, Work: removal(vm, nil, Asked, cluster, opts)})
+			p.Steps = append(p.Steps, &Step{
+				Stack: stack, Name: name, Group: vm.Mark.Group, Work: removal(vm, nil, Asked, cluster, opts),
+			})
 		}
 	}
 	for _, holder := range cluster.Holders {
 		name, _ := holder.Mark.HoldsFor()
 		if _, exists := m.byName[name]; holder.Mark.Stack == stack && !exists && m.unreachable(name) == nil {
 			p.Steps = append(p.Steps, &Step{
-				Stack: stack, Name: name, Work: &Gone{}, Reason: "only its kept disks are left",
+				Stack: stack, Name: name, Group: holder.Mark.Group, Work: &Gone{}, Reason: "only its kept disks are left",
 			})
 		}
 	}
 	for _, guest := range m.unread() {
 		p.Steps = append(p.Steps, &Step{
-			Stack: stack, Name: cmp.Or(guest.Name, strconv.Itoa(guest.VMID)),
+			Stack: stack, Name: cmp.Or(guest.Name, strconv.Itoa(guest.VMID)), Group: groupOf(guest.Name),
 			Work: &Refuse{At: guest.VMRef, Err: awayError(guest)},
 		})
 	}

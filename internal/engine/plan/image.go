@@ -13,7 +13,7 @@ import (
 // imageRoutes is routes for a VM that is made from an image. Each node that the spec names gets a template within its
 // reach. If it names none, one template is enough, and the VM goes where that reaches.
 func (p *planner) imageRoutes(spec *manifest.VM) ([]route, error) {
-	nodes, err := Nodes(p.cluster, spec.Nodes)
+	nodes, err := p.nodesFor(spec)
 	if err != nil {
 		return nil, err
 	}

@@ -102,7 +102,7 @@ func (p *Plan) Reservations() *Plan {
 	needed := false
 	for _, step := range p.Steps {
 		lease, auto := p.Leases[step.Name]
-		if _, leaves := step.Work.(*Remove); leaves {
+		if step.Leaves() {
 			first.Steps = append(first.Steps, step)
 		} else if auto && !lease.Settled && step.Target() != nil {
 			reserve := &Step{Stack: p.Stack, Name: step.Name, Spec: step.Spec, Work: &Reserve{For: step}}

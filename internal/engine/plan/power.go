@@ -37,13 +37,13 @@ func Switch(to report.Action, stack *manifest.Stack, cluster *observe.Cluster, o
 	return p, p.Narrow(opts.Only)
 }
 
-// SwitchAll is Switch for every VM of the stack. Their names are all that shows their groups.
+// SwitchAll is Switch for every VM of the stack. Only their names show the groups of the first release's.
 func SwitchAll(to report.Action, stack string, cluster *observe.Cluster, opts Options) (*Plan, error) {
 	m := findMembers(identity.NewSearch(stack), cluster)
 	p := newSwitch(to, m)
 	for _, name := range slices.SortedFunc(maps.Keys(m.byName), CompareNames) {
-		spec := &manifest.VM{Name: name, Group: name, Start: true}
-		if m.byName[groupOf(name)] == nil {
+		spec := &manifest.VM{Name: name, Group: cmp.Or(m.byName[name][0].Mark.Group, name), Start: true}
+		if m.byName[name][0].Mark.Group == "" && m.byName[groupOf(name)] == nil {
 			spec.Group = groupOf(name)
 		}
 		step := &Step{Stack: stack, Name: name, Spec: spec}

@@ -23,7 +23,7 @@ func (p *planner) routes(spec *manifest.VM) ([]route, error) {
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := Nodes(p.cluster, spec.Nodes)
+	nodes, err := p.nodesFor(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -42,9 +42,6 @@ func (p *planner) routes(spec *manifest.VM) ([]route, error) {
 	}
 	if len(routes) == 0 {
 		return nil, refusal
-	}
-	if routes, err = p.reachingKept(spec, routes); err != nil {
-		return nil, err
 	}
 	if len(spec.Nodes) == 0 && slices.ContainsFunc(routes, func(r route) bool { return !r.clone.Migrate }) {
 		routes = slices.DeleteFunc(routes, func(r route) bool { return r.clone.Migrate })

@@ -12,6 +12,7 @@ import (
 type Step struct {
 	Stack, Name string
 	Spec        *manifest.VM // nil for a VM that no manifest names
+	Group       string       // of a VM without a spec, as far as that is known
 	Work        Work
 	Reason      string
 	Warnings    []string
@@ -186,6 +187,13 @@ func (s *Step) Writes() bool {
 		return true
 	}
 	return s.Target() != nil || s.Removal() != nil
+}
+
+// Leaves reports whether the step removes a VM for good, or was to.
+func (s *Step) Leaves() bool {
+	_, removes := s.Work.(*Remove)
+	_, refuses := s.Work.(*Refuse)
+	return removes || (refuses && s.Spec == nil)
 }
 
 // Interrupts reports whether the step takes a VM down, to bring it or its successor up again.

@@ -45,8 +45,10 @@ func Up(stack *manifest.Stack, cluster *observe.Cluster, opts Options) (*Plan, d
 		step := &Step{Stack: p.Stack, Name: spec.Name, Spec: spec, Work: &Gone{}}
 		p.Steps, named[spec.Name] = append(p.Steps, step), true
 		if !chosen.has(spec.Name) {
-			if vm, _ := p.members.find(spec); vm != nil {
+			if vm, doubt := p.members.find(spec); vm != nil {
 				step.Work = &Keep{vm}
+			} else if doubt != nil {
+				step.Work = &Refuse{Err: doubt}
 			}
 		} else if step.Work, err = p.decide(step); err != nil {
 			p.refuse(step, err)
@@ -71,14 +73,17 @@ func Up(stack *manifest.Stack, cluster *observe.Cluster, opts Options) (*Plan, d
 
 // choose resolves --vm and --replace.
 func (p *planner) choose(specs []manifest.VM) (chosen choice, err error) {
-	extra := maps.Clone(p.members.byName)
-	for _, spec := range specs {
-		delete(extra, spec.Name)
+	named, all := map[string]string{}, map[string]string{}
+	for name, vms := range p.members.byName {
+		all[name] = vms[0].Mark.Group
 	}
-	if chosen, err = choose("--vm", p.Only, specs, slices.Sorted(maps.Keys(extra))); err != nil {
+	for _, spec := range specs {
+		named[spec.Name], all[spec.Name] = spec.Group, spec.Group
+	}
+	if chosen, err = choose("--vm", p.Only, all); err != nil {
 		return nil, err
 	}
-	if p.rebuilt, err = choose("--replace", p.Rebuild, specs, nil); err != nil {
+	if p.rebuilt, err = choose("--replace", p.Rebuild, named); err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.rebuilt)) {

@@ -3,6 +3,7 @@ package shape
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"seedd/internal/engine/observe"
 	"seedd/internal/identity"
@@ -15,12 +16,16 @@ import (
 // takes its instance id, and counts as made from today's manifest.
 func Adopt(stack string, spec *manifest.VM, vm *observe.VM) pve.Change {
 	m := identity.NewMark(stack, spec.Name, vm.VMID, spec.Template)
-	if restored := vm.Mark; restored.Stack == stack && restored.Name == spec.Name {
+	if restored := vm.Mark; vm.Restores(stack, spec.Name) {
 		restored.VMID, restored.Instance, restored.Reseeded = m.VMID, m.Instance, 0
-		m = restored
+		// Its time may have run out in the backup. The next up gives it the manifest's anew.
+		m = restored.WithTTL(0, time.Time{})
 	} else {
 		m.State, m.Adopted = identity.Ready, true
 		m = Goal{Spec: spec, Files: seed.Digest(spec.Files)}.recordSeed(m)
+	}
+	if m.Group = spec.Group; len(spec.Disks) > 0 {
+		m.Keeps = spec.Keeps()
 	}
 	tags := vm.Config.Current.Tags()
 	for _, tag := range append([]string{identity.Tag, identity.StackTag(stack)}, claimTags(spec)...) {

@@ -23,6 +23,10 @@ func (g Goal) Mark(m identity.Mark, notes string, now time.Time) (identity.Mark,
 	if len(g.Spec.Disks) > 0 {
 		m.Keeps = g.Spec.Keeps()
 	}
+	// An upgrade alone writes to no VM.
+	if m.Instance != "" {
+		m.Group = g.Spec.Group
+	}
 	m.Unclaimed = m.Unclaimed || g.Unclaimed
 	m.Seed, m.Tags, m.Adopted = g.Seed, sortedSet(g.Spec.Tags), m.Adopted && g.Seed == ""
 	return m.WithTTL(g.Spec.TTL, now).WithText(notes, g.Spec.Description)
@@ -48,7 +52,7 @@ func claimTags(spec *manifest.VM) []string {
 
 func (b *builder) description(now time.Time) *report.Error {
 	m, notes := b.Mark(b.vm.Mark, b.vm.Notes, now)
-	if m.Files != b.vm.Mark.Files && !b.isNew {
+	if m.Files != b.vm.Mark.Files {
 		m.Reseeded = b.vm.PID
 	}
 	if !b.Spec.Waits() && m.Wait != identity.WaitPassed {
@@ -73,6 +77,9 @@ func (b *builder) description(now time.Time) *report.Error {
 	if m.Text != b.vm.Mark.Text {
 		b.note("description")
 	}
+	if m.Group != b.vm.Mark.Group {
+		b.note("group: %s", m.Group)
+	}
 	if m.TTL == 0 && b.vm.Mark.TTL != 0 {
 		b.note("ttl: none")
 	} else if m.TTL != b.vm.Mark.TTL {
@@ -90,11 +97,13 @@ func (b *builder) tags() {
 	if claims && !b.vm.Mark.Unclaimed && !b.Unclaimed {
 		wanted = append(wanted, claimTags(b.Spec)...)
 	}
+	// A guest has its old addresses until it boots with its new seed.
+	onOldSeed := b.vm.Running && (b.vm.Mark.Files != b.Files || b.vm.Reseeded())
 	tags := slices.DeleteFunc(b.have.Tags(), func(tag string) bool {
 		tag = strings.ToLower(tag)
 		anothersStack := b.isNew && strings.HasPrefix(tag, identity.StackTag(""))
 		_, isClaim := identity.ParseClaim(tag)
-		oldClaim := claims && (isClaim || identity.IsTryTag(tag))
+		oldClaim := claims && ((isClaim && !onOldSeed) || identity.IsTryTag(tag))
 		return !slices.Contains(wanted, tag) && (anothersStack || oldClaim || slices.Contains(b.vm.Mark.Tags, tag))
 	})
 	for _, tag := range wanted {

@@ -50,7 +50,7 @@ func (b *builder) isSeed(drive pve.Drive) bool {
 	if _, asked := b.Spec.Config[drive.Slot]; asked {
 		return false
 	}
-	return drive.CloudInit() || builtBySeedd(drive) || (b.isNew && LooksLikeSeed(drive))
+	return drive.CloudInit() || builtBySeedd(drive) || ((b.isNew || b.vm.Mark.Adopted) && LooksLikeSeed(drive))
 }
 
 // builtBySeedd leaves out an image that was pushed as it was, which can be anything.
