@@ -184,7 +184,8 @@ func TestTheFirstSignalSeesAnUploadToItsEnd(t *testing.T) {
 			w.up("name: web")
 			stop := make(chan struct{})
 			w.before(http.MethodPost, "/upload", func() { close(stop) })
-			req := engine.Request{Command: command, Scope: engine.Named(w.stack("name: web, user: ops, on_change: reseed"))}
+			reseeded := w.stack("name: web, user: ops, on_change: reseed")
+			req := engine.Request{Command: command, Scope: engine.Named(reseeded)}
 			w.wantSays(w.engine().Do(w.Context(), req, engine.Controls{Stop: stop}), "interrupted")
 			w.equal("files written by the end", len(w.effects(pvesim.FileWritten)), 2)
 			w.untouched(func() report.Report { return report.Report{} })

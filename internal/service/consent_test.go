@@ -67,3 +67,24 @@ func TestAResumedJobDestroysOnlyWhatItFirstPlannedTo(t *testing.T) {
 		})
 	}
 }
+
+func TestAResumedReplaceRebuildsEachVMOnce(t *testing.T) {
+	t.Parallel()
+	store, web := databasetest.SQLite(t), servicetest.Manifest("name: web, count: 2")
+	s := servicetest.Start(t, on(store))
+	byHand(t, s, engine.Up, web)
+	release, err := s.HoldLock(pvesim.Lock{Storage: "ceph"})
+	must(t, err)
+	job := s.Do("PUT /v1/stacks/shop?rebuild=web&replace=true", web).Job()
+	servicetest.Await(t, "the destroy", func() bool { return strings.Contains(s.Log(), `"stage":"destroy"`) })
+	s.Stop()
+	release()
+	s.Wait()
+	// This makes the successor, as the job might have done before it was stopped.
+	byHand(t, s, engine.Up, web)
+	s = s.Serve(on(store))
+	s.Ends(job, jobs.Succeeded)
+	if s.Holds("shop/web-1", "shop/web-2"); s.Count(pvesim.VMDestroyed) != 2 {
+		t.Errorf("%d VMs were destroyed", s.Count(pvesim.VMDestroyed))
+	}
+}

@@ -62,6 +62,12 @@ func TestATokenUsesOnlyWhatItsEntryNames(t *testing.T) {
 		{"max_ttl: 2h", "", "web has no ttl"},
 		{"max_ttl: 2h", "ttl: 1d", "max_ttl is 2h0m0s, and web asks for 24h0m0s"},
 		{"max_ttl: 2h", "ttl: 1h, protect: true", "web is protected"},
+		{"max_memory: 64G", "count: 2, members: {2: {memory: 512G}}", "max_memory is 64G"},
+		{"bridges: [vmbr0]", "count: 2, members: {2: {nics: [{bridge: vmbr1}]}}", "asks for vmbr1"},
+		{"storages: [ceph]", "disks: [{name: data, size: 1G, storage: local-lvm}]", "asks for local-lvm"},
+		{"max_disk: 10G", "disks: [{name: data, size: 7G}]", "max_disk is 10G, with 0 in use and 11G more"},
+		{"max_disk: 10G", "disks: [{name: data, size: 1G, keep: true}]", "web keeps a disk"},
+		{"max_ttl: 2h", "ttl: 1h, disks: [{name: data, size: 1G, keep: true}]", "web keeps a disk"},
 		{"max_vms: 0", "", "max_vms is 0, with 0 in use and 1 more asked for"},
 		{"max_disk: 1G", "", "max_disk is 1G, with 0 in use and 4G more asked for"},
 		{"max_memory: 64G", "memory: 512G", "max_memory is 64G, with 0 in use and 512G more"},
@@ -69,6 +75,12 @@ func TestATokenUsesOnlyWhatItsEntryNames(t *testing.T) {
 		limit(t, s, test.limits)
 		refused(t, s, "ci-1", servicetest.Manifest("name: web, "+test.keys), test.why)
 	}
+
+	limit(t, s, "max_memory: 64G")
+	const base = "\nextends: [{text: 'defaults: {memory: 512G}'}]\n"
+	refused(t, s, "ci-1", servicetest.Manifest("name: web")+base, "512G more")
+	s.As(servicetest.CI).Do("POST /v1/stacks/ci-1/adopt?vm=web&vmid=100", servicetest.Manifest("name: web")).
+		Problem(http.StatusForbidden, report.MissingPrivilege)
 
 	ci := limit(t, s, "templates: [debian-*], storages: [ceph*], bridges: [vmbr0], max_ttl: 1d")
 	ci.Do("POST /v1/seeds?push=true&stack=ci-1&storage=local", servicetest.Manifest("name: web")).

@@ -81,7 +81,8 @@ func DownAll(stack string, cluster *observe.Cluster, opts Options) *Plan {
 		name, _ := holder.Mark.HoldsFor()
 		if _, exists := m.byName[name]; holder.Mark.Stack == stack && !exists && m.unreachable(name) == nil {
 			p.Steps = append(p.Steps, &Step{
-				Stack: stack, Name: name, Group: holder.Mark.Group, Work: &Gone{}, Reason: "only its kept disks are left",
+				Stack: stack, Name: name, Group: holder.Mark.Group, Work: &Gone{},
+				Reason: "only its kept disks are left",
 			})
 		}
 	}

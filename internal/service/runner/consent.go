@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"seedd/internal/engine"
+	"seedd/internal/manifest"
 	"seedd/internal/report"
 	"seedd/internal/service/jobs"
 )
@@ -16,17 +17,7 @@ func keepToFirstPlan(ctx context.Context, work jobs.Work, given engine.Consent, 
 	if !given.Remove && !given.Replace {
 		return nil
 	}
-	var names []string
-	for _, vm := range plan.VMs {
-		if vm.Action.Destroys() {
-			names = append(names, engine.ConsentName(vm))
-		}
-	}
-	for _, file := range plan.Files {
-		if file.Disk != "" {
-			names = append(names, engine.DiskName(file))
-		}
-	}
+	names := doomed(plan)
 	first, err := work.Doomed(ctx, names)
 	if err != nil {
 		return err
@@ -38,6 +29,47 @@ func keepToFirstPlan(ctx context.Context, work jobs.Work, given engine.Consent, 
 		}
 	}
 	return nil
+}
+
+// withoutRebuilt leaves out of a resumed --replace the VMs that have been rebuilt since its first plan.
+func (r Runner) withoutRebuilt(ctx context.Context, work jobs.Work, req engine.Request) (engine.Request, error) {
+	if work.Attempts <= 1 || len(req.Rebuild) == 0 {
+		return req, nil
+	}
+	dry := req
+	dry.DryRun = true
+	plan := r.Engine.Do(ctx, dry, engine.Controls{})
+	if plan.Error != nil {
+		return req, plan.Error
+	}
+	first, err := work.Doomed(ctx, doomed(plan))
+	req.Rebuild = nil
+	stack, _ := req.Scope.Manifest()
+	for _, vm := range plan.VMs {
+		asked := slices.ContainsFunc(stack.VMs, func(spec manifest.VM) bool {
+			return spec.Name == vm.Name &&
+				(slices.Contains(dry.Rebuild, spec.Name) || slices.Contains(dry.Rebuild, spec.Group))
+		})
+		// One that cannot be replaced now must fail, and not pass as unchanged.
+		if asked && (vm.Error != nil || slices.Contains(first, engine.ConsentName(vm))) {
+			req.Rebuild = append(req.Rebuild, vm.Name)
+		}
+	}
+	return req, err
+}
+
+func doomed(plan report.Report) (names []string) {
+	for _, vm := range plan.VMs {
+		if vm.Action.Destroys() {
+			names = append(names, engine.ConsentName(vm))
+		}
+	}
+	for _, file := range plan.Files {
+		if file.Disk != "" {
+			names = append(names, engine.DiskName(file))
+		}
+	}
+	return names
 }
 
 func consentHint(given engine.Consent, job jobs.Job) string {

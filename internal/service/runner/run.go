@@ -58,6 +58,10 @@ func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
 	}
 	planned := func(plan report.Report) error { return r.admit(limited, work, req, grant, plan) }
 	outcome := r.outlastOutage(limited, work, func() report.Report {
+		req, err := r.withoutRebuilt(limited, work, req)
+		if err != nil {
+			return work.Failure(explain.Error(err))
+		}
 		return r.Engine.Do(limited, req, engine.Controls{Events: work.Events, Stop: work.Stop, Planned: planned})
 	})
 	// The engine takes them for VMs that have left the manifest.
