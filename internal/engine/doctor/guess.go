@@ -53,6 +53,9 @@ func (g *guesses) fillIn(cluster *observe.Cluster, stack *manifest.Stack) {
 		}
 		g.addStorage(cluster, spec.SeedStorage, "iso")
 		g.addStorage(cluster, spec.Storage, "images")
+		for _, disk := range spec.Disks {
+			g.addStorage(cluster, disk.Storage, "images")
+		}
 		for _, template := range cluster.TemplatesNamed(spec.Template) {
 			for _, drive := range cluster.Templates[template.VMID].Drives() {
 				if drive.Owned() {

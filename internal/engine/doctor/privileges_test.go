@@ -64,6 +64,9 @@ func TestFollowingTheDoctorSufficesForEveryKindOfManifest(t *testing.T) {
 		"second NIC and disk": {
 			"template: debian-12, pool: shop, nics: [{vlan: 7}, {bridge: vmbr1}], config: {scsi3: 'local-lvm:8'}", 9000,
 		},
+		"a data disk elsewhere": {
+			"template: debian-12, pool: shop, disks: [{name: data, size: 1G, storage: local-lvm}]", 9000,
+		},
 		"options": {"template: debian-12, pool: shop, start: false, " +
 			"config: {startup: order=1, boot: order=scsi0;net0, onboot: 1}", 9000},
 	}

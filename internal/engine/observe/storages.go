@@ -31,6 +31,9 @@ func (c *Cluster) ReadStorages(ctx context.Context, client *pve.Client, names ..
 func (c *Cluster) storagesOf(specs []manifest.VM) (names []string) {
 	for _, spec := range specs {
 		names = append(names, spec.Storage, spec.SeedStorage, spec.ImageStorage)
+		for _, disk := range spec.Disks {
+			names = append(names, disk.Storage)
+		}
 	}
 	for _, template := range c.Templates {
 		for _, drive := range template.Drives() {
