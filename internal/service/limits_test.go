@@ -80,7 +80,7 @@ func TestATokenUsesOnlyWhatItsEntryNames(t *testing.T) {
 	const base = "\nextends: [{text: 'defaults: {memory: 512G}'}]\n"
 	refused(t, s, "ci-1", servicetest.Manifest("name: web")+base, "512G more")
 	s.As(servicetest.CI).Do("POST /v1/stacks/ci-1/adopt?vm=web&vmid=100", servicetest.Manifest("name: web")).
-		Problem(http.StatusForbidden, report.MissingPrivilege)
+		Problem(http.StatusForbidden, report.OverLimit)
 
 	ci := limit(t, s, "templates: [debian-*], storages: [ceph*], bridges: [vmbr0], max_ttl: 1d")
 	ci.Do("POST /v1/seeds?push=true&stack=ci-1&storage=local", servicetest.Manifest("name: web")).

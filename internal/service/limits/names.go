@@ -15,7 +15,7 @@ import (
 // CheckRequest refuses what the request itself shows to be beyond the token. The error is a *report.Error.
 func CheckRequest(grant tokens.Grant, req engine.Request) error {
 	if req.Command == engine.Adopt && grant.Scoped() {
-		return report.Errorf(report.MissingPrivilege, "a scoped token may not adopt, since any VM could be meant").
+		return report.Errorf(report.OverLimit, "a scoped token may not adopt, since any VM could be meant").
 			Fix("ask the service's operator")
 	}
 	stack, named := req.Scope.Manifest()
