@@ -52,6 +52,10 @@ func refused(err error) report.Report {
 	return report.Failure("", explain.Error(err))
 }
 
+func printWarnings(cmd *cobra.Command, warnings ...string) {
+	console.Problems(cmd.ErrOrStderr(), report.Report{Warnings: warnings}, styleOf(cmd.ErrOrStderr()))
+}
+
 func printFindings(cmd *cobra.Command, findings diag.List) {
 	console.Findings(cmd.ErrOrStderr(), findings, styleOf(cmd.ErrOrStderr()))
 }

@@ -62,7 +62,7 @@ func printInventory(cmd *cobra.Command, listing report.Report, opts inventory.Op
 	if len(missing) > 0 {
 		listing.Warnings = append(listing.Warnings, "left out, without an address: "+strings.Join(missing, ", "))
 	}
-	conclude(cmd, report.Report{Warnings: listing.Warnings})
+	printWarnings(cmd, listing.Warnings...)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 
 	"seedd/internal/console"
 	"seedd/internal/engine/guest"
-	"seedd/internal/report"
 )
 
 // visit is what the commands share that go into one guest.
@@ -64,7 +63,7 @@ NAME is VM.STACK, or VM where that is unique. It needs no network in the guest.`
 			if err != nil {
 				return refusal(cmd, err, v.json)
 			}
-			defer conclude(cmd, report.Report{Warnings: logs.Warnings})
+			defer printWarnings(cmd, logs.Warnings...)
 			if v.json {
 				return writeJSON(cmd, logs)
 			}

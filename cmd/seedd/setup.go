@@ -252,9 +252,7 @@ func (f *setupFlags) agree(ctx context.Context, plan setup.Plan, result setUp) e
 	if f.earlier.Endpoint != "" && f.earlier.Endpoint != result.Endpoint {
 		changes = append(changes, "replace the saved connection to "+f.earlier.Endpoint)
 	}
-	for _, warning := range plan.Warnings {
-		printFindings(f.cmd, diag.List{{Severity: diag.Warning, Message: warning}})
-	}
+	printWarnings(f.cmd, plan.Warnings...)
 	if len(changes) == 0 {
 		return nil
 	}
