@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"seedd/internal/engine/access"
@@ -34,7 +35,11 @@ func (c *command) checkData(ctx context.Context, p *plan.Plan) error {
 	if !c.DeleteData || len(p.Holders) == 0 {
 		return nil
 	}
-	return c.require(ctx, access.ForFreeing(p.Holders))
+	err := c.require(ctx, access.ForFreeing(p.Holders))
+	if refusal, ok := errors.AsType[*report.Error](err); ok && refusal.Code == report.MissingPrivilege {
+		refusal.Hint = "seedd doctor --optional MANIFEST prints the pveum commands that grant them"
+	}
+	return err
 }
 
 // settleData frees the plan's kept disks if that was asked for, and returns a row for each either way.

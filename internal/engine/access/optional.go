@@ -27,6 +27,8 @@ func Options(p *plan.Plan, version pve.Version, nodes []string) []Option {
 		Name: "cloud-init status", Buys: "wait: cloud-init works. It also allows running any command in these guests",
 	}
 	pools := Option{Name: "pool check", Buys: "a pool that does not exist is noticed before the first write"}
+	data := Option{Name: "freeing kept disks",
+		Buys: "down --delete-data works. It also allows deleting any other disk on that storage"}
 	for _, step := range p.Steps {
 		creation := step.Creation()
 		if creation == nil {
@@ -34,6 +36,11 @@ func Options(p *plan.Plan, version pve.Version, nodes []string) []Option {
 		}
 		paths := newVMPaths(creation)
 		deletion.add([]string{StoragePath(creation.Place.Storage.Name)}, "Datastore.Allocate")
+		for _, disk := range creation.Disks {
+			if disk.Keep {
+				data.add([]string{StoragePath(disk.On.Name)}, "Datastore.Allocate")
+			}
+		}
 		agent.add(paths, agentPrivileges(version, manifest.WaitAddress)...)
 		if version.AtLeast(9, 0) {
 			exec.add(paths, agentPrivileges(version, manifest.WaitCloudInit)...)
@@ -53,7 +60,7 @@ func Options(p *plan.Plan, version pve.Version, nodes []string) []Option {
 	audit.add([]string{"/"}, "Sys.Audit")
 	audit.addOnNodes(nodes, "Sys.Audit")
 
-	options := []Option{hashReadBack(version, nodes), deletion, agent, exec, everyVM, audit, pools}
+	options := []Option{hashReadBack(version, nodes), deletion, data, agent, exec, everyVM, audit, pools}
 	return slices.DeleteFunc(options, func(o Option) bool { return len(o.Needs) == 0 })
 }
 

@@ -317,3 +317,21 @@ func TestCommandsNameWhoeverNeedsTheGrant(t *testing.T) {
 		})
 	}
 }
+
+func TestTheDoctorHasTheGrantThatFreesKeptDisks(t *testing.T) {
+	at(t, scenario(pvesim.V9), func(s *site) {
+		keeping := strings.Replace(plainShop, "pool:", "disks: [{name: data, size: 1G, keep: true}], pool:", 1)
+		s.follow(keeping, 9000)
+		s.succeeds(s.up(keeping))
+		free := func() report.Report {
+			return s.engine().Do(s.t.Context(), engine.Request{
+				Command: engine.Down, Scope: engine.WholeStack("shop"), DeleteData: true, Consent: engine.Yes(),
+			}, engine.Controls{})
+		}
+		if refusal := free().Error; refusal == nil || !strings.Contains(refusal.Hint, "doctor --optional") {
+			s.t.Fatalf("without the grant: %v", refusal)
+		}
+		s.paste(strings.Join(s.option(keeping, "freeing kept disks").Commands, "\n"))
+		s.succeeds(free())
+	})
+}
