@@ -54,6 +54,7 @@ func differ(want, got any, ignored ...string) string {
 		ignored = append(ignored, "SourceDigest", "GroupsDigest")
 	}
 	return cmp.Diff(want, got, cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{}), cmpopts.EquateEmpty(),
+		cmpopts.IgnoreUnexported(manifest.NIC{}),
 		cmpopts.IgnoreFields(manifest.VM{}, append(ignored, "Positions", "FirstFiles")...))
 }
 

@@ -11,14 +11,7 @@ import (
 func sshKeys() kind[[]string] {
 	return kind[[]string]{oneOrMany(schema{Type: []string{"string"}}), func(v value) (keys []string) {
 		for _, item := range v.items(maxItems) {
-			text, ok := item.text()
-			if ok && strings.TrimSpace(text) == "" && !v.l.NoLint {
-				v.l.warn(
-					item.at(),
-					"this text for ssh_keys holds no key",
-					"check the file that it came from, or remove it",
-				)
-			}
+			text := keyText(item)
 			if strings.Contains(text, "PRIVATE KEY") {
 				item.fail("give the public key, from the file that ends in .pub", "holds a private key")
 				continue
@@ -41,4 +34,13 @@ func sshKeys() kind[[]string] {
 		}
 		return keys
 	}}
+}
+
+// keyText warns of an empty text, as an empty key file gives.
+func keyText(item value) string {
+	text, ok := item.text()
+	if ok && strings.TrimSpace(text) == "" && !item.l.NoLint {
+		item.l.warn(item.at(), "this text for ssh_keys holds no key", "check the file that it came from, or remove it")
+	}
+	return text
 }
