@@ -18,10 +18,10 @@ const withData = "name: db, disks: [{name: data, size: 10G, keep: true}, {name: 
 
 func deletingData(r *engine.Request) { r.DeleteData = true }
 
-// dataDisk returns the VM's drive that has the serial.
-func (w *world) dataDisk(name, serial string) (found pve.Drive) {
+// dataDisk returns the drive of db that has the serial.
+func (w *world) dataDisk(serial string) (found pve.Drive) {
 	w.Helper()
-	config := pve.Options(w.vm(name).Config)
+	config := pve.Options(w.vm("db").Config)
 	for _, drive := range config.Drives() {
 		if pve.ParseProperties(config[drive.Slot]).Get("serial") == serial {
 			w.equal("another drive with that serial", found.Slot, "")
@@ -62,7 +62,7 @@ func (w *world) upWithData(entries ...string) report.Report {
 func TestDataDisksAreAddedAndGrownAndNeverShrunk(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		sizes := func() []int64 {
-			return []int64{w.dataDisk("db", "data").Size >> 20, w.dataDisk("db", "scratch").Size >> 20}
+			return []int64{w.dataDisk("data").Size >> 20, w.dataDisk("scratch").Size >> 20}
 		}
 		w.up("name: db")
 		w.equal("the changes", w.upWithData(withData).VMs[0].Changes,
@@ -93,7 +93,7 @@ func TestAKeptDiskOutlivesEverythingButDeleteData(t *testing.T) {
 			simulate(t, with(test.change), func(w *world) {
 				entry := withData + ", ttl: 1h" + test.keys
 				w.upWithData(entry)
-				volume, node := w.dataDisk("db", "data").Volume, w.vm("db").Node
+				volume, node := w.dataDisk("data").Volume, w.vm("db").Node
 				for _, leave := range []func() report.Report{
 					func() report.Report { return w.do(w.Context(), up(w.stack(entry), rebuilding("db"))) },
 					func() report.Report { return w.prune("name: other" + test.keys) },
@@ -103,7 +103,7 @@ func TestAKeptDiskOutlivesEverythingButDeleteData(t *testing.T) {
 					w.succeed(leave())
 					w.wantKept(volume)
 					w.prune(entry)
-					w.equal("its disk", w.dataDisk("db", "data").Volume, volume)
+					w.equal("its disk", w.dataDisk("data").Volume, volume)
 					w.equal("its node", w.vm("db").Node == node || pve.StorageOf(volume) == "ceph", true)
 				}
 
@@ -133,11 +133,11 @@ func keptSweep(t *testing.T, step int64) {
 		t.Run(name, func(t *testing.T) {
 			sweep(t, pvesim.Default(), step, func(w *world, nth int64, after bool) bool {
 				w.upWithData(withData)
-				volume := w.dataDisk("db", "data").Volume
+				volume := w.dataDisk("data").Volume
 				reached := w.kill(nth, after, func(ctx context.Context) report.Report { return w.do(ctx, command(w)) })
 				w.sim.Wait()
 				w.prune(replaced)
-				w.equal("its disk", w.dataDisk("db", "data").Volume, volume)
+				w.equal("its disk", w.dataDisk("data").Volume, volume)
 				w.wantKept(volume)
 				return reached
 			})
@@ -149,7 +149,7 @@ func keptSweep(t *testing.T, step int64) {
 				return w.do(ctx, up(w.stack(withData)))
 			})
 			w.upWithData(withData)
-			w.wantKept(w.dataDisk("db", "data").Volume)
+			w.wantKept(w.dataDisk("data").Volume)
 			w.equal("its own disks", w.disksOf(w.vm("db").ID), 2)
 			return reached
 		})
@@ -196,7 +196,7 @@ func TestRacingRunsGiveAVMOneKeptDisk(t *testing.T) {
 		for _, result := range w.race(w.stack(withData), w.stack(withData), w.stack(withData)) {
 			w.succeed(result)
 		}
-		w.wantKept(w.dataDisk("db", "data").Volume)
+		w.wantKept(w.dataDisk("data").Volume)
 		w.equal("its own disks, and the guests", []int{w.disksOf(w.vm("db").ID), len(w.sim.State().VMs)}, []int{2, 4})
 	})
 }
@@ -221,7 +221,7 @@ func TestAVMIsNotDestroyedWithADiskThatShouldOutliveIt(t *testing.T) {
 func TestAKeptDiskThatIsGoneIsNotSilentlyMadeAnew(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.upWithData(withData)
-		volume := w.dataDisk("db", "data").Volume
+		volume := w.dataDisk("data").Volume
 		upid, err := w.client().DeleteVolume(w.Context(), "pve1", volume)
 		w.must(err)
 		_, err = w.client().Wait(w.Context(), upid)
@@ -237,7 +237,7 @@ func TestAKeptDiskThatIsGoneIsNotSilentlyMadeAnew(t *testing.T) {
 func TestDeleteDataSparesADiskThatAnotherVMHas(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.upWithData(withData)
-		volume := w.dataDisk("db", "data").Volume
+		volume := w.dataDisk("data").Volume
 		w.must(w.sim.AddVM(pvesim.VM{ID: 500, Name: "rescue"}))
 		w.must(w.sim.Configure(500, map[string]string{"scsi3": volume}))
 		w.wantSays(w.do(w.Context(), downAll(deletingData)), "VM 500 uses it")

@@ -20,7 +20,7 @@ func TestAHiddenHolderGetsNoEmptyTwin(t *testing.T) {
 	simulate(t, with(scopeToPool), func(w *world) {
 		w.must(w.sim.Grant("seedd@pve!sim", seesAllVMs()))
 		w.upWithData(keepsData)
-		volume := w.dataDisk("db", "data").Volume
+		volume := w.dataDisk("data").Volume
 		w.succeed(w.tryDown())
 		w.must(w.sim.Revoke("seedd@pve!sim", seesAllVMs()))
 		w.wantSays(w.tryUp(keepsData+", pool: ci"), "may_exist", "may hold its kept disks")
@@ -32,7 +32,7 @@ func TestTheDiskOfAHiddenVMIsNotFreed(t *testing.T) {
 	simulate(t, with(scopeToPool), func(w *world) {
 		const entry = keepsData + ", pool: ci"
 		w.upWithData(entry)
-		id, volume := w.vm("db").ID, w.dataDisk("db", "data").Volume
+		id, volume := w.vm("db").ID, w.dataDisk("data").Volume
 		w.succeed(w.tryDown())
 		shown := w.succeed(w.do(w.Context(), downAll(deletingData, dryRun)))
 		w.equal("it warns", strings.Contains(shown.Files[0].Reason, "a VM that the token cannot see"), true)
@@ -80,7 +80,7 @@ func TestADiskThatWasMovedIsNotCalledLost(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		const entry = keepsData + ", start: false"
 		w.upWithData(entry)
-		disk := w.dataDisk("db", "data")
+		disk := w.dataDisk("data")
 		w.must(w.sim.Configure(w.vm("db").ID, map[string]string{disk.Slot: "ceph:1,serial=data"}))
 		_, err := w.client().DeleteVolume(w.Context(), "pve1", disk.Volume)
 		w.must(err)

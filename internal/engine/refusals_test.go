@@ -171,11 +171,12 @@ func TestWhatReachesOutsideTheVMNeedsItsPrivilege(t *testing.T) {
 		for _, inherited := range []bool{true, false} {
 			scenario, entry := limited(), "name: web, nodes: [pve1]"
 			scenario.Nodes[0].Bridges = []string{"vmbr0", "vmbr1"}
-			if inherited {
+			switch {
+			case inherited:
 				templateHas(test.key, test.value)(&scenario)
-			} else if test.key != "net1" {
+			case test.key != "net1":
 				entry += ", config: {" + test.key + ": '" + test.value + "'}"
-			} else {
+			default:
 				continue
 			}
 			simulate(t, scenario, func(w *world) {

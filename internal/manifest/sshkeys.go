@@ -11,12 +11,7 @@ import (
 func sshKeys() kind[[]string] {
 	return kind[[]string]{oneOrMany(schema{Type: []string{"string"}}), func(v value) (keys []string) {
 		for _, item := range v.items(maxItems) {
-			text := keyText(item)
-			if strings.Contains(text, "PRIVATE KEY") {
-				item.fail("give the public key, from the file that ends in .pub", "holds a private key")
-				continue
-			}
-			for line := range strings.Lines(text) {
+			for line := range strings.Lines(keyText(item)) {
 				key := strings.TrimSpace(line)
 				if key == "" || key[0] == '#' || slices.Contains(keys, key) {
 					continue
@@ -36,9 +31,13 @@ func sshKeys() kind[[]string] {
 	}}
 }
 
-// keyText warns of an empty text, as an empty key file gives.
+// keyText refuses a private key, and warns of an empty text, as an empty key file gives.
 func keyText(item value) string {
 	text, ok := item.text()
+	if strings.Contains(text, "PRIVATE KEY") {
+		item.fail("give the public key, from the file that ends in .pub", "holds a private key")
+		return ""
+	}
 	if ok && strings.TrimSpace(text) == "" && !item.l.NoLint {
 		item.l.warn(item.at(), "this text for ssh_keys holds no key", "check the file that it came from, or remove it")
 	}

@@ -61,7 +61,7 @@ func splitStaging(vms []*observe.VM) (inUse, clones []*observe.VM) {
 // find returns the spec's VM. If there is none and no error, it is safe to create.
 func (m members) find(spec *manifest.VM) (*observe.VM, *report.Error) {
 	inUse, clones := splitStaging(m.byName[spec.Name])
-	switch found := append(inUse, clones...); {
+	switch found := slices.Concat(inUse, clones); {
 	case len(inUse) > 1:
 		return nil, duplicate(inUse)
 	case len(found) > 0 && found[0].Newer:
