@@ -112,7 +112,7 @@ func (m machine) devices(t *testing.T) []string {
 }
 
 // boot runs the guest on a throw-away copy of its disk, until it has reported and powered off.
-func (m machine) boot(t *testing.T, image string) report {
+func (m machine) boot(t *testing.T, image string, more ...string) report {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
 	defer cancel()
@@ -131,7 +131,7 @@ func (m machine) boot(t *testing.T, image string) report {
 	args = append(args, "-kernel", filepath.Join(image, "vmlinuz"), "-initrd", filepath.Join(image, "initrd.img"),
 		"-append", "root=LABEL=root rw console=ttyS0 quiet panic=-1 "+
 			"mitigations=off no_timer_check cryptomgr.notests fsck.mode=skip")
-	qemu := exec.CommandContext(ctx, testenv.Program(t, "qemu-system-x86_64"), append(args, m.devices(t)...)...)
+	qemu := exec.CommandContext(ctx, testenv.Program(t, "qemu-system-x86_64"), slices.Concat(args, m.devices(t), more)...)
 	qemu.Dir = dir
 	out, err := qemu.CombinedOutput()
 
