@@ -131,7 +131,8 @@ func (m machine) boot(t *testing.T, image string, more ...string) report {
 	args = append(args, "-kernel", filepath.Join(image, "vmlinuz"), "-initrd", filepath.Join(image, "initrd.img"),
 		"-append", "root=LABEL=root rw console=ttyS0 quiet panic=-1 "+
 			"mitigations=off no_timer_check cryptomgr.notests fsck.mode=skip")
-	qemu := exec.CommandContext(ctx, testenv.Program(t, "qemu-system-x86_64"), slices.Concat(args, m.devices(t), more)...)
+	qemu := exec.CommandContext(ctx, testenv.Program(t, "qemu-system-x86_64"),
+		slices.Concat(args, m.devices(t), more)...)
 	qemu.Dir = dir
 	out, err := qemu.CombinedOutput()
 
