@@ -11,6 +11,8 @@ NFPM := .cache/nfpm-$(NFPM_VERSION)/nfpm
 
 # The race detector needs cgo, and so a C compiler.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
+# It would make these take a quarter of an hour, so it sees only the engine's tests of work that runs side by side.
+LARGE := seedd/cmd/seedd seedd/internal/engine
 TEST := go run ./internal/dev/testreport
 BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=auto -ldflags='-s -w'
 SOURCES := go.mod go.sum LICENSE $(shell find api cmd internal isogen pve templates upload -type f ! -name '*_test.go' ! -path '*/testdata/*')
@@ -47,7 +49,9 @@ dist: build $(NFPM) ## Write archives for PLATFORMS, Debian packages and checksu
 
 test: ## Run the tests, and say which were skipped and why
 	$(if $(RACE),,@echo 'Running without the race detector, which needs cgo and a C compiler.')
-	$(TEST) -- $(RACE) ./...
+	$(TEST) -- $(RACE) $(filter-out $(LARGE),$(shell go list ./...))
+	$(TEST) -- $(LARGE)
+	$(if $(RACE),$(TEST) -- $(RACE) -run 'Racing|Race|Panic|Limit|Signal|Roll' ./internal/engine)
 
 lint: $(LINT) ## Type-check and lint all code, tests too
 	go vet ./... ./testdata/bench

@@ -205,10 +205,21 @@ func (s *soak) withinReach(vm pvesim.VMState) bool {
 	return vm.Config["lock"] == "" && (s.hashes || vm.Pool != "")
 }
 
+// waitsForRoot is true of a holder whose disks the last down refused to free, because of a stub that may be their VM.
+func (s *soak) waitsForRoot(vm pvesim.VMState) bool {
+	m, _ := markOf(vm.ID, vm.Config["description"])
+	name, holds := m.HoldsFor()
+	return holds && slices.ContainsFunc(s.lastDown.Files, func(f report.File) bool {
+		return f.Name == name && f.Error != nil &&
+			(f.Error.Code == report.MayExist || f.Error.Code == report.DependencyFailed)
+	}) && slices.ContainsFunc(failures(s.lastDown), needsRoot)
+}
+
 func (s *soak) auditLeftovers(h history) {
 	state := s.sim.State()
 	for id := range h.ours {
-		if vm, _ := state.VM(id); s.withinReach(vm) || !strings.Contains(s.told, fmt.Sprint("qm unlock ", id)) {
+		vm, _ := state.VM(id)
+		if !s.waitsForRoot(vm) && (s.withinReach(vm) || !strings.Contains(s.told, fmt.Sprint("qm unlock ", id))) {
 			s.violate("VM %d is left, and no report gave the command to remove it: %v", id, vm.Config)
 		}
 	}

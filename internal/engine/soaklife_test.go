@@ -90,11 +90,11 @@ func (s *soak) run(req engine.Request) bool {
 	for attempt := 1; ; {
 		splits := s.splits.Load()
 		result := s.once(s.open(req, nil), req, func() {})
-		stuck := slices.ContainsFunc(failures(result), func(e *report.Error) bool {
-			return strings.Contains(e.Hint, "qm unlock")
-		})
+		if req.Command == engine.Down {
+			s.lastDown = result
+		}
 		switch {
-		case stuck:
+		case slices.ContainsFunc(failures(result), needsRoot):
 			s.stubRuns++
 			return false
 		case splits%2 == 1 || splits != s.splits.Load():
@@ -115,6 +115,8 @@ func (s *soak) run(req engine.Request) bool {
 		attempt++
 	}
 }
+
+func needsRoot(failure *report.Error) bool { return strings.Contains(failure.Hint, "qm unlock") }
 
 // open returns the cluster's door for the request. If f is set, it can stop the process behind that door.
 func (s *soak) open(req engine.Request, f *freezer) door {

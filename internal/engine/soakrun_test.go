@@ -14,6 +14,7 @@ import (
 	"seedd/internal/identity"
 	"seedd/internal/manifest"
 	"seedd/internal/pvesim"
+	"seedd/internal/report"
 	"seedd/pve"
 )
 
@@ -34,14 +35,15 @@ type tally struct {
 type soak struct {
 	*world
 	*tally
-	seed    uint64
-	random  *rand.Rand
-	entries []string
-	hashes  bool              // the token may check them
-	asked   []*manifest.Stack // every manifest that a run was given
-	told    string            // what the reports said, guarded by named
-	named   named
-	splits  atomic.Int32 // odd while the cluster is split
+	seed     uint64
+	random   *rand.Rand
+	entries  []string
+	hashes   bool              // the token may check them
+	asked    []*manifest.Stack // every manifest that a run was given
+	told     string            // what the reports said, guarded by named
+	named    named
+	lastDown report.Report
+	splits   atomic.Int32 // odd while the cluster is split
 
 	service        door // nil if commands run in processes of their own
 	serviceFreezer atomic.Pointer[freezer]

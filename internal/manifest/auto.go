@@ -110,15 +110,27 @@ func (s *Stack) FixedAddresses() map[netip.Addr]bool {
 	return fixed
 }
 
-// WithAddresses returns the stack rendered anew, with these addresses for each VM's NICs that have a range.
+// WithAddresses returns the stack rendered anew, with these addresses for each VM's NICs that have a range. A VM that
+// is given none gets examples that are no other's.
 func (s *Stack) WithAddresses(ctx context.Context, addresses map[string][]netip.Addr) (*Stack, error) {
+	taken := s.FixedAddresses()
+	for _, given := range addresses {
+		for _, address := range given {
+			taken[address] = true
+		}
+	}
 	vms := slices.Clone(s.VMs)
 	for v, vm := range vms {
 		left := addresses[vm.Name]
 		vms[v].NICs = slices.Clone(vm.NICs)
 		for i, nic := range vm.NICs {
-			if nic.Range.IsValid() && len(left) > 0 {
+			if !nic.Range.IsValid() {
+				continue
+			}
+			if len(left) > 0 {
 				vms[v].NICs[i], left = nic.With(left[0]), left[1:]
+			} else if spare, ok := nic.Range.Pick(vm.Member(s.Name), func(a netip.Addr) bool { return taken[a] }); ok {
+				vms[v].NICs[i], taken[spare] = nic.With(spare), true
 			}
 		}
 	}

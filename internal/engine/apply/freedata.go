@@ -114,5 +114,6 @@ func (h *holding) proveNotHidden(ctx context.Context, now *observe.Cluster, vmid
 		return err
 	}
 	return report.Errorf(report.MayExist, "VM %d may use it, and is new or hidden from the token", vmid).
-		Fix("give the token its rights on that VM back, and run this again")
+		Fix("give the token its rights on that VM back; if a failed clone left it, then %s",
+			plan.UnlockHint("its node", vmid, true))
 }
