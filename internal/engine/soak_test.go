@@ -3,6 +3,7 @@ package engine_test
 import (
 	"flag"
 	"io"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -36,8 +37,8 @@ func TestNothingIsLostDoubledLeakedOrWronglyDestroyedUnderFaults(t *testing.T) {
 	for _, violation := range total.violations {
 		t.Error(violation)
 	}
-	// One second invocation says nothing about a rate of one in a thousand.
-	if total.secondRuns > max(1, total.runs/1000) {
+	// Such counts scatter, so only three standard deviations over one in a thousand show a worse rate.
+	if usual := float64(total.runs) / 1000; float64(total.secondRuns) > max(1, usual+3*math.Sqrt(usual)) {
 		t.Error("fewer than 99.9% of the runs succeeded at once")
 	}
 }

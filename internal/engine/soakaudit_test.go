@@ -127,7 +127,7 @@ func (s *soak) auditVM(h history, e pvesim.Effect) {
 		// A clone that was never configured holds nothing, and runs that race may make two and drop one.
 		inUse := e.Name != identity.StagingName("shop", m.Name)
 		harmed := e.Kind == pvesim.VMDestroyed || (e.Kind == pvesim.VMStopped && !s.named.before("stop "+m.Instance, e))
-		if inUse && harmed && !s.named.before(m.Instance, e) {
+		if inUse && harmed && !s.named.before(m.Instance, e) && !s.destroyedLate(e) {
 			s.violate("no plan named %s, VM %d: %s", m.Name, e.VMID, e.Kind)
 		}
 		for id, name := range h.ours {
@@ -147,18 +147,23 @@ func (s *soak) auditVM(h history, e pvesim.Effect) {
 	}
 }
 
-// cameLate reports whether the effect is that of a write which a node held back for half a minute, and then carried out
-// on what a rival had made meanwhile. No client can close that window, so these are counted apart.
+// cameLate reports whether the effect is that of a delete which a node held back for half a minute, and then carried
+// out on what a rival had made meanwhile. No client can close that window, so these are counted apart.
 func (s *soak) cameLate(e pvesim.Effect, target string) bool {
 	late := slices.ContainsFunc(s.sim.Requests(), func(r pvesim.Request) bool {
 		held := e.Time.Sub(r.Time)
-		return r.Fault == pvesim.HopLate && r.Method != http.MethodGet && strings.Contains(r.Path, target) &&
+		return r.Fault == pvesim.HopLate && r.Method == http.MethodDelete && strings.HasSuffix(r.Path, target) &&
 			held > 30*time.Second && held < 40*time.Second
 	})
 	if late {
 		s.lateWrites = append(s.lateWrites, fmt.Sprintf("seed %d: %s %s", s.seed, e.Kind, target))
 	}
 	return late
+}
+
+// destroyedLate is cameLate for a destroy.
+func (s *soak) destroyedLate(e pvesim.Effect) bool {
+	return e.Kind == pvesim.VMDestroyed && s.cameLate(e, fmt.Sprint("/qemu/", e.VMID))
 }
 
 func (s *soak) auditStart(h history, m identity.Mark, media []pvesim.Medium) {
