@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
@@ -13,14 +14,7 @@ import (
 
 // down removes the VMs of the scope, and then the stack's seeds that nothing names.
 func (c *command) down(ctx context.Context) (report.Report, error) {
-	// A clone has no mark until it is nearly done, and an upload no name in any task list.
-	err := c.surveySettled(ctx, func(upid pve.UPID) bool {
-		return slices.Contains([]pve.TaskType{pve.TaskClone, pve.TaskUpload, pve.TaskDestroy}, upid.Type())
-	})
-	if err == nil {
-		err = c.cluster.ReadMembers(ctx, c.client, c.Scope.search())
-	}
-	if err != nil {
+	if err := c.lookBeforeDown(ctx); err != nil {
 		return report.Report{}, err
 	}
 	stack, hasManifest := c.Scope.Manifest()
@@ -51,6 +45,32 @@ func (c *command) down(ctx context.Context) (report.Report, error) {
 	return c.carryOut(ctx, p, func(s observe.Stored) bool {
 		return !s.Name.Pushed && s.Name.Stack == p.Stack && (!p.Narrowed || named[s.Name.VM])
 	})
+}
+
+// lookBeforeDown reads the scope's VMs, once what a killed run has sent has arrived.
+func (c *command) lookBeforeDown(ctx context.Context) error {
+	look := func() error {
+		// A clone has no mark until it is nearly done, and an upload no name in any task list.
+		err := c.surveySettled(ctx, func(upid pve.UPID) bool {
+			return slices.Contains([]pve.TaskType{pve.TaskClone, pve.TaskUpload, pve.TaskDestroy}, upid.Type())
+		})
+		if err != nil {
+			return err
+		}
+		return c.cluster.ReadMembers(ctx, c.client, c.Scope.search())
+	}
+	halfMade := func(vm *observe.VM) bool { return vm.Marked && vm.Mark.Stack == c.Scope.Stack() && vm.Staging() }
+	if err := look(); err != nil || c.DryRun || !slices.ContainsFunc(c.cluster.VMs, halfMade) {
+		return err
+	}
+	// An upload for another node has no task for over a second, and a seed that comes after the plan would stay.
+	const inTransit = 2 * time.Second
+	select {
+	case <-time.After(inTransit):
+		return look()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // unreadHolder returns a guest that could not be read, and may hold kept disks within the scope.
