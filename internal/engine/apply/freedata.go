@@ -36,10 +36,15 @@ func (r *Run) FreeData(ctx context.Context, planned *observe.VM) error {
 		}
 		m := holder.Mark
 		m.Holds = holds
-		return unused.Then(ctx, func(ctx context.Context) error {
+		err = unused.Then(ctx, func(ctx context.Context) error {
 			return r.client.Configure(ctx, holder.VMRef, holder.Config.Digest,
 				pve.Change{Set: pve.Options{"description": m.Above(holder.Notes)}})
 		})
+		if err != nil {
+			return err
+		}
+		// A proxy can answer for a write that never ran.
+		return h.confirm(ctx, func(now *observe.VM) bool { return slices.Equal(now.Mark.Holds, holds) })
 	})
 	if err != nil {
 		return err
