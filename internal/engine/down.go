@@ -8,6 +8,7 @@ import (
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
 	"seedd/internal/identity"
+	"seedd/internal/queueing/retry"
 	"seedd/internal/report"
 	"seedd/pve"
 )
@@ -65,12 +66,10 @@ func (c *command) lookBeforeDown(ctx context.Context) error {
 	}
 	// An upload for another node has no task for over a second, and a seed that comes after the plan would stay.
 	const inTransit = 2 * time.Second
-	select {
-	case <-time.After(inTransit):
-		return look()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := retry.Pause(ctx, inTransit); err != nil {
+		return err
 	}
+	return look()
 }
 
 // unreadHolder returns a guest that could not be read, and may hold kept disks within the scope.

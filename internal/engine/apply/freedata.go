@@ -10,6 +10,7 @@ import (
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
 	"seedd/internal/identity"
+	"seedd/internal/queueing/retry"
 	"seedd/internal/report"
 	"seedd/pve"
 )
@@ -104,7 +105,7 @@ func (h *holding) readEveryVM(ctx context.Context) (*observe.Cluster, error) {
 		if err != nil || try == tries || !slices.ContainsFunc(now.Unread, answered) {
 			return now, err
 		}
-		if err := pause(ctx, between); err != nil {
+		if err := retry.Pause(ctx, between); err != nil {
 			return nil, err
 		}
 	}
@@ -112,10 +113,7 @@ func (h *holding) readEveryVM(ctx context.Context) (*observe.Cluster, error) {
 
 // proveNotHidden fails if a guest that no list shows has the id, as the disks' VM has once it leaves the token's pool.
 func (h *holding) proveNotHidden(ctx context.Context, now *observe.Cluster, vmid int) error {
-	if _, listed := now.Guests[vmid]; listed {
-		return nil
-	}
-	if free, err := h.client.VMIDFree(ctx, vmid); free || err != nil {
+	if hidden, err := now.Hides(ctx, h.client, vmid); !hidden {
 		return err
 	}
 	return report.Errorf(report.MayExist, "VM %d may use it, and is new or hidden from the token", vmid).

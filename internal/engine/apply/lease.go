@@ -13,6 +13,7 @@ import (
 	"seedd/internal/engine/plan"
 	"seedd/internal/identity"
 	"seedd/internal/manifest"
+	"seedd/internal/queueing/retry"
 	"seedd/internal/report"
 	"seedd/internal/report/event"
 	"seedd/pve"
@@ -113,7 +114,7 @@ func (c *claimer) othersClaims(ctx context.Context, try string) (map[netip.Addr]
 	if err != nil {
 		return nil, err
 	} else if !shows(first) {
-		return nil, pause(ctx, 200*time.Millisecond)
+		return nil, retry.Pause(ctx, 200*time.Millisecond)
 	}
 	second, err := c.client.Resources(ctx)
 	if err != nil || !shows(second) || second.Endpoint != first.Endpoint || second.Endpoint == "" {
@@ -138,7 +139,7 @@ func (c *claimer) claimsIn(list pve.Resources) map[netip.Addr]*pve.Guest {
 // giveWay pauses for a random time, and begins a new try with addresses that nobody else claims.
 func (c *claimer) giveWay(ctx context.Context, vm *observe.VM, wanted []netip.Addr) error {
 	const longestPause, tries = time.Second, 8
-	if err := pause(ctx, rand.N(longestPause)); err != nil { //nolint:gosec // it only parts rivals
+	if err := retry.Pause(ctx, rand.N(longestPause)); err != nil { //nolint:gosec // it only parts rivals
 		return err
 	}
 	list, err := c.client.Resources(ctx)
@@ -169,7 +170,7 @@ func (c *claimer) giveWay(ctx context.Context, vm *observe.VM, wanted []netip.Ad
 		if c.full++; c.full == tries {
 			return refusal
 		}
-		return pause(ctx, rand.N(longestPause)) //nolint:gosec // as above
+		return retry.Pause(ctx, rand.N(longestPause)) //nolint:gosec // as above
 	}
 	return c.retag(ctx, vm, wanted, identity.NewTryTag())
 }
@@ -193,15 +194,6 @@ func (c *claimer) retag(ctx context.Context, vm *observe.VM, addresses []netip.A
 		return c.configure(ctx, vm, pve.Change{Delete: []string{"tags"}})
 	}
 	return c.configure(ctx, vm, pve.Change{Set: pve.Options{"tags": strings.Join(tags, ";")}})
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // reserve makes sure that the VM exists and has settled its addresses. A clone that finds none is destroyed again.

@@ -78,6 +78,15 @@ func (c *Cluster) SortedGuests() []Guest {
 	return slices.SortedFunc(maps.Values(c.Guests), func(a, b Guest) int { return a.VMID - b.VMID })
 }
 
+// Hides reports whether a guest that no list showed has the id: one that has come since, or that the token cannot see.
+func (c *Cluster) Hides(ctx context.Context, client *pve.Client, vmid int) (bool, error) {
+	if _, listed := c.Guests[vmid]; listed {
+		return false, nil
+	}
+	free, err := client.VMIDFree(ctx, vmid)
+	return !free && err == nil, err
+}
+
 // SeesEveryVM reports whether no rule hides a VM from the token, as far as the token can tell.
 func SeesEveryVM(ctx context.Context, client *pve.Client) (bool, error) {
 	rules, err := client.Permissions(ctx, "")

@@ -126,16 +126,13 @@ func (s *Sweep) suspects(r *reading) func(observe.Guest) bool {
 func (s *Sweep) unread(ctx context.Context, file File) (why string, err error) {
 	r := s.proof.latest.Load()
 	vmid := cmp.Or(r.owners[file.ID], identity.DefaultVMID(file.Name.Stack, file.Name.VM))
-	guest, listed := r.cluster.Guests[vmid]
 	switch {
 	case file.Name.Pushed:
 		return "", nil
-	case guest.Stub() && !s.seen.Guests[vmid].Stub():
+	case r.cluster.Guests[vmid].Stub() && !s.seen.Guests[vmid].Stub():
 		return fmt.Sprintf("VM %d may use it, and is being made", vmid), nil
-	case listed:
-		return "", nil
 	}
-	if free, err := s.client.VMIDFree(ctx, vmid); free || err != nil {
+	if hidden, err := r.cluster.Hides(ctx, s.client, vmid); !hidden {
 		return "", err
 	}
 	return fmt.Sprintf("VM %d may use it, and is new or hidden from the token", vmid), nil
