@@ -10,6 +10,7 @@ import (
 
 func (m *meter) addressFuncs() template.FuncMap {
 	return template.FuncMap{
+		// `ip A`, `prefixLength A`, `netmask A`, `network A`: the parts of an IPv4 or IPv6 address in CIDR form
 		"ip":           func(value any) string { return m.address(value).Addr().String() },
 		"prefixLength": func(value any) int { return m.subnet(value).Bits() },
 		"network":      func(value any) string { return m.subnet(value).Masked().String() },
@@ -17,6 +18,7 @@ func (m *meter) addressFuncs() template.FuncMap {
 			subnet := m.subnet(value)
 			return net.IP(net.CIDRMask(subnet.Bits(), subnet.Addr().BitLen())).String()
 		},
+		// `ipAdd N A`, `cidrHost N A`: the address N further on; the Nth of its subnet. Leaving that is an error
 		"ipAdd": m.ipAdd,
 		"cidrHost": func(n, value any) string {
 			subnet := m.subnet(value).Masked()

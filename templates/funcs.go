@@ -14,13 +14,18 @@ import (
 )
 
 // funcs returns the functions that templates may call. It also replaces those of text/template whose work grows
-// with their input, so that all such work is metered.
+// with their input, so that all such work is metered. The comment on each group is its row in docs/templates.md.
 func (m *meter) funcs() template.FuncMap {
 	funcs := template.FuncMap{
+		// `quote V`, `toYaml V`, `toJson V`: a double-quoted YAML scalar; block YAML; one line of JSON
 		"quote": m.quote, "toYaml": m.toYAML, "toJson": m.toJSON,
-		"default": fallback, "required": m.required, "hasKey": m.hasKey,
+		// `default D V`, `required MESSAGE V`: for a missing or empty V, D or an error. `false` and `0` are not empty
+		"default": fallback, "required": m.required,
+		// `list V...`, `dict KEY V...`, `index MAP KEY`, `hasKey MAP KEY`: lists and maps
+		"list": m.list, "dict": m.dict, "hasKey": m.hasKey,
 		"index": func(from any, keys ...any) any { return m.lookUp(from, keys, false) },
-		"list":  m.list, "dict": m.dict, "int": m.integer, "bool": m.boolean,
+		// `int V`, `bool V`: text as a number or a boolean
+		"int": m.integer, "bool": m.boolean,
 	}
 	maps.Copy(funcs, m.textFuncs())
 	maps.Copy(funcs, m.numberFuncs())
@@ -41,18 +46,23 @@ func (m *meter) textFuncs() template.FuncMap {
 		return func(part, text any) bool { return f(m.text(text), m.text(part)) }
 	}
 	return template.FuncMap{
+		// `lower V`, `upper V`, `trim V`, `replace OLD NEW V`: changed text
 		"lower": convert(2, strings.ToLower), "upper": convert(2, strings.ToUpper),
-		"html": convert(6, template.HTMLEscapeString), "js": convert(12, template.JSEscapeString),
-		"urlquery":     convert(3, url.QueryEscape),
+		"trim": convert(1, strings.TrimSpace), "replace": m.replace,
+		// `base64 V`, `base64Decode V`, `sha256 V`: encoded, decoded, or hashed in hex
 		"base64":       convert(2, func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }),
 		"base64Decode": convert(1, decodeBase64),
 		"sha256":       convert(1, func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }),
-		"trim":         convert(1, strings.TrimSpace),
-		"contains":     test(strings.Contains),
-		"hasPrefix":    test(strings.HasPrefix), "hasSuffix": test(strings.HasSuffix),
+		// `contains PART V`, `hasPrefix PART V`, `hasSuffix PART V`: a boolean
+		"contains": test(strings.Contains), "hasPrefix": test(strings.HasPrefix), "hasSuffix": test(strings.HasSuffix),
+		// `indent N V`, `nindent N V`: each line indented; the same after a line break
 		"indent":  m.indent,
 		"nindent": func(width, value any) string { return "\n" + m.indent(width, value) },
-		"replace": m.replace, "split": m.split, "join": m.join, "printf": m.printf,
+		// `split SEP V`, `join SEP LIST`: a list; text
+		"split": m.split, "join": m.join,
+		// `print`, `printf`, `println`, `html`, `js`, `urlquery`: as in Go
+		"html": convert(6, template.HTMLEscapeString), "js": convert(12, template.JSEscapeString),
+		"urlquery": convert(3, url.QueryEscape), "printf": m.printf,
 		"print":   func(values ...any) string { m.reserveEach(values); return fmt.Sprint(values...) },
 		"println": func(values ...any) string { m.reserveEach(values); return fmt.Sprintln(values...) },
 	}
@@ -63,11 +73,13 @@ func (m *meter) numberFuncs() template.FuncMap {
 		return func(a, b any) int { return f(m.integer(a), m.integer(b)) }
 	}
 	return template.FuncMap{
+		// `add A B`, `sub A B`, `mul A B`, `div A B`, `mod A B`: whole-number arithmetic, on numbers or text
 		"add": arithmetic(func(a, b int) int { return a + b }),
 		"sub": arithmetic(func(a, b int) int { return a - b }),
 		"mul": arithmetic(func(a, b int) int { return a * b }),
 		"div": arithmetic(func(a, b int) int { return a / nonZero(b) }),
 		"mod": arithmetic(func(a, b int) int { return a % nonZero(b) }),
+		// `eq`, `ne`, `lt`, `le`, `gt`, `ge`: as in Go, but a number may be compared with text
 		"eq": func(a, b any, others ...any) bool {
 			return slices.ContainsFunc(append(others, b), func(other any) bool { return m.text(a) == m.text(other) })
 		},

@@ -12,7 +12,6 @@ import (
 )
 
 func main() {
-	cobra.EnableCommandSorting = false
 	root := newRoot()
 	understood := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -28,6 +27,7 @@ func main() {
 }
 
 func newRoot() *cobra.Command {
+	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "seedd",
 		Short: "Cloud-init seeds and VMs on Proxmox VE, with nothing but an API token",

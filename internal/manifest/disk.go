@@ -28,7 +28,7 @@ func diskKeys() []key[Disk] {
 			diskSize(), func(d *Disk) *int64 { return &d.Bytes }),
 		field("storage", "Its storage. Default: the boot disk's.",
 			matching(storageFormat), func(d *Disk) *string { return &d.Storage }),
-		field("keep", "Whether it outlives its VM, until down --delete-data. Default: false.",
+		field("keep", "Whether it outlives its VM, until `down --delete-data`. Default: false.",
 			boolean(), func(d *Disk) *bool { return &d.Keep }),
 	}
 }

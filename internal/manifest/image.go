@@ -44,9 +44,9 @@ func imageKeys() []key[entry] {
 	text := scalar(schema{Type: []string{"string"}}, func(_ value, text string) string { return text })
 	template := field("template", "The Proxmox template to clone, by name or VMID.",
 		matching(templateFormat), func(e *entry) *string { return &e.Template })
-	image := field("image", "In place of template: a catalogue name, a URL or a file, to make the template from.",
+	image := field("image", "In place of `template`: a catalogue name, a URL or a file.",
 		text, func(e *entry) *string { return &e.image })
-	checksum := field("image_checksum", "The image's checksum, as sha256:HEX or sha512:HEX. A URL needs it.",
+	checksum := field("image_checksum", "`sha256:HEX` or `sha512:HEX`, of the image as it is served. A URL needs it.",
 		matching(checksumFormat), func(e *entry) *string { return &e.imageChecksum })
 	setChecksum := checksum.set
 	checksum.set = func(e *entry, v value) {
@@ -55,7 +55,7 @@ func imageKeys() []key[entry] {
 	}
 	return []key[entry]{
 		base(template, "image"), base(image, "template"), checksum,
-		field("image_storage", "The storage that the image's file passes through. It must take import.",
+		field("image_storage", "The storage that the image's file passes through. It must take `import`.",
 			matching(storageFormat), func(e *entry) *string { return &e.ImageStorage }),
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 func membersKey() key[entry] {
 	return identifying(key[entry]{
-		name: "members", doc: "By a group's index, from 1: the keys that differ for that member.", set: setMembers,
+		name: "members", doc: "The keys that differ for a member, such as `{1: {memory: 8G}}`.", set: setMembers,
 		schema: schema{
 			Type: []string{"object"}, PropertyNames: &schema{Pattern: `^[0-9]+$`},
 			AdditionalProperties: schema{AnyOf: []schema{{Ref: vmRef}, {Type: []string{"null"}}}},

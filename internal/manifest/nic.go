@@ -28,13 +28,13 @@ func nicKeys() []key[NIC] {
 		field("mac", "The MAC address. Default: derived from stack, name and position.",
 			macAddress(), func(n *NIC) *string { return &n.MAC }),
 		{
-			name: "address", doc: "An address in CIDR form, a list of them, auto, dhcp or none. Default: dhcp.",
+			name: "address", doc: "An address in CIDR form, `auto`, `dhcp` (the default), a list of those, or `none`.",
 			schema: oneOrMany(schema{
 				Type: []string{"string"}, Examples: []any{"auto", "dhcp", "none", "192.0.2.10/24"},
 			}),
 			set: setAddresses,
 		},
-		field("range", "With address: auto, the addresses to pick from, as FIRST-LAST/PREFIX.",
+		field("range", "With `auto`, the addresses to pick from, as `FIRST-LAST/PREFIX`.",
 			addressRange(), func(n *NIC) *identity.AddressRange { return &n.Range }),
 		field("gateway", "The IPv4 default gateway.",
 			ipAddress("an IPv4 address", netip.Addr.Is4), func(n *NIC) *netip.Addr { return &n.Gateway }),

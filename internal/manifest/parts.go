@@ -20,7 +20,7 @@ const partsKeyName = "user_data_parts"
 func partsKey() key[entry] {
 	return key[entry]{
 		name:   partsKeyName,
-		doc:    "Parts of the user-data, after the inherited ones: paths, or maps with text or base64.",
+		doc:    "Parts of the user-data, after the inherited ones: paths, or maps with `text` or `base64`.",
 		schema: oneOrMany(pathOrContent("text", "base64")),
 		set:    setParts,
 	}

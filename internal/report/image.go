@@ -29,7 +29,7 @@ const Available State = "available"
 
 // Codes of failures with images.
 const (
-	DownloadFailed  Code = "download_failed"
-	ImageUnverified Code = "image_unverified"
-	ImageInUse      Code = "image_in_use"
+	DownloadFailed  Code = "download_failed"  // an image or its checksum could not be fetched
+	ImageUnverified Code = "image_unverified" // an image does not have its checksum
+	ImageInUse      Code = "image_in_use"     // the template has linked clones
 )

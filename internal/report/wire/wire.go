@@ -27,15 +27,15 @@ type Problem struct {
 
 // The codes of problems that arise in the API itself.
 const (
-	Unauthorized report.Code = "unauthorized"
-	Forbidden    report.Code = "forbidden"
-	NotFound     report.Code = "not_found"
-	NoSuchStack  report.Code = "no_such_stack"
-	BadRequest   report.Code = "bad_request"
-	TooLarge     report.Code = "too_large"
-	KeyReused    report.Code = "idempotency_key_reused"
-	QueueFull    report.Code = "queue_full"
-	NotReady     report.Code = "not_ready"
+	Unauthorized report.Code = "unauthorized"           // 401: the token is missing or wrong
+	Forbidden    report.Code = "forbidden"              // 403: the token is read-only, or the stack is not its own
+	NotFound     report.Code = "not_found"              // 404: no such route, or no such job in the token's stacks
+	NoSuchStack  report.Code = "no_such_stack"          // 404: the stack has no VMs
+	BadRequest   report.Code = "bad_request"            // 400, 405, 408: a broken body, a wrong method, or too slow
+	TooLarge     report.Code = "too_large"              // 413: the body is over 4 MiB
+	KeyReused    report.Code = "idempotency_key_reused" // 422: the key belongs to another request
+	QueueFull    report.Code = "queue_full"             // 429: come back after `Retry-After` seconds
+	NotReady     report.Code = "not_ready"              // 503, only from `/readyz`
 )
 
 // NewProblem gives a failure its HTTP status.

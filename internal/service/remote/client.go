@@ -23,8 +23,8 @@ import (
 	"seedd/internal/report/wire"
 )
 
-// Unreachable is the code of a run whose server did not answer, or was no seedd.
-const Unreachable report.Code = "server_unreachable"
+// Unreachable is also the code of a run whose server was no seedd.
+const Unreachable report.Code = "server_unreachable" // the seedd server does not answer
 
 // Client talks to one server.
 type Client struct {

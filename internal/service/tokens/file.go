@@ -57,11 +57,11 @@ func (s *Set) AddFile(name string, content []byte) error {
 
 func parseEntry(node *yaml.Node) (entry, error) {
 	var written struct {
-		Name     string               `yaml:"name"`
-		Token    string               `yaml:"token"`
-		SHA256   string               `yaml:"sha256"`
-		Stacks   []string             `yaml:"stacks"`
-		ReadOnly bool                 `yaml:"read_only"`
+		Name     string               `yaml:"name"`      // what jobs and the log call it
+		Token    string               `yaml:"token"`     // the token itself
+		SHA256   string               `yaml:"sha256"`    // or its hash: `printf %s "$TOKEN" | sha256sum`
+		Stacks   []string             `yaml:"stacks"`    // patterns such as `ci-*`; `[]` allows only `/metrics`
+		ReadOnly bool                 `yaml:"read_only"` // allows only GET
 		Limits   map[string]yaml.Node `yaml:",inline"`
 	}
 	if node.Decode(&written) != nil {

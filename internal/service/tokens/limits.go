@@ -18,18 +18,18 @@ type Limits struct {
 	MaxTTL time.Duration       // 0 for none
 }
 
-// The keys of the limits.
+// The keys of the limits. Their comments are rows of docs/service.md.
 const (
-	Pools     = "pools"
-	Images    = "images" // without it, only the catalogue
-	Templates = "templates"
-	Storages  = "storages"
-	Bridges   = "bridges"
-	MaxTTL    = "max_ttl"
-	MaxVMs    = "max_vms"
-	MaxCores  = "max_cores"
-	MaxMemory = "max_memory"
-	MaxDisk   = "max_disk"
+	Pools     = "pools"      // every VM must name one of these pools
+	Images    = "images"     // the catalogue names and URLs that `image` may be; without this key, the catalogue
+	Templates = "templates"  // what `template` may be. It does not limit `image`
+	Storages  = "storages"   // where disks, images and seeds may go
+	Bridges   = "bridges"    // what NICs may join, also the template's
+	MaxTTL    = "max_ttl"    // every VM needs a `ttl` of at most this, and none may be protected
+	MaxVMs    = "max_vms"    // the VMs in all its stacks, whoever made them
+	MaxCores  = "max_cores"  // their cores, on all sockets
+	MaxMemory = "max_memory" // their memory
+	MaxDisk   = "max_disk"   // their disks. An image from a URL then needs `disk`
 )
 
 const nameCharacters = labelCharacters + "ABCDEFGHIJKLMNOPQRSTUVWXYZ._/*"
