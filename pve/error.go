@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Error is a failed call or a failed task.
@@ -17,7 +18,8 @@ type Error struct {
 	Log         []string // the tail of a failed task's log
 	Fingerprint string   // of an untrusted certificate
 
-	inDoubt bool // see MayHaveRun
+	inDoubt bool          // see MayHaveRun
+	took    time.Duration // until the reply came
 }
 
 func (e *Error) Error() string {

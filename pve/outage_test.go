@@ -99,6 +99,17 @@ func TestANodeThatRefusesCostsLittleTimeAndIsNamed(t *testing.T) {
 	})
 }
 
+func TestOneRefusalAndASlowSearchForQuorumDoNotMakeANodeAway(t *testing.T) {
+	inMemory(t, withWeb(), pve.Config{}, func(t *testing.T, sim *pvesim.Cluster, _ *pve.Client) {
+		client := must(pve.New(pve.Config{Endpoints: sim.Endpoints(), Token: sim.Token(), Transport: sim.Transport()}))
+		check(sim.AddFault(pvesim.Fault{Kind: pvesim.HopRefused, Path: "/qemu$", Times: 1}))
+		check(sim.AddFault(pvesim.Fault{Kind: pvesim.HopTimeout, Path: "/cluster/resources", Times: 1}))
+		if _, err := client.VMs(t.Context(), "pve2"); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
 func TestAnErrorAtTheTimeLimitNamesTheNode(t *testing.T) {
 	inMemory(t, withWeb(), pve.Config{}, func(t *testing.T, sim *pvesim.Cluster, client *pve.Client) {
 		upid := must(client.Stop(t.Context(), web, false))

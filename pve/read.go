@@ -37,9 +37,6 @@ func (c *Client) read(ctx context.Context, req request, parse parser) error {
 		delays := backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond),
 			backoff.WithMultiplier(2), backoff.WithMaxElapsedTime(readTime))
 		err := backoff.Retry(func() error {
-			if refusals.count == 0 {
-				refusals.since = time.Now()
-			}
 			err := c.call(ctx, req, parse)
 			if attempts++; err == nil || !c.readAgain(req, err, attempts, &refusals) {
 				return backoff.Permanent(err)
@@ -57,20 +54,21 @@ func (c *Client) read(ctx context.Context, req request, parse parser) error {
 // refusals are the latest attempts in a row that could not connect to their node.
 type refusals struct {
 	count int
-	since time.Time
+	took  time.Duration // they alone: the search for a better endpoint between them says nothing of the node
 }
 
 func (c *Client) readAgain(req request, err error, attempts int, refused *refusals) bool {
 	failure, ok := errors.AsType[*Error](err)
 	if ok && failure.Status == hopNotConnected && failure.Kind == NodeDown && req.node() != "" {
 		_, away := c.awayNodes.Load(req.node())
-		if refused.count++; !away && refused.count < nodeAttempts && time.Since(refused.since) < nodeTime {
+		refused.took += failure.took
+		if refused.count++; !away && refused.count < nodeAttempts && refused.took < nodeTime {
 			return true
 		}
 		c.awayNodes.Store(req.node(), true)
 		return false
 	}
-	switch refused.count = 0; {
+	switch *refused = (refusals{}); {
 	case !ok:
 		return false
 	case failure.Kind == NotProxmox && failure.Status == http.StatusOK:

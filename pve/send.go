@@ -39,7 +39,9 @@ func (c *Client) send(ctx context.Context, to *endpoint, req request, credential
 	if resp.StatusCode == hopTimedOut && !req.repeatable() && time.Since(began) > lockWait {
 		awaitLateWrite(ctx)
 	}
-	return replyError(req, resp, body)
+	failure := replyError(req, resp, body)
+	failure.took = time.Since(began)
+	return failure
 }
 
 // exchange sends the request and reads the whole reply.
