@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 
@@ -106,6 +107,48 @@ func TestPushPlacesEachSeedOnceForEachStorageAndDownLeavesIt(t *testing.T) {
 			w.equal("the stored hash", stored.SHA256, file.SHA256)
 			w.equal("the second time", w.untouched(push).Files[0].Result, report.Unchanged)
 			w.untouched(w.tryDown)
+		})
+	}
+}
+
+func TestTheStubOfADestroyKeepsNoSeed(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up("name: web")
+		// The destroy needs this lock only once the VM's config is emptied.
+		release, err := w.sim.HoldLock(pvesim.Lock{Pools: true})
+		w.must(err)
+		defer release()
+		w.wantSays(w.tryDown(), "stuck_lock", "qm unlock")
+		w.equal("the seeds", w.seeds(), []string(nil))
+	})
+}
+
+func TestASeedThatALateDeleteStruckIsNotCalledKept(t *testing.T) {
+	for kind, want := range map[pvesim.FaultKind]report.Result{
+		pvesim.HopLate: report.Failed, pvesim.LoseRequest: report.Skipped,
+	} {
+		simulate(t, pvesim.Default(), func(w *world) {
+			w.up("name: web")
+			w.must(w.sim.RemoveVM(webID()))
+			w.must(w.sim.AddFault(pvesim.Fault{Kind: kind, Method: http.MethodDelete, Nth: 1}))
+			var rival sync.Once
+			w.wrap = func(next http.RoundTripper) http.RoundTripper {
+				return roundTripFunc(func(req *http.Request) (*http.Response, error) {
+					resp, err := next.RoundTrip(req)
+					if req.Method == http.MethodDelete {
+						rival.Do(func() {
+							w.must(w.sim.AddVM(pvesim.VM{ID: 500, Name: "user"}))
+							w.must(w.sim.Configure(500, map[string]string{"ide2": w.seeds()[0] + ",media=cdrom"}))
+							w.pass(2 * time.Second)
+						})
+					}
+					return resp, err
+				})
+			}
+			result := w.tryDown()
+			w.equal("the seed's row, and whether it is there", []any{result.Files[0].Result, len(w.seeds()) == 1},
+				[]any{want, want == report.Skipped})
+			w.equal("success", result.OK(), want == report.Skipped)
 		})
 	}
 }

@@ -36,6 +36,7 @@ func (s *Sweep) Delete(ctx context.Context, run *apply.Run) []report.File {
 }
 
 func (s *Sweep) delete(ctx context.Context, run *apply.Run, file File) error {
+	inDoubt := false // a delete was sent, and its outcome not seen
 	whileUnused := func(ctx context.Context, write func(context.Context) error) error {
 		return s.proof.look.Then(ctx, func(ctx context.Context) error {
 			why, err := s.unread(ctx, file)
@@ -48,6 +49,7 @@ func (s *Sweep) delete(ctx context.Context, run *apply.Run, file File) error {
 				storage := pve.StorageOf(file.ID)
 				return keptError("it stays, because deleting needs Datastore.Allocate on /storage/" + storage)
 			}
+			inDoubt = inDoubt || pve.MayHaveRun(err)
 			return err
 		})
 	}
@@ -58,9 +60,27 @@ func (s *Sweep) delete(ctx context.Context, run *apply.Run, file File) error {
 				continue
 			}
 		}
-		if err := run.DeleteVolume(ctx, node, file.ID, whileUnused); err != nil {
+		err := run.DeleteVolume(ctx, node, file.ID, whileUnused)
+		if _, kept := errors.AsType[keptError](err); kept && inDoubt {
+			err = s.confirmKept(ctx, node, file, err)
+		}
+		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// confirmKept returns kept if the file has outlived a delete whose reply was lost. A node may run that much later.
+func (s *Sweep) confirmKept(ctx context.Context, node string, file File, kept error) error {
+	switch size, err := s.client.VolumeSize(ctx, node, file.ID); {
+	case err != nil:
+		return err
+	case size > 0:
+		return kept
+	case s.proof.latest.Load().names(file):
+		return report.Errorf(report.ProxmoxFailed, "a VM came to use it while node %s held its delete back", node).
+			Fix("run seedd up for that VM, which places the seed again")
 	}
 	return nil
 }

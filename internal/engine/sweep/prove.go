@@ -129,7 +129,7 @@ func (s *Sweep) unread(ctx context.Context, file File) (why string, err error) {
 	switch {
 	case file.Name.Pushed:
 		return "", nil
-	case r.cluster.Guests[vmid].Stub() && !s.seen.Guests[vmid].Stub():
+	case r.cluster.Guests[vmid].Stub() && r.cluster.Guests[vmid].Lock != "destroyed" && !s.seen.Guests[vmid].Stub():
 		return fmt.Sprintf("VM %d may use it, and is being made", vmid), nil
 	}
 	if hidden, err := r.cluster.Hides(ctx, s.client, vmid); !hidden {
