@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -60,6 +61,24 @@ func TestADiskThatCameAfterTheConsentKeepsItsHolder(t *testing.T) {
 		w.succeed(w.do(w.Context(), downAll(deletingData)))
 		w.wantNothing()
 	})
+}
+
+func TestAHolderGoesEvenIfOnlyAProxyAnsweredAWriteToIt(t *testing.T) {
+	for nth := 1; nth <= 2; nth++ { // its mark, and its protection
+		simulate(t, pvesim.Default(), func(w *world) {
+			w.upWithData(keepsData)
+			w.succeed(w.tryDown())
+			before := w.count(http.MethodPut, "/config")
+			w.must(w.sim.AddFault(pvesim.Fault{
+				Kind: pvesim.Intercept, Method: http.MethodPut, Nth: nth, Message: `{"data":null}`,
+			}))
+			w.succeed(w.do(w.Context(), downAll(deletingData)))
+			volumes, _ := w.kept()
+			w.equal("the kept disks", volumes, []string(nil))
+			w.equal("the guests, which are the templates", len(w.sim.State().VMs), len(pvesim.Default().Templates))
+			w.equal("the writes", w.count(http.MethodPut, "/config")-before, 3)
+		})
+	}
 }
 
 func TestDataIsNotCalledFreedWhileItsHoldersNodeIsOffline(t *testing.T) {
