@@ -3,7 +3,6 @@ package engine_test
 import (
 	"flag"
 	"io"
-	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -28,6 +27,7 @@ func TestNothingIsLostDoubledLeakedOrWronglyDestroyedUnderFaults(t *testing.T) {
 	t.Logf("%d runs, of which %d needed a second invocation; besides, %d were paused beside a rival, "+
 		"%d met a split cluster, and %d a stub that only root can remove",
 		total.runs, total.secondRuns, total.pauses, total.splitRuns, total.stubRuns)
+	t.Logf("%d clusters needed one more sweep, for a scoped token or listings that left a seed out", total.secondSweeps)
 	for _, rerun := range total.reruns {
 		t.Log("second invocation:", rerun)
 	}
@@ -37,8 +37,7 @@ func TestNothingIsLostDoubledLeakedOrWronglyDestroyedUnderFaults(t *testing.T) {
 	for _, violation := range total.violations {
 		t.Error(violation)
 	}
-	// Such counts scatter, so only three standard deviations over one in a thousand show a worse rate.
-	if usual := float64(total.runs) / 1000; float64(total.secondRuns) > max(1, usual+3*math.Sqrt(usual)) {
+	if total.secondRuns > max(1, total.runs/1000) {
 		t.Error("fewer than 99.9% of the runs succeeded at once")
 	}
 }

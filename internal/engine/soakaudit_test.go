@@ -99,6 +99,8 @@ func (s *soak) audit() {
 		if strings.HasPrefix(effect.Who, "seedd@") {
 			s.auditVM(h, effect)
 			s.auditVolume(h, effect)
+		} else if effect.Who == pvesim.Outsider && effect.Kind == pvesim.VMReleased {
+			delete(h.ours, effect.VMID)
 		}
 	}
 	s.auditLeftovers(h)
@@ -127,7 +129,7 @@ func (s *soak) auditVM(h history, e pvesim.Effect) {
 		// A clone that was never configured holds nothing, and runs that race may make two and drop one.
 		inUse := e.Name != identity.StagingName("shop", m.Name)
 		harmed := e.Kind == pvesim.VMDestroyed || (e.Kind == pvesim.VMStopped && !s.named.before("stop "+m.Instance, e))
-		if inUse && harmed && !s.named.before(m.Instance, e) && !s.destroyedLate(e) {
+		if inUse && harmed && !s.named.before(m.Instance, e) && !s.harmedLate(e, m) {
 			s.violate("no plan named %s, VM %d: %s", m.Name, e.VMID, e.Kind)
 		}
 		for id, name := range h.ours {
@@ -147,13 +149,15 @@ func (s *soak) auditVM(h history, e pvesim.Effect) {
 	}
 }
 
-// cameLate reports whether the effect is that of a delete which a node held back for half a minute, and then carried
-// out on what a rival had made meanwhile. No client can close that window, so these are counted apart.
-func (s *soak) cameLate(e pvesim.Effect, target string) bool {
+// cameLate reports whether the effect is that of a request which a node held back for half a minute, and which was
+// right when it was sent: none of the victims had the text in its mark by then. No client can close that window, so
+// these are counted apart.
+func (s *soak) cameLate(e pvesim.Effect, target, text string, victims ...int) bool {
 	late := slices.ContainsFunc(s.sim.Requests(), func(r pvesim.Request) bool {
 		held := e.Time.Sub(r.Time)
-		return r.Fault == pvesim.HopLate && r.Method == http.MethodDelete && strings.HasSuffix(r.Path, target) &&
-			held > 30*time.Second && held < 40*time.Second
+		wasThere := func(vmid int) bool { return strings.Contains(s.descriptionAt(r.Time, vmid), text) }
+		return r.Fault == pvesim.HopLate && r.Method != http.MethodGet && strings.HasSuffix(r.Path, target) &&
+			held > 30*time.Second && held < 40*time.Second && !slices.ContainsFunc(victims, wasThere)
 	})
 	if late {
 		s.lateWrites = append(s.lateWrites, fmt.Sprintf("seed %d: %s %s", s.seed, e.Kind, target))
@@ -161,9 +165,23 @@ func (s *soak) cameLate(e pvesim.Effect, target string) bool {
 	return late
 }
 
-// destroyedLate is cameLate for a destroy.
-func (s *soak) destroyedLate(e pvesim.Effect) bool {
-	return e.Kind == pvesim.VMDestroyed && s.cameLate(e, fmt.Sprint("/qemu/", e.VMID))
+// harmedLate is cameLate for a stop or a destroy.
+func (s *soak) harmedLate(e pvesim.Effect, m identity.Mark) bool {
+	target := fmt.Sprint("/qemu/", e.VMID)
+	if e.Kind == pvesim.VMStopped {
+		return s.cameLate(e, target+"/status/stop", m.Instance, e.VMID) ||
+			s.cameLate(e, target+"/status/shutdown", m.Instance, e.VMID)
+	}
+	return s.cameLate(e, target, m.Instance, e.VMID)
+}
+
+func (s *soak) descriptionAt(at time.Time, vmid int) (description string) {
+	for _, e := range s.sim.Journal() {
+		if e.VMID == vmid && e.Volume == "" && !e.Time.After(at) {
+			description = e.Description
+		}
+	}
+	return description
 }
 
 func (s *soak) auditStart(h history, m identity.Mark, media []pvesim.Medium) {
@@ -195,7 +213,7 @@ func (s *soak) auditVolume(h history, e pvesim.Effect) {
 		if !strings.Contains(e.Volume, "seedd_shop_") {
 			s.violate("a stranger's file %s was touched", e.Volume)
 		}
-		if e.Kind == pvesim.FileDeleted && len(e.NamedBy) > 0 && !s.cameLate(e, e.Volume) {
+		if e.Kind == pvesim.FileDeleted && len(e.NamedBy) > 0 && !s.cameLate(e, e.Volume, e.Volume, e.NamedBy...) {
 			s.violate("the attached seed %s was deleted", e.Volume)
 		}
 		if e.Kind == pvesim.FileDeleted && !s.named.before(e.Volume, e) {
@@ -210,33 +228,14 @@ func (s *soak) withinReach(vm pvesim.VMState) bool {
 	return vm.Config["lock"] == "" && (s.hashes || vm.Pool != "")
 }
 
-// waitsForRoot is true of a holder whose disks the last down refused to free, because of a stub that may be their VM.
-func (s *soak) waitsForRoot(vm pvesim.VMState) bool {
-	m, _ := markOf(vm.ID, vm.Config["description"])
-	name, holds := m.HoldsFor()
-	return holds && slices.ContainsFunc(s.lastDown.Files, func(f report.File) bool {
-		return f.Name == name && f.Error != nil &&
-			(f.Error.Code == report.MayExist || f.Error.Code == report.DependencyFailed)
-	}) && slices.ContainsFunc(failures(s.lastDown), needsRoot)
-}
-
 func (s *soak) auditLeftovers(h history) {
 	state := s.sim.State()
 	for id := range h.ours {
 		vm, _ := state.VM(id)
-		if !s.waitsForRoot(vm) && (s.withinReach(vm) || !strings.Contains(s.told, fmt.Sprint("qm unlock ", id))) {
-			s.violate("VM %d is left, and no report gave the command to remove it: %v", id, vm.Config)
-		}
+		s.violate("VM %d is left, and no report gave the command to remove it: %v", id, vm.Config)
 	}
-	for _, iso := range state.ISOs {
-		named := slices.ContainsFunc(state.VMs, func(vm pvesim.VMState) bool {
-			return strings.Contains(vm.Config["description"], iso.ID)
-		})
-		// A scoped token keeps a seed whose VM's id is held by a guest that it cannot see, and says so.
-		kept := !s.hashes && strings.Contains(s.told, "skipped "+iso.ID)
-		if strings.Contains(iso.ID, "seedd_shop_") && !named && !kept {
-			s.violate("seed %s is left", iso.ID)
-		}
+	for _, id := range s.seeds() {
+		s.violate("seed %s is left", id)
 	}
 	everOurs := map[int]bool{}
 	for _, effect := range s.effects(pvesim.VMReserved) {
@@ -246,8 +245,9 @@ func (s *soak) auditLeftovers(h history) {
 		}
 	}
 	for _, disk := range state.Disks {
-		if _, stub := h.ours[disk.Owner]; everOurs[disk.Owner] && !stub &&
-			!strings.Contains(s.told, "pvesm free "+disk.ID) {
+		told := strings.Contains(s.told, "pvesm free "+disk.ID) ||
+			strings.Contains(s.told, fmt.Sprintf("disks named vm-%d-* that it did not list", disk.Owner))
+		if everOurs[disk.Owner] && (!told || strings.Contains(disk.ID, "-kept-")) {
 			s.violate("disk %s is left, and no report said so", disk.ID)
 		}
 	}

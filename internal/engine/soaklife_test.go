@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"seedd/internal/engine"
+	"seedd/internal/pvesim"
 	"seedd/internal/report"
 	"seedd/internal/report/event"
 )
@@ -46,10 +47,53 @@ func (s *soak) live() {
 		s.maybePause(downAll(), first)
 	}
 	removed := s.run(downAll(deletingData))
-	s.run(gc("shop"))
+	s.clearAway()
 	if whole && removed {
 		s.lifeCycles += made
 	}
+}
+
+// clearAway does what the reports ask of an administrator, after which nothing at all may be left.
+func (s *soak) clearAway() {
+	for round := 1; ; round++ {
+		for s.removeStubs() {
+			s.run(downAll(deletingData))
+		}
+		before := len(s.sim.Requests())
+		s.run(gc("shop"))
+		// A scoped token's gc only lists seeds, and nobody can know of one that two listings in a row leave out.
+		skipped := slices.ContainsFunc(s.last.Files, func(f report.File) bool { return f.Result == report.Skipped })
+		dropped := slices.DeleteFunc(s.sim.Requests()[before:], func(r pvesim.Request) bool {
+			return r.Fault != pvesim.DropEntry
+		})
+		if round == 4 || len(s.seeds()) == 0 || ((s.hashes || !skipped) && len(dropped) < 2) {
+			return
+		}
+		s.secondSweeps++
+		s.run(downAll(deletingData))
+	}
+}
+
+// removeStubs runs, as root, the commands that reports gave for the stubs of seedd's tasks.
+func (s *soak) removeStubs() (removed bool) {
+	reservedBy := map[int]string{}
+	for _, effect := range s.effects(pvesim.VMReserved) {
+		reservedBy[effect.VMID] = effect.Who
+	}
+	for _, vm := range s.sim.State().VMs {
+		switch {
+		case !strings.HasPrefix(reservedBy[vm.ID], "seedd@") || vm.Name == "stranger" || s.withinReach(vm):
+			continue
+		case strings.Contains(s.told, fmt.Sprintf("qm destroy %d ", vm.ID)):
+			s.must(s.sim.RemoveVM(vm.ID))
+		case strings.Contains(s.told, fmt.Sprint("qm unlock ", vm.ID)) && vm.Config["lock"] != "":
+			s.must(s.sim.Configure(vm.ID, map[string]string{"lock": ""}))
+		default:
+			continue
+		}
+		removed = true
+	}
+	return removed
 }
 
 // nameAll notes the VMs that a restart, which asks for no consent, is meant for.
@@ -90,10 +134,7 @@ func (s *soak) run(req engine.Request) bool {
 	for attempt := 1; ; {
 		splits := s.splits.Load()
 		result := s.once(s.open(req, nil), req, func() {})
-		if req.Command == engine.Down {
-			s.lastDown = result
-		}
-		switch {
+		switch s.last = result; {
 		case slices.ContainsFunc(failures(result), needsRoot):
 			s.stubRuns++
 			return false
@@ -102,18 +143,24 @@ func (s *soak) run(req engine.Request) bool {
 			s.splitRuns++
 			s.pass(10 * time.Second)
 			continue
-		case result.OK():
+		case result.OK() && !s.missedANode(req, result):
 			s.runs++
 			return true
 		case attempt == 1:
 			s.secondRuns++
-			s.reruns = append(s.reruns, fmt.Sprintf("seed %d, %s: %s", s.seed, req.Command, result.FirstError()))
+			s.reruns = append(s.reruns, fmt.Sprintf("seed %d, %s: %s", s.seed, req.Command, describe(result)))
 		case attempt == 3:
 			s.violate("%s does not converge: %s", req.Command, describe(result))
 			return false
 		}
 		attempt++
 	}
+}
+
+// missedANode is true of a sweep that succeeded, but left seeds and said that a node did not answer.
+func (s *soak) missedANode(req engine.Request, result report.Report) bool {
+	sweeps := req.Command == engine.Down || req.Command == engine.GC
+	return sweeps && len(s.seeds()) > 0 && strings.Contains(describe(result), "does not answer")
 }
 
 func needsRoot(failure *report.Error) bool { return strings.Contains(failure.Hint, "qm unlock") }

@@ -25,25 +25,25 @@ const (
 
 // tally counts what a soak saw.
 type tally struct {
-	lifeCycles, runs, secondRuns, stubRuns int
-	pauses, splitRuns, served              int
-	requests, faulted                      int
-	violations, reruns, lateWrites         []string
+	lifeCycles, runs, secondRuns, stubRuns  int
+	pauses, splitRuns, secondSweeps, served int
+	requests, faulted                       int
+	violations, reruns, lateWrites          []string
 }
 
 // soak is one seeded cluster, and a stack's life in it.
 type soak struct {
 	*world
 	*tally
-	seed     uint64
-	random   *rand.Rand
-	entries  []string
-	hashes   bool              // the token may check them
-	asked    []*manifest.Stack // every manifest that a run was given
-	told     string            // what the reports said, guarded by named
-	named    named
-	lastDown report.Report
-	splits   atomic.Int32 // odd while the cluster is split
+	seed    uint64
+	random  *rand.Rand
+	entries []string
+	hashes  bool              // the token may check them
+	asked   []*manifest.Stack // every manifest that a run was given
+	told    string            // what the reports said, guarded by named
+	named   named
+	last    report.Report // of the latest run that was not paused
+	splits  atomic.Int32  // odd while the cluster is split
 
 	service        door // nil if commands run in processes of their own
 	serviceFreezer atomic.Pointer[freezer]
@@ -200,7 +200,7 @@ func (s *soak) tellStory() {
 		}
 	}
 	for _, r := range s.sim.Requests() {
-		if r.Method != http.MethodGet {
+		if r.Method != http.MethodGet || r.Fault != "" {
 			s.Log(r.Time.Format("15:04:05.000"), r.Who, r.Method, r.Path, r.Status, r.Fault)
 		}
 	}
