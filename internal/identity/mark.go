@@ -18,8 +18,8 @@ const (
 	opening = "<!-- seedd "
 	closing = " -->"
 	version = "1"
-	// The first release would attach a seed to an adopted VM, and destroy one with a disk that is to be kept. It leaves
-	// a mark with this version alone.
+	// The first release would attach a seed to an adopted VM, destroy one with a disk that is to be kept, and follow
+	// on_change when it takes a corrected seed for a changed one. It leaves a mark with this version alone.
 	guardedVersion = "1.1"
 )
 
@@ -60,6 +60,7 @@ type Mark struct {
 	Keeps     []string   // the names of its disks that must outlive it
 	Holds     []KeptDisk // of a holder
 	Adopted   bool       // it has no seed of seedd's, and keeps the one that it came with
+	OnChange  string     // the manifest's when the seed was written, unless that was refuse
 	Wait      Wait
 	Reseeded  int // the VM's process id when its seed was swapped under it
 
@@ -113,7 +114,7 @@ func ParseMark(description string) (m Mark, rest string, err error) {
 		Instance: fields["instance"], Wait: Wait(fields["wait"]), Unknown: unknown,
 		Inputs: fields["inputs"], Unclaimed: fields["claims"] == "none", Adopted: fields["adopted"] != "",
 		Keeps: strings.FieldsFunc(fields["keeps"], func(r rune) bool { return r == ',' }),
-		Holds: parseKept(fields["holds"]),
+		Holds: parseKept(fields["holds"]), OnChange: fields["on_change"],
 	}
 	m.User, m.Group = fields["user"], fields["group"]
 	m.Addresses = strings.FieldsFunc(fields["addresses"], func(r rune) bool { return r == ',' })
@@ -154,7 +155,7 @@ func (m Mark) fields() []field {
 	if m.Adopted {
 		adopted = "yes"
 	}
-	if _, isHolder := m.HoldsFor(); m.Adopted || isHolder || len(m.Keeps) > 0 {
+	if _, isHolder := m.HoldsFor(); m.Adopted || isHolder || len(m.Keeps) > 0 || m.OnChange != "" {
 		v = guardedVersion
 	}
 	return []field{
@@ -164,6 +165,7 @@ func (m Mark) fields() []field {
 		{"instance", m.Instance}, {"wait", string(m.Wait)}, {"reseeded", reseeded}, {"inputs", m.Inputs},
 		{"claims", claims}, {"adopted", adopted}, {"keeps", strings.Join(m.Keeps, ",")}, {"holds", formatKept(m.Holds)},
 		{"group", m.Group}, {"user", m.User}, {"addresses", strings.Join(m.Addresses, ",")},
+		{"on_change", m.OnChange},
 	}
 }
 

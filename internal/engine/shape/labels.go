@@ -35,6 +35,9 @@ func (g Goal) Mark(m identity.Mark, notes string, now time.Time) (identity.Mark,
 // recordSeed writes what only a VM's seed would otherwise know.
 func (g Goal) recordSeed(m identity.Mark) identity.Mark {
 	m.Files, m.Inputs, m.User, m.Addresses = g.Files, digestInputs(g.Spec), g.Spec.User, g.Spec.StaticAddresses()
+	if m.OnChange = ""; g.Spec.OnChange != manifest.Refuse {
+		m.OnChange = string(g.Spec.OnChange)
+	}
 	return m
 }
 
