@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -25,7 +26,12 @@ type sharedRead struct {
 	serial uint64
 	data   any
 	err    error
+	next   time.Time // when it may be asked for again
 }
+
+// spacing is the least time between two requests for a listing of that size. Callers gather meanwhile, so the work
+// that a busy client's listings cost, here and on the node, does not grow with the cluster.
+func spacing(size int) time.Duration { return time.Duration(size/(16<<10)) * 8 * time.Millisecond }
 
 // getShared is get for listings. Callers must not change what it returns.
 func getShared[T payload](ctx context.Context, c *Client, path string, params url.Values) (data T, err error) {
@@ -41,8 +47,18 @@ func getShared[T payload](ctx context.Context, c *Client, path string, params ur
 			data = read.data.(T)
 			return read.err
 		}
-		serial := read.started.Add(1)
-		err := c.read(ctx, req, into(&data))
+		if early := time.Until(read.next); early > 0 {
+			select {
+			case <-time.After(early):
+			case <-ctx.Done():
+				return fmt.Errorf("%s: %w", req, ctx.Err())
+			}
+		}
+		serial, began := read.started.Add(1), time.Now()
+		err := c.read(ctx, req, func(body []byte) bool {
+			read.next = began.Add(spacing(len(body)))
+			return into(&data)(body)
+		})
 		if ctx.Err() == nil {
 			read.serial, read.data, read.err = serial, data, err
 		}

@@ -23,8 +23,11 @@ func ClaimTag(address netip.Addr) string {
 // ParseClaim undoes ClaimTag.
 func ParseClaim(tag string) (netip.Addr, bool) {
 	text, isClaim := strings.CutPrefix(strings.ToLower(tag), ClaimPrefix)
+	if !isClaim {
+		return netip.Addr{}, false
+	}
 	address, err := netip.ParseAddr(strings.ReplaceAll(text, "-", ":"))
-	return address, isClaim && err == nil
+	return address, err == nil
 }
 
 // NewTryTag returns a tag that no other try has had.

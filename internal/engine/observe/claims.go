@@ -14,11 +14,14 @@ import (
 // Claims returns the ids of the guests that claim each address, tentatively or not, in order.
 func (c *Cluster) Claims() map[netip.Addr][]int {
 	holders := map[netip.Addr][]int{}
-	for _, guest := range c.SortedGuests() {
+	for _, guest := range c.Guests {
 		addresses, _ := identity.Claims(guest.Tags)
 		for _, address := range addresses {
 			holders[address] = append(holders[address], guest.VMID)
 		}
+	}
+	for _, ids := range holders {
+		slices.Sort(ids)
 	}
 	return holders
 }

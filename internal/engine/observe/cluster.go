@@ -3,7 +3,6 @@ package observe
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -74,8 +73,17 @@ func (c *Cluster) Warnings() []string {
 }
 
 // SortedGuests returns the guests by id.
-func (c *Cluster) SortedGuests() []Guest {
-	return slices.SortedFunc(maps.Values(c.Guests), func(a, b Guest) int { return a.VMID - b.VMID })
+func (c *Cluster) SortedGuests() []Guest { return c.guestsThat(func(Guest) bool { return true }) }
+
+// guestsThat returns those that match, by id.
+func (c *Cluster) guestsThat(match func(Guest) bool) (guests []Guest) {
+	for _, guest := range c.Guests {
+		if match(guest) {
+			guests = append(guests, guest)
+		}
+	}
+	slices.SortFunc(guests, func(a, b Guest) int { return a.VMID - b.VMID })
+	return guests
 }
 
 // Hides reports whether a guest that no list showed has the id: one that has come since, or that the token cannot see.

@@ -72,9 +72,9 @@ func locate(ctx context.Context, client *pve.Client, vmid int) (node string, err
 
 // Read reads the config of every VM that is wanted, into VMs or else Unread.
 func (c *Cluster) Read(ctx context.Context, client *pve.Client, wanted func(Guest) bool) error {
-	guests := slices.DeleteFunc(c.SortedGuests(), func(g Guest) bool {
+	guests := c.guestsThat(func(g Guest) bool {
 		// A guest that its node did not list has just moved or gone, so nothing that is known of it holds.
-		return g.Container || (!wanted(g) && (g.Live || !c.Node(g.Node).Online))
+		return !g.Container && (wanted(g) || (!g.Live && c.Node(g.Node).Online))
 	})
 	vms, failures := make([]*VM, len(guests)), make([]error, len(guests))
 	err := each(ctx, guests, func(ctx context.Context, i int, guest Guest) error {

@@ -71,7 +71,7 @@ func (c *Cluster) readNodes(
 		return err
 	}
 
-	c.NoQuorum, c.Pools, c.Guests = index.NoQuorum, index.Pools, map[int]Guest{}
+	c.NoQuorum, c.Pools, c.Guests = index.NoQuorum, index.Pools, make(map[int]Guest, len(index.Guests))
 	for _, guest := range index.Guests {
 		c.Guests[guest.VMID] = Guest{Guest: guest}
 	}
