@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -103,6 +104,9 @@ func TestReconcilingMendsWhatNeedsNoDestroyAndReportsTheRest(t *testing.T) {
 	})
 	if rest := status.Drift.VMs; len(rest) != 2 || rest[0].Action != report.Replace || rest[1].Name != "extra" {
 		t.Errorf("the rest: %+v", rest)
+	}
+	if !slices.Equal(status.Absent, []string{"brief"}) {
+		t.Errorf("absent: %q", status.Absent)
 	}
 	if len(status.Report.VMs) != 2 {
 		t.Errorf("the job tells of VMs that it left alone: %+v", status.Report.VMs)

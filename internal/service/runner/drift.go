@@ -13,6 +13,7 @@ import (
 type Drift struct {
 	Mendable bool          // an up has something to do, without the VMs in Skip
 	Skip     []string      // VMs that cannot be mended, or are not to be
+	Absent   []string      // those of them that have a ttl and are gone
 	Rest     report.Report // the plan's rows that need a person, or why there is no plan
 }
 
@@ -34,7 +35,8 @@ func (r Runner) Drift(ctx context.Context, order Order, stack string) Drift {
 	for _, vm := range plan.VMs {
 		switch {
 		case vm.Action == report.Create && vm.Instance == "" && expires[vm.Name]:
-			d.Skip = append(d.Skip, vm.Name) // or it would come back each time that it has expired
+			// Nothing shows whether it expired, and it must not come back each time that it has.
+			d.Skip, d.Absent = append(d.Skip, vm.Name), append(d.Absent, vm.Name)
 		case vm.Action == report.Create || vm.Action == report.Update || vm.Action == report.Wait:
 			d.Mendable = true
 		case vm.Action != report.Keep:

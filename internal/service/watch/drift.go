@@ -74,6 +74,6 @@ func (w *Watcher) mend(ctx context.Context, r review) error {
 		}
 		w.startFollowing(ctx, s)
 	}
-	s.Status.Drift = rest
+	s.Status.Drift, s.Status.Absent = rest, r.Absent
 	return w.publish(ctx, s)
 }

@@ -25,6 +25,8 @@ type Status struct {
 	Digest string `json:"digest"` // of the manifest and the files that it names
 	// Drift is what the last plan of --reconcile found and cannot mend.
 	Drift *report.Report `json:"drift,omitempty"`
+	// Absent names the VMs with a ttl that this plan found gone. They are not made again.
+	Absent []string `json:"absent,omitempty"`
 }
 
 // record is what the database remembers of a name.
@@ -70,7 +72,7 @@ func loadSlots(ctx context.Context, db *database.DB) (map[string]*slot, error) {
 			return err
 		}
 		err = json.Unmarshal(text, &s.record)
-		s.Status.Drift = nil // only a new plan can tell
+		s.Status.Drift, s.Status.Absent = nil, nil // only a new plan can tell
 		return err
 	}, `SELECT name, record FROM seedd_dropins`)
 	for i := range all {
