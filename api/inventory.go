@@ -44,7 +44,7 @@ func (s *server) inventory(ctx context.Context, in *inventoryIn) (*inventoryOut,
 	if in.Port != 0 && opts.Format != inventory.Prometheus {
 		return nil, diag.List{runner.Fault("query.port", "it is only for format=prometheus", "leave it out")}
 	}
-	scope := engine.SomeStacks(func([]string) func(string) bool { return callOf(ctx).grant.Allows })
+	scope := engine.SomeStacks(callOf(ctx).grant.Allows)
 	if in.Stack != "" {
 		if problem := mayUse(ctx, in.Stack); problem != nil {
 			return nil, problem

@@ -102,7 +102,7 @@ type stacksIn struct {
 
 func (s *server) stacks(ctx context.Context, in *stacksIn) (*body[wire.StackPage], error) {
 	grant, last := callOf(ctx).grant, ""
-	listing := s.list(ctx, engine.SomeStacks(func(tagged []string) func(string) bool {
+	listing := s.list(ctx, engine.PageOfStacks(func(tagged []string) func(string) bool {
 		outside := func(stack string) bool { return (in.Cursor != "" && stack <= in.Cursor) || !grant.Allows(stack) }
 		if tagged = slices.DeleteFunc(tagged, outside); len(tagged) > in.Limit {
 			last = tagged[in.Limit-1]

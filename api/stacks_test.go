@@ -11,12 +11,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
 	"unicode/utf16"
+
+	"github.com/google/go-cmp/cmp"
 
 	"go.uber.org/goleak"
 
 	"seedd/internal/dev/seedtest"
 	"seedd/internal/dev/servicetest"
+	"seedd/internal/identity"
 	"seedd/internal/manifest"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
@@ -275,5 +279,43 @@ func TestAPageReadsOnlyItsOwnVMsAndGivesTheirAddresses(t *testing.T) {
 	}
 	if got := strings.Join(listed, ""); got != "abcde" {
 		t.Errorf("the pages held %q", got)
+	}
+}
+
+func TestASmallPageOfALargeClusterReadsNoNodesList(t *testing.T) {
+	t.Parallel()
+	scenario := pvesim.Default()
+	scenario.Latency = pvesim.Instant()
+	for i := range 40 {
+		vm := identity.Mark{Stack: fmt.Sprintf("s%02d", i), Name: "web", VMID: 1000 + i, State: identity.Ready}
+		holder := identity.Mark{Stack: vm.Stack, Name: "gone.data", VMID: 2000 + i, State: identity.Ready}
+		holder.Holds = []identity.KeptDisk{{Name: "data", Node: "pve1", Volume: "ceph:vm-1-kept-data", Made: true}}
+		scenario.VMs = append(scenario.VMs,
+			pvesim.VM{ID: vm.VMID, Name: vm.Name, Running: i != 1, Config: map[string]string{
+				"description": vm.String(), "tags": "seedd;seedd-" + vm.Stack,
+			}},
+			pvesim.VM{ID: holder.VMID, Name: identity.HolderName(vm.Stack, "gone"), Config: map[string]string{
+				"description": holder.String(),
+			}})
+	}
+	s := servicetest.Simulate(t, scenario).Serve()
+	if err := s.Halt(1000, "io-error"); err != nil {
+		t.Fatal(err)
+	}
+	var small, whole wire.StackPage
+	before := len(s.Requests())
+	s.Do("GET /v1/stacks?limit=2", "").Into(http.StatusOK, &small)
+	requests := s.Requests()[before:]
+	if len(requests) > 16 || slices.ContainsFunc(requests, func(r pvesim.Request) bool {
+		return strings.HasSuffix(r.Path, "/qemu")
+	}) {
+		t.Errorf("two stacks took %d requests: %+v", len(requests), requests)
+	}
+	s.Do("GET /v1/stacks", "").Into(http.StatusOK, &whole)
+	if diff := cmp.Diff(whole.Stacks[:2], small.Stacks); diff != "" || small.Next != "s01" {
+		t.Fatalf("next is %q; %s", small.Next, diff)
+	}
+	if first := small.Stacks[0]; first.VMs[0].State != report.Broken || len(first.Files) != 1 {
+		t.Errorf("the first stack is %+v", first)
 	}
 }

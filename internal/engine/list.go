@@ -21,17 +21,8 @@ import (
 // list returns the marked VMs of the scope.
 func (c *command) list(ctx context.Context) (report.Report, error) {
 	stack, search := c.Scope.Stack(), c.Scope.search()
-	if err := c.survey(ctx); err != nil {
-		return report.Report{}, err
-	}
-	meant, candidate := c.meantStacks(), observe.Matching(search, identity.Faint)
-	wanted := func(g observe.Guest) bool {
-		return candidate(g) && (stack != "" || g.Stack() == "" || meant(g.Stack()))
-	}
-	if err := c.cluster.Read(ctx, c.client, wanted); err != nil {
-		return report.Report{}, err
-	}
-	if err := c.cluster.ReadHealth(ctx, c.client); err != nil {
+	meant, err := c.readListed(ctx)
+	if err != nil {
 		return report.Report{}, err
 	}
 
@@ -60,13 +51,43 @@ func (c *command) list(ctx context.Context) (report.Report, error) {
 	return result, nil
 }
 
+// readListed reads the scope's VMs, and returns which stacks it means.
+func (c *command) readListed(ctx context.Context) (meant func(stack string) bool, err error) {
+	if c.Scope.page {
+		c.cluster, err = observe.Index(ctx, c.client)
+	} else {
+		err = c.survey(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	meant, candidate := c.meantStacks(), observe.Matching(c.Scope.search(), identity.Faint)
+	wanted := func(g observe.Guest) bool {
+		return candidate(g) && (c.Scope.Stack() != "" || shownStack(g) == "" || meant(shownStack(g)))
+	}
+	if c.Scope.page {
+		c.cluster, err = c.cluster.ReadPart(ctx, c.client, wanted)
+	} else if err = c.cluster.Read(ctx, c.client, wanted); err == nil {
+		err = c.cluster.ReadHealth(ctx, c.client)
+	}
+	return meant, err
+}
+
+// shownStack returns the stack that a guest's tags or name show, a holder's too, or "".
+func shownStack(g observe.Guest) string {
+	if stack, _, ok := g.Listed().HolderOf(); ok {
+		return stack
+	}
+	return g.Stack()
+}
+
 func (c *command) meantStacks() func(string) bool {
 	if c.Scope.choose == nil {
 		return func(stack string) bool { return c.Scope.stack == "" || stack == c.Scope.stack }
 	}
 	tagged := map[string]bool{}
 	for _, guest := range c.cluster.Guests {
-		if stack := guest.Stack(); stack != "" && !guest.Template {
+		if stack := shownStack(guest); stack != "" && !guest.Template {
 			tagged[stack] = true
 		}
 	}

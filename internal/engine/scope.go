@@ -11,6 +11,7 @@ type Scope struct {
 	stack    string
 	manifest *manifest.Stack
 	choose   Choice // may narrow everyStack
+	page     bool
 }
 
 type extent int
@@ -43,7 +44,13 @@ func EveryStack() Scope { return Scope{extent: everyStack} }
 type Choice func(tagged []string) (meant func(stack string) bool)
 
 // SomeStacks is a part of EveryStack, for List. The other stacks' VMs are not read.
-func SomeStacks(choose Choice) Scope { return Scope{extent: everyStack, choose: choose} }
+func SomeStacks(meant func(stack string) bool) Scope {
+	return Scope{extent: everyStack, choose: func([]string) func(string) bool { return meant }}
+}
+
+// PageOfStacks is SomeStacks at a cost in proportion to the page. It goes by the cluster's index, in which names lag,
+// so in a large cluster it can miss a clone that has no tags yet for some seconds.
+func PageOfStacks(choose Choice) Scope { return Scope{extent: everyStack, choose: choose, page: true} }
 
 // Stack returns the stack's name, or "" for EveryStack.
 func (s Scope) Stack() string { return s.stack }

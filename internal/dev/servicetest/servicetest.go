@@ -69,8 +69,14 @@ func NewCluster(tb testing.TB, latency pvesim.Latency) Cluster {
 	tb.Helper()
 	scenario := pvesim.Default()
 	scenario.Latency = latency
-	scenario.Tokens[0].Secret = "pve-" + Secret
 	scenario.Guests = []pvesim.Guest{{Name: "stuck*", NoAgent: true}}
+	return Simulate(tb, scenario)
+}
+
+// Simulate returns the scenario's cluster.
+func Simulate(tb testing.TB, scenario pvesim.Scenario) Cluster {
+	tb.Helper()
+	scenario.Tokens[0].Secret = "pve-" + Secret
 	cluster, err := pvesim.New(scenario)
 	must(tb, err)
 	tb.Cleanup(cluster.Close)

@@ -76,7 +76,7 @@ func (c *Cluster) Read(ctx context.Context, client *pve.Client, wanted func(Gues
 		// A guest that its node did not list has just moved or gone, so nothing that is known of it holds.
 		return !g.Container && (wanted(g) || (!g.Live && c.Node(g.Node).Online))
 	})
-	vms, failures := make([]*VM, len(guests)), make([]error, len(guests))
+	vms, failures, qmp := make([]*VM, len(guests)), make([]error, len(guests)), make([]string, len(guests))
 	err := each(ctx, guests, func(ctx context.Context, i int, guest Guest) error {
 		if !c.Node(guest.Node).Online {
 			return nil
@@ -84,7 +84,7 @@ func (c *Cluster) Read(ctx context.Context, client *pve.Client, wanted func(Gues
 		vms[i], failures[i] = Find(ctx, client, guest.VMRef)
 		if vms[i] != nil && !guest.Live {
 			status, err := client.Status(ctx, vms[i].VMRef)
-			guests[i].Running, guests[i].PID = status.Running, status.PID
+			guests[i].Running, guests[i].PID, qmp[i] = status.Running, status.PID, status.QMPStatus
 			// It may have moved on again, and whatever acts on it will ask anew.
 			if pve.KindOf(err).Passes() && pve.KindOf(err) != pve.NodeDown {
 				return err
@@ -100,6 +100,7 @@ func (c *Cluster) Read(ctx context.Context, client *pve.Client, wanted func(Gues
 		switch vm := vms[i]; {
 		case vm != nil:
 			vm.Running, vm.PID = guest.Running, guest.PID
+			vm.judgeHalt(qmp[i])
 			guest.Node, guest.Name, guest.Lock, guest.Live = vm.Node, vm.Config.Current["name"], vm.Lock(), true
 			c.Guests[guest.VMID] = guest
 			if _, holds := vm.Mark.HoldsFor(); holds && vm.Marked {

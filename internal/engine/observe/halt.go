@@ -52,15 +52,19 @@ func (c *Cluster) ReadHalts(ctx context.Context, client *pve.Client) error {
 		}
 		statuses, err := client.QMPStatuses(ctx, node.Name)
 		for _, vm := range running {
-			switch status := statuses[vm.VMID]; {
-			case status == "prelaunch" && vm.Lock() == "backup":
-				// Its process is only there for the backup.
-				vm.Running = false
-			case status != "paused" || vm.Lock() == "":
-				// A task that has locked it pauses it only for a while.
-				vm.Halt = HaltOf(status)
-			}
+			vm.judgeHalt(statuses[vm.VMID])
 		}
 		return err
 	})
+}
+
+func (vm *VM) judgeHalt(qmpStatus string) {
+	switch {
+	case qmpStatus == "prelaunch" && vm.Lock() == "backup":
+		// Its process is only there for the backup.
+		vm.Running = false
+	case qmpStatus != "paused" || vm.Lock() == "":
+		// A task that has locked it pauses it only for a while.
+		vm.Halt = HaltOf(qmpStatus)
+	}
 }

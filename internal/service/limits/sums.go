@@ -57,7 +57,7 @@ func counts(grant tokens.Grant, plan report.Report) bool {
 
 // readLedger gives no credit for what the plan removes or shrinks, since that part of it may fail.
 func readLedger(ctx context.Context, cluster *engine.Engine, grant tokens.Grant, plan report.Report) (*ledger, error) {
-	scope := engine.SomeStacks(func([]string) func(string) bool { return grant.Allows })
+	scope := engine.SomeStacks(grant.Allows)
 	listing := cluster.Do(ctx, engine.Request{Command: engine.List, Scope: scope}, engine.Controls{})
 	if listing.Error != nil {
 		return nil, listing.Error
