@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"bytes"
 	"database/sql"
 	"encoding/json"
 	"fmt"
@@ -32,53 +33,33 @@ const (
 	runningBody = `vms: [{name: old, template: debian-12, user_data: "#!/bin/sh\n"}]`
 )
 
-// releasedStore returns the release's database. For PostgreSQL, its rows go into the release's tables there.
-func releasedStore(t *testing.T, dir string, store databasetest.Store) databasetest.Store {
-	content, err := os.ReadFile(filepath.Join(dir, database.File))
+func readFile(t *testing.T, path ...string) []byte {
+	content, err := os.ReadFile(filepath.Join(path...))
 	must(t, err)
-	store.Dir = t.TempDir()
-	must(t, os.WriteFile(filepath.Join(store.Dir, database.File), content, 0o600))
-	if store.URL == "" {
+	return content
+}
+
+// releasedStore returns a copy of the folder's database: a SQLite file, or a dump of seedd's tables in PostgreSQL.
+func releasedStore(t *testing.T, dir string) databasetest.Store {
+	if !strings.HasSuffix(dir, "postgres") {
+		store := databasetest.Store{Dir: t.TempDir()}
+		must(t, os.WriteFile(filepath.Join(store.Dir, database.File), readFile(t, dir, database.File), 0o600))
 		return store
 	}
-	from, err := sql.Open("sqlite", filepath.Join(store.Dir, database.File))
+	store := databasetest.Postgres(t)
+	db, err := sql.Open("pgx", store.URL)
 	must(t, err)
-	defer from.Close()
-	to, err := sql.Open("pgx", store.URL)
-	must(t, err)
-	defer to.Close()
-	schema, err := os.ReadFile("database/migrations/001_first.sql")
-	must(t, err)
-	types := strings.NewReplacer("{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "{bytes}", "BYTEA")
-	_, err = to.Exec(types.Replace(string(schema)) + `CREATE TABLE seedd_schema (version INTEGER PRIMARY KEY);
-		ALTER TABLE seedd_jobs ALTER seq RESTART 100`)
-	must(t, err)
-	for _, table := range []string{"schema", "jobs", "payloads", "events", "expiries", "dropins"} {
-		_, err := database.Select(t.Context(), from, func(rows *sql.Rows, _ *struct{}) error {
-			columns, _ := rows.Columns()
-			var values []any
-			for i := range columns {
-				values, columns[i] = append(values, new(*string)), fmt.Sprint("$", i+1)
-			}
-			must(t, rows.Scan(values...))
-			if table == "payloads" {
-				values[1] = []byte(**values[1].(**string))
-			}
-			_, err := to.Exec(fmt.Sprintf(`INSERT INTO seedd_%s OVERRIDING SYSTEM VALUE VALUES (%s)`,
-				table, strings.Join(columns, ", ")), values...)
-			return err
-		}, `SELECT * FROM seedd_`+table)
-		must(t, err)
-	}
-	_, err = to.Exec(`UPDATE seedd_jobs SET lease = 1`) // lapsed, whatever this machine's date
+	defer db.Close()
+	intoOwnSchema := strings.NewReplacer("public.", "", "SELECT pg_catalog.set_config('search_path', '', false);", "")
+	const lapse = `UPDATE seedd_jobs SET lease = 1` // whatever this machine's date
+	_, err = db.Exec(intoOwnSchema.Replace(string(readFile(t, dir, "jobs.sql"))) + lapse)
 	must(t, err)
 	return store
 }
 
-func TestTheFirstReleasesDatabaseIsResumed(t *testing.T) { databasetest.Each(t, resumeRelease) }
-
-func resumeRelease(t *testing.T, store databasetest.Store) {
-	store = releasedStore(t, release, store)
+func TestTheFirstReleasesDatabaseIsResumed(t *testing.T) {
+	t.Parallel()
+	store := releasedStore(t, release)
 	s := servicetest.Start(t, func(c *service.Config) {
 		c.DataDir, c.Database, c.Keep = store.Dir, store.URL, 100*365*24*time.Hour
 		must(t, os.CopyFS(c.Watch, os.DirFS(filepath.Join(release, "watched"))))
@@ -105,12 +86,12 @@ func resumeRelease(t *testing.T, store databasetest.Store) {
 // The statements are those by which the first release hands a job out, and keeps one.
 func TestAReplicaOfTheFirstReleaseKeepsItsJobAndGetsNoOther(t *testing.T) {
 	t.Parallel()
-	db := releasedStore(t, release, databasetest.Postgres(t)).Open(t)
-	_, err := db.Exec(t.Context(), `UPDATE seedd_jobs SET ticket = 9 WHERE id = $1 AND finished = 0`, queuedJob)
+	db := releasedStore(t, filepath.Join(release, "service-postgres")).Open(t)
+	_, err := db.Exec(t.Context(), `UPDATE seedd_jobs SET ticket = 9 WHERE state = 'queued' AND finished = 0`)
 	if err == nil || !strings.Contains(err.Error(), "upgrade_this_replica") {
 		t.Errorf("a ticket for a queued job: %v", err)
 	}
-	if kept, err := db.Exec(t.Context(), `UPDATE seedd_jobs SET lease = 2 WHERE ticket IN (2)`); !kept {
+	if kept, err := db.Exec(t.Context(), `UPDATE seedd_jobs SET lease = 2 WHERE ticket IN (7)`); !kept {
 		t.Errorf("the running job's lease was not renewed: %v", err)
 	}
 }
@@ -130,23 +111,22 @@ func TestTheFirstReleasesStatusFileStillCounts(t *testing.T) {
 	}
 }
 
-// The released binary wrote this folder, with a job of every kind and state, and gave the answers that lie in it.
-func TestEveryJobOfTheFirstReleaseReadsAsItDid(t *testing.T) { databasetest.Each(t, readRelease) }
-
-func readRelease(t *testing.T, store databasetest.Store) {
-	dir := filepath.Join(release, "service")
-	read := func(path ...string) []byte {
-		content, err := os.ReadFile(filepath.Join(path...))
-		must(t, err)
-		return content
+// A release's binary wrote each folder, with jobs of every state, gave the answers that lie in it, and was killed.
+func TestEveryJobOfAReleaseReadsAsItDid(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"service", "service-postgres", "second/service", "second/service-postgres"} {
+		t.Run(name, func(t *testing.T) { t.Parallel(); readRelease(t, filepath.Join(release, name)) })
 	}
-	store = releasedStore(t, dir, store)
+}
+
+func readRelease(t *testing.T, dir string) {
+	store := releasedStore(t, dir)
 	s := servicetest.Start(t, func(c *service.Config) {
 		c.DataDir, c.Database, c.Keep = store.Dir, store.URL, 100*365*24*time.Hour
 		must(t, os.CopyFS(c.Watch, os.DirFS(filepath.Join(dir, "watched"))))
 	})
 	var want, got struct{ Jobs []map[string]any }
-	must(t, json.Unmarshal(read(dir, "jobs.json"), &want))
+	must(t, json.Unmarshal(readFile(t, dir, "jobs.json"), &want))
 	queued, running := jobs.Job{ID: want.Jobs[0]["id"].(string)}, want.Jobs[2]["id"].(string)
 	servicetest.Await(t, "the resumed job's VM", func() bool { return s.Count(pvesim.VMStarted) == 1 })
 	s.Do("DELETE /v1/jobs/"+running, "")
@@ -168,11 +148,19 @@ func readRelease(t *testing.T, store databasetest.Store) {
 		events = append(events, s.Do(fmt.Sprintf("GET /v1/jobs/%s/events", job["id"]), "").Body...)
 	}
 	words := strings.Fields(strings.ReplaceAll(string(events), ": open\n", ""))
-	if diff := cmp.Diff(strings.Fields(string(read(dir, "events.txt"))), words); diff != "" {
+	if diff := cmp.Diff(strings.Fields(string(readFile(t, dir, "events.txt"))), words); diff != "" {
 		t.Error(diff)
 	}
-	for _, name := range []string{"bare.status.json", "lost.status.json"} {
-		if diff := cmp.Diff(read(dir, "watched", name), read(s.Config.Watch, name)); diff != "" {
+	statuses, _ := filepath.Glob(filepath.Join(dir, "watched", "*.status.json"))
+	for _, path := range statuses {
+		var stored watch.Status
+		decoder := json.NewDecoder(bytes.NewReader(readFile(t, path)))
+		decoder.DisallowUnknownFields()
+		must(t, decoder.Decode(&stored))
+		if stored.ID == "" {
+			continue // it has no job, and its faults are worded anew
+		}
+		if diff := cmp.Diff(readFile(t, path), readFile(t, s.Config.Watch, filepath.Base(path))); diff != "" {
 			t.Error(diff)
 		}
 	}

@@ -1,0 +1,1 @@
+vms: [{name: web, template: missing, user_data: "#!/bin/sh\n"}]

@@ -1,0 +1,1 @@
+vms: [{name: web, templat: debian-12}]
