@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
@@ -100,4 +102,25 @@ func crashSweep(t *testing.T, scenario pvesim.Scenario, step int64, entries ...s
 func TestAKilledRunIsMendedByTheNext(t *testing.T) {
 	t.Parallel()
 	crashSweep(t, pvesim.Default(), 5, "name: db, disk: 8G", "name: web, count: 2")
+}
+
+func TestDownAwaitsAKilledRunsUploadThatHasNoTaskYet(t *testing.T) {
+	simulate(t, with(seedsOnEachNode), func(w *world) {
+		ctx, die := context.WithCancel(w.Context())
+		defer die()
+		w.wrap = func(next http.RoundTripper) http.RoundTripper {
+			return roundTripFunc(func(req *http.Request) (*http.Response, error) {
+				if strings.HasSuffix(req.URL.Path, "/upload") {
+					w.pass(10 * time.Second) // for the clone
+					time.AfterFunc(100*time.Millisecond, die)
+				}
+				return next.RoundTrip(req)
+			})
+		}
+		w.do(ctx, up(w.stack("name: web, nodes: pve2")))
+		w.wrap = nil
+		w.equal("the seeds when it died", w.seeds(), []string(nil))
+		w.down()
+		w.equal("the seeds that came later", len(w.effects(pvesim.FileWritten)), 1)
+	})
 }

@@ -1,12 +1,14 @@
 package engine_test
 
 import (
+	"context"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
 	"seedd/internal/engine"
+	"seedd/internal/identity"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
 )
@@ -48,18 +50,61 @@ func TestTheDiskOfAHiddenVMIsNotFreed(t *testing.T) {
 }
 
 func TestADiskThatCameAfterTheConsentKeepsItsHolder(t *testing.T) {
+	// A run that is killed just after it made a disk leaves a mark that does not yet say so.
+	for _, recorded := range []bool{true, false} {
+		simulate(t, pvesim.Default(), func(w *world) {
+			w.upWithData(keepsData)
+			w.succeed(w.tryDown())
+			meanwhile := func(report.Report) bool {
+				w.upWithData("name: db, disks: [{name: data, size: 1G, keep: true}, {name: logs, size: 1G, keep: true}]")
+				m := w.holderMark()
+				m.Holds[1].Made = recorded
+				w.must(w.sim.Configure(m.VMID, map[string]string{"description": m.Above("")}))
+				return w.tryDown().OK()
+			}
+			w.succeed(w.engine().Do(w.Context(), downAll(deletingData, unasked), engine.Controls{Ask: meanwhile}))
+			volumes, _ := w.kept()
+			w.equal("only logs is left", len(volumes) == 1 && strings.HasSuffix(volumes[0], "-logs"), true)
+			w.equal("its loss would be noticed", w.holderMark().Holds[1].Made, recorded)
+			w.succeed(w.do(w.Context(), downAll(deletingData)))
+			w.wantNothing()
+		})
+	}
+}
+
+// holderMark returns the mark of the VM that holds the kept disks of db.
+func (w *world) holderMark() identity.Mark {
+	w.Helper()
+	holder, _ := w.sim.State().VM(identity.Member{Stack: "shop", Name: "db"}.Holder().Home())
+	m, _, err := identity.ParseMark(holder.Config["description"])
+	w.must(err)
+	return m
+}
+
+func TestADiskStaysThatAVMOnASilentNodeMayHave(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.upWithData(keepsData + ", nodes: [pve1]")
+		volume := w.dataDisk("data").Volume
+		w.succeed(w.tryDown())
+		w.must(w.sim.AddVM(pvesim.VM{ID: 104, Name: "rescue", Node: "pve2"}))
+		w.must(w.sim.Configure(104, map[string]string{"scsi3": volume}))
+		w.must(w.sim.SetAPIDown("pve2", true))
+		w.wantSays(w.do(w.Context(), downAll(deletingData)), "node_unreachable", "VM 104 may use it")
+		w.wantKept(volume)
+	})
+}
+
+func TestTheDiskOfAVMThatWasNotRemovedStays(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.upWithData(keepsData)
-		w.succeed(w.tryDown())
-		meanwhile := func(report.Report) bool {
-			w.upWithData("name: db, disks: [{name: data, size: 1G, keep: true}, {name: logs, size: 1G, keep: true}]")
-			return w.tryDown().OK()
-		}
-		w.succeed(w.engine().Do(w.Context(), downAll(deletingData, unasked), engine.Controls{Ask: meanwhile}))
-		volumes, _ := w.kept()
-		w.equal("only logs is left", len(volumes) == 1 && strings.HasSuffix(volumes[0], "-logs"), true)
-		w.succeed(w.do(w.Context(), downAll(deletingData)))
-		w.wantNothing()
+		volume := w.dataDisk("data").Volume
+		release, err := w.sim.HoldLock(pvesim.Lock{Pools: true})
+		w.must(err)
+		defer release()
+		ctx, cancel := context.WithTimeout(w.Context(), time.Hour)
+		defer cancel()
+		w.wantSays(w.do(ctx, downAll(deletingData)), "stuck_lock", "db was not removed, so its disk stays")
+		w.wantKept(volume)
 	})
 }
 
