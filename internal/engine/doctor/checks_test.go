@@ -92,6 +92,20 @@ func TestWhatNoGrantCanMendIsAFaultOfTheManifest(t *testing.T) {
 	}
 }
 
+func TestAHiddenSeedStorageIsNotTakenForASecondSharedOne(t *testing.T) {
+	for _, keys := range []string{"seed_storage: local", "seed_storage: local, storage: local"} {
+		at(t, scenario(pvesim.V9), func(s *site) {
+			s.give("/storage/cephfs", "Datastore.Audit")
+			diagnosis := s.examine("stack: shop\ndefaults: {template: debian-12}\n" +
+				"vms: [{name: web}, {name: db, " + keys + "}]")
+			s.says(diagnosis, "manifest", doctor.Unknown, "storage local")
+			if text := printed(diagnosis); strings.Contains(text, "several shared") || !diagnosis.RunAgain {
+				t.Error(text)
+			}
+		})
+	}
+}
+
 func TestAMissingPoolComesWithItsCommand(t *testing.T) {
 	at(t, pvesim.Default(), func(s *site) {
 		diagnosis := s.examine(plainShop)

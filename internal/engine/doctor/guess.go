@@ -10,6 +10,7 @@ import (
 	"seedd/internal/engine/access"
 	"seedd/internal/engine/observe"
 	"seedd/internal/manifest"
+	"seedd/internal/report/diag"
 	"seedd/pve"
 )
 
@@ -123,7 +124,8 @@ func hasStorage(cluster *observe.Cluster, wanted func(pve.Storage) bool) bool {
 	})
 }
 
-// addStorage adds a shared storage, unless one of that name is seen. One that is wanted for two things takes both.
+// addStorage adds a storage, unless one of that name is seen. One that is wanted for two things takes both. One for
+// seeds alone is not called shared: that changes no privilege, and would sway the choice of VMs that name none.
 func (g *guesses) addStorage(cluster *observe.Cluster, name, content string) {
 	found := guess{path: access.StoragePath(name), what: "storage " + name}
 	if name == "" || (!g.has(found.path) && hasStorage(cluster, func(s pve.Storage) bool { return s.Name == name })) {
@@ -147,7 +149,8 @@ func (g *guesses) addStorage(cluster *observe.Cluster, name, content string) {
 	for _, node := range cluster.Nodes {
 		storage, _ := node.Storage(name)
 		if !storage.Holds(content) {
-			storage = pve.Storage{Name: name, Content: append(storage.Content, content), Shared: true, Active: true}
+			storage.Content, storage.Active = append(storage.Content, content), true
+			storage.Shared = storage.Shared || content != "iso"
 			node.Storages = slices.DeleteFunc(node.Storages, func(s pve.Storage) bool { return s.Name == name })
 			node.Storages = append(node.Storages, storage)
 		}
@@ -184,6 +187,12 @@ func (g *guesses) hidden(missing []access.Need) []string {
 		}
 	}
 	return names
+}
+
+// blamedBy reports whether the fault names a storage that was only guessed at, and so may be none.
+func (g *guesses) blamedBy(fault diag.Finding) bool {
+	words := strings.FieldsFunc(fault.Message, func(r rune) bool { return r == ' ' || r == ',' })
+	return slices.ContainsFunc(words, func(word string) bool { return g.has(access.StoragePath(word)) })
 }
 
 // spell returns the path with a shell variable in place of a stand-in, and that variable.

@@ -62,7 +62,7 @@ func (e *exam) checkStack(ctx context.Context, stack *manifest.Stack, cluster *o
 	}
 	hidden := guess.hidden(missing)
 	if faults = append(faults, updateFaults...); len(hidden) > 0 {
-		faults = surely
+		faults = slices.DeleteFunc(surely, guess.blamedBy)
 	}
 	forbidden, err := access.Forbidden(ctx, e.client, cluster, creation)
 	if err != nil {
