@@ -140,12 +140,33 @@ func (r *rendering) userDataFor(e *entry, data templates.Data, contentOf func(*s
 }
 
 func (r *rendering) checkEmpty(file lint.File) {
-	if len(bytes.TrimSpace(file.Content)) == 0 && !r.doc.opts.NoLint && r.errors == 0 {
-		r.add(file.Locate(diag.Finding{
-			Severity: diag.Warning, Message: "this user-data is empty, so it sets nothing up in the guest",
-			Hint: "check the file; if that is meant, make it the one line #cloud-config",
-		}))
+	empty := len(bytes.TrimSpace(file.Content)) == 0
+	finding := diag.Finding{Severity: diag.Warning}
+	switch {
+	case r.doc.opts.NoLint || r.errors > 0:
+		return
+	case file.Kind == lint.UserData && empty:
+		finding.Message = "this user-data is empty, so it sets nothing up in the guest"
+		finding.Hint = "check the file; if that is meant, make it the one line #cloud-config"
+	case file.Kind == lint.MetaData && onlyComments(file.Content):
+		finding.Message = "this meta-data is empty, so it gives the guest neither its name nor an instance-id"
+		finding.Hint = "check the file, or give no meta-data and let seedd write it"
+	case file.Kind == lint.NetworkConfig && !file.Template && onlyComments(file.Content):
+		finding.Message = "this network-config is empty, so the guest is told no address and uses its image's default"
+		finding.Hint = "check the file, or give no network-config"
+	default:
+		return
 	}
+	r.add(file.Locate(finding))
+}
+
+func onlyComments(text []byte) bool {
+	for line := range bytes.Lines(text) {
+		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' {
+			return false
+		}
+	}
+	return true
 }
 
 // checkAlone warns of keys that miss a guest whose user-data nothing can be added to.

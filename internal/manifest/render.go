@@ -255,6 +255,9 @@ func (r *rendering) makeSeed(ctx context.Context, e *entry, vm *VM, data templat
 			}
 		}
 		content := r.contentFor(ctx, s, data)
+		if content != nil {
+			r.checkEmpty(r.fileOf(s, content))
+		}
 		*file.in(&files), complete, size = content, complete && content != nil, size+len(content)
 	}
 	if size > MaxSeedSize {
