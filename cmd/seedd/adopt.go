@@ -43,5 +43,6 @@ It keeps its name, its hardware and its own cloud-init drive or seed, so its nex
 	s.register(cmd)
 	s.registerServer(cmd)
 	in.registerManifest(cmd)
+	tolerate(cmd, "parallel")
 	return cmd
 }

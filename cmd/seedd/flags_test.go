@@ -43,7 +43,8 @@ type form struct {
 	refuses string // exit status 2, the flag's name, and no request
 	// untried flags have no effect that one short run shows. Tests of their own cover them.
 	untried string
-	samples map[string]string // in place of those of sample
+	trials  map[string]func(*testing.T) // for flags that need a running server, by their names
+	samples map[string]string           // in place of those of sample
 	writes  bool
 }
 
@@ -80,7 +81,9 @@ func forms() []form {
 		{line: "start --stack=shop", writes: true, uses: ofPower, checks: "parallel"},
 		{line: "stop --stack=shop", writes: true, uses: ofPower, checks: "parallel"},
 		{line: "restart --stack=shop --vm=web", writes: true, uses: ofPower, checks: "parallel"},
-		{line: "adopt", untried: ofVars + ofLocal + ofOutput + "stack vm vmid dry-run yes server quiet parallel"},
+		{line: "adopt shop.yaml --vm=new --vmid=104 --yes", writes: true,
+			uses:   ofLocal + ofOutput + "stack vm vmid dry-run yes server strict no-lint",
+			checks: "var var-file", warns: "parallel", untried: "quiet"},
 		{line: "ls",
 			uses:  ofLocal + ofOutput + "stack name server",
 			warns: ofAnyVM + ofVars + "parallel", untried: "quiet"},
@@ -118,9 +121,9 @@ func forms() []form {
 			checks: "image-checksum image-storage node bridge", warns: "parallel"},
 		{line: "image rm 9000", uses: ofOutput + "sim scenario verbose", warns: "parallel", untried: "quiet yes"},
 		{line: "health http://127.0.0.1:1/healthz", warns: "insecure"},
-		{line: "jobs ls", untried: "server json stack state limit"},
-		{line: "jobs show", untried: "server json follow"},
-		{line: "jobs cancel", untried: "server json"},
+		{line: "jobs ls", trials: jobsLsTrials()},
+		{line: "jobs show", trials: jobsShowTrials()},
+		{line: "jobs cancel", trials: jobsCancelTrials()},
 		{line: "setup https://127.0.0.1:1 --print --token-name=cli",
 			uses:  "user token-name pool storage seed-storage image-storage no-import bridge template json print",
 			warns: "admin fingerprint ca-file yes verbose",
@@ -137,9 +140,8 @@ func forms() []form {
 			uses: ofLocal + "format stack port server timeout", warns: "parallel list", untried: "allow-missing host",
 			samples: map[string]string{"port": "--port=1"}},
 		{line: "logs web", uses: "json timeout verbose"},
-		{line: "sim", untried: "listen env-file scenario"},
-		{line: "serve", untried: ofLocal + "parallel listen tls-cert tls-key data-dir database tokens-file watch " +
-			"settle var-file reconcile workers queue-limit timeout keep drain log-format"},
+		{line: "sim", trials: simTrials()},
+		{line: "serve", trials: serveTrials()},
 	}
 }
 
@@ -218,6 +220,7 @@ func newShop(t *testing.T, throughServer bool) shop {
 		t.Fatal(result.FirstError())
 	}
 	must(t, s.SetRunning(400, false))
+	must(t, s.AddVM(pvesim.VM{ID: 104, Name: "by-hand"}))
 	must(t, s.Configure(500, map[string]string{"name": "renamed", "tags": "mine"}))
 	for name, age := range map[string]time.Duration{"seedd_shop_a": 48, "seedd_shop_b": 1, "seedd-push_shop_c": 48} {
 		must(t, s.PutFile(pvesim.File{
@@ -303,7 +306,8 @@ func TestEveryFlagOfEveryCommandIsClassified(t *testing.T) {
 		covered[cmd.CommandPath()] = true
 		var has []string
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) { has = append(has, flag.Name) })
-		listed := strings.Fields(strings.Join([]string{f.uses, f.checks, f.warns, f.refuses, f.untried}, " "))
+		kinds := slices.AppendSeq([]string{f.uses, f.checks, f.warns, f.refuses, f.untried}, maps.Keys(f.trials))
+		listed := strings.Fields(strings.Join(kinds, " "))
 		if slices.Sort(has); !slices.Equal(has, slices.Sorted(slices.Values(listed))) {
 			t.Errorf("%s has the flags\n%q, but its form lists\n%q", f.line, has, slices.Sorted(slices.Values(listed)))
 		}
@@ -322,8 +326,14 @@ func TestEveryFlagOfEveryCommandIsClassified(t *testing.T) {
 func TestEveryFlagIsUsedOrRefusedOrNamedAsIdle(t *testing.T) {
 	t.Parallel()
 	for _, f := range forms() {
-		if f.uses+f.warns == "" {
-			continue // it serves until it is stopped
+		for flags, trial := range f.trials {
+			t.Run(f.line+" with "+flags, func(t *testing.T) {
+				t.Parallel()
+				trial(t)
+			})
+		}
+		if f.trials != nil {
+			continue
 		}
 		t.Run(f.line, func(t *testing.T) { f.try(t, false) })
 		if commandOf(t, f.line).Flags().Lookup("server") != nil && strings.Contains(f.uses, "sim") {

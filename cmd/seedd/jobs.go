@@ -54,9 +54,12 @@ func newJobsLs() *cobra.Command {
 	state := cmd.Flags().String("state", "", "only jobs in `STATE`: queued, running, succeeded, failed or cancelled")
 	limit := cmd.Flags().Int("limit", 50, "at most `N` jobs")
 	return s.onServer(cmd, func(client *remote.Client, _ []string) error {
-		if cmd.Flags().Changed("stack") && *stack == "" {
-			return inputError("--stack is empty", "give it a value, or leave it out")
-		} else if *limit < 1 {
+		for _, name := range []string{"stack", "state"} {
+			if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+				return inputError("--"+name+" is empty", "give it a value, or leave it out")
+			}
+		}
+		if *limit < 1 {
 			return inputError("--limit must be more than zero", "")
 		}
 		jobs, err := client.Jobs(cmd.Context(), *stack, wire.State(*state), *limit)

@@ -71,6 +71,7 @@ func TestJobsAreChosenAndTheirOutcomesTold(t *testing.T) {
 	for line, complaint := range map[string]string{
 		"jobs ls --state done": "state", "jobs ls --stack=": "is empty", "jobs ls --limit 0": "more than zero",
 		"jobs cancel ../stacks/shop": "not a job's id", "jobs stop": "unknown command",
+		"jobs ls --state=": "is empty",
 	} {
 		p.begin(line).exits(2, complaint)
 	}

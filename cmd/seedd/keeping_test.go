@@ -26,7 +26,7 @@ func TestAddressesDataAndAdoptionMeanTheSameThroughEachDoor(t *testing.T) {
 	t.Parallel()
 	throughEachDoor(t, func(t *testing.T, s shop) {
 		must(t, os.WriteFile(filepath.Join(s.dir, "keeping.yaml"), []byte(keeping), 0o600))
-		must(t, s.AddVM(pvesim.VM{ID: 104, Name: "by-hand", Running: true}))
+		must(t, s.SetRunning(104, true))
 		const adopt = "adopt keeping.yaml --vm legacy --vmid 104"
 		s.exits(0, adopt+" --dry-run", "the next up would change cores: 1 to 2")
 		s.exits(2, adopt, "the next up would change", "--yes")

@@ -101,6 +101,9 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 		return err
 	}
 	defer forget()
+	if f.Database != "" && (f.Token != "" || f.TokensFile != "") {
+		warnIdle(cmd, "serve with a database and a token", "data-dir")
+	}
 	opened, err := service.Open(ctx, f.Config)
 	if err != nil {
 		return err
