@@ -56,7 +56,7 @@ func TestADiskThatCameAfterTheConsentKeepsItsHolder(t *testing.T) {
 			w.upWithData(keepsData)
 			w.succeed(w.tryDown())
 			meanwhile := func(report.Report) bool {
-				w.upWithData("name: db, disks: [{name: data, size: 1G, keep: true}, {name: logs, size: 1G, keep: true}]")
+				w.upWithData(strings.Replace(keepsData, "]", ", {name: logs, size: 1G, keep: true}]", 1))
 				m := w.holderMark()
 				m.Holds[1].Made = recorded
 				w.must(w.sim.Configure(m.VMID, map[string]string{"description": m.Above("")}))
