@@ -22,7 +22,7 @@ SOAK_FILES = $(shell grep -rl --include='*_test.go' '^//go:build soak' cmd inter
 SOAK = $(TEST) -logs -- -tags soak -count=1 -p 1 -timeout 40m \
 	-run '^($(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(SOAK_FILES) | paste -s -d '|' -))$$'
 
-.PHONY: build install uninstall dist test lint soak fuzz bench test-live test-guest clean help
+.PHONY: build install uninstall dist reference test lint soak fuzz bench test-live test-guest clean help
 
 build: ## Build bin/seedd, with man pages, completions and notices in bin/share
 	$(BUILD) -o bin/seedd ./cmd/seedd
@@ -46,6 +46,10 @@ dist: build $(NFPM) ## Write archives for PLATFORMS, Debian packages and checksu
 		GOOS=$${platform%/*} GOARCH=$${platform#*/} GOAMD64=v1 GOARM64=v8.0 $(BUILD) -o bin/platforms/$$platform ./cmd/seedd || exit; \
 	done
 	go run ./internal/dev/dist release $(NFPM) bin/share dist $(addprefix bin/platforms/,$(PLATFORMS))
+
+reference: ## Write the manual's generated tables and the editor schema
+	SEEDD_WRITE_REFERENCE=1 go test -count=1 -p 1 -run '^TestReference' \
+		$(addprefix ./,$(dir $(shell find api cmd internal templates -name reference_test.go)))
 
 test: ## Run the tests, and say which were skipped and why
 	$(if $(RACE),,@echo 'Running without the race detector, which needs cgo and a C compiler.')
@@ -78,7 +82,7 @@ bench: build ## Measure against the speed targets, in about ten minutes; ROWS=on
 test-live: ## Run the simulator's contract suite on the cluster that PROXMOX_VE_* names
 	go test -tags live -count=1 -run '^TestContract$$' ./internal/pvesim
 
-test-guest: ## Boot real cloud-init from the seeds; docs/checks.md lists what it needs
+test-guest: ## Boot real cloud-init from the seeds; docs/testing.md lists what it needs
 	SEEDD_TEST_NO_SKIP=1 go test -tags guest -count=1 -timeout 30m -v ./internal/dev/guesttest
 
 clean: ## Remove what was built, and the installed tools

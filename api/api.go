@@ -1,4 +1,4 @@
-// Package api is the HTTP door of seedd serve. Its routes are described at /openapi.json and in docs/api.md.
+// Package api is the HTTP door of seedd serve. Its routes are described at /openapi.json and in docs/service.md.
 package api
 
 import (

@@ -101,7 +101,7 @@ func reword(problem string) Error {
 	if strings.Contains(problem, "U+002D") {
 		return Error{Message: "a name in a template cannot hold a hyphen", Hint: `write index .Vars "my-key"`}
 	}
-	return Error{Message: "template: " + withoutText(problem), Hint: "see docs/templates.md for the syntax"}
+	return Error{Message: "template: " + withoutText(problem), Hint: "see docs/seeds.md for the syntax"}
 }
 
 // withoutText keeps of text/template's message only what is known to be its own words: the rest may be a secret that

@@ -14,7 +14,7 @@ import (
 )
 
 // funcs returns the functions that templates may call. It also replaces those of text/template whose work grows
-// with their input, so that all such work is metered. The comment on each group is its row in docs/templates.md.
+// with their input, so that all such work is metered. The comment on each group is its row in docs/seeds.md.
 func (m *meter) funcs() template.FuncMap {
 	funcs := template.FuncMap{
 		// `quote V`, `toYaml V`, `toJson V`: a double-quoted YAML scalar; block YAML; one line of JSON

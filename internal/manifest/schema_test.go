@@ -2,7 +2,6 @@ package manifest_test
 
 import (
 	"encoding/json"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -27,21 +26,6 @@ func schema(t *testing.T) (text []byte, root object) {
 	return text, root
 }
 
-func readDoc(t *testing.T, name string) string {
-	t.Helper()
-	text, err := os.ReadFile("../../docs/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
-
-func TestThePublishedSchemaIsCurrent(t *testing.T) {
-	if text, _ := schema(t); string(text) != readDoc(t, "manifest.schema.json") {
-		t.Error("run: go run ./cmd/seedd schema > docs/manifest.schema.json")
-	}
-}
-
 func TestTheSchemaAndTheLoaderAgreeOnNames(t *testing.T) {
 	_, root := schema(t)
 	stack, vm := regexp.MustCompile(root.Properties["stack"].Pattern),
@@ -51,19 +35,6 @@ func TestTheSchemaAndTheLoaderAgreeOnNames(t *testing.T) {
 		long[:41], long[:63], long} {
 		if stack.MatchString(name) != manifest.ValidStack(name) || vm.MatchString(name) != manifest.ValidName(name) {
 			t.Errorf("they disagree on %q", name)
-		}
-	}
-}
-
-func TestTheManualNamesEveryKey(t *testing.T) {
-	_, root := schema(t)
-	page := readDoc(t, "manifest.md")
-	for _, level := range []object{root, root.Defs["vm"], root.Defs["nic"]} {
-		for name := range level.Properties {
-			name = strings.TrimSuffix(strings.TrimSuffix(name, "_file"), "_base64")
-			if !strings.Contains(page, "`"+name+"`") {
-				t.Errorf("docs/manifest.md lacks %s", name)
-			}
 		}
 	}
 }

@@ -55,7 +55,7 @@ func runContract(t *testing.T, getenv func(string) string) {
 func connect(t *testing.T, getenv func(string) string) *client {
 	for _, name := range []string{"PROXMOX_VE_ENDPOINT", "SEEDD_LIVE_TEMPLATE", "SEEDD_LIVE_STORAGE"} {
 		if getenv(name) == "" {
-			t.Fatalf("set %s: see docs/simulator.md", name)
+			t.Fatalf("set %s: see docs/testing.md", name)
 		}
 	}
 	file := func(name string) string {

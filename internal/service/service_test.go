@@ -164,7 +164,7 @@ func TestTheManualsCurlExampleRuns(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "curl")
 	testenv.Program(t, "jq")
-	manual, err := os.ReadFile("../../docs/api.md")
+	manual, err := os.ReadFile("../../docs/service.md")
 	must(t, err)
 	s := servicetest.Start(t)
 	script := exec.Command(testenv.Program(t, "bash"), "-euo", "pipefail", "-c",

@@ -1,4 +1,11 @@
-# A k3s cluster of three servers and five workers, with static addresses.
+# A k3s cluster of three servers and five workers, with static addresses. Add your ssh_keys under defaults first.
+#
+#   (umask 077; echo "token: $(openssl rand -hex 32)" > secret.yaml)
+#   seedd up seedd.yaml --var-file secret.yaml
+#   seedd down --stack k3s --yes
+#
+# Keep the secret's file: with another token, every VM is drifted. For a sixth worker, raise count and run up, which
+# touches no other VM. Upgrade k3s in place.
 stack: k3s
 
 defaults:

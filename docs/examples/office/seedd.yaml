@@ -1,4 +1,11 @@
-# Long-lived VMs, one of them Windows, that are never replaced or removed by accident.
+# Long-lived VMs, one of them Windows, that are never replaced or removed by accident. Add your ssh_keys first.
+#
+#   seedd up seedd.yaml
+#   seedd plan seedd.yaml --exit-code       # from a timer: any status but 0 means that they differ
+#
+# The template windows-2022 must be generalised with Sysprep, and have the QEMU guest agent and cloudbase-init, with
+# cloudbaseinit.metadata.services.nocloudservice.NoCloudConfigDriveService among its metadata_services.
+# No Windows guest has been booted on seedd's seeds.
 stack: office
 
 defaults:

@@ -16,9 +16,9 @@ import (
 func TestAFileOnAKeptDiskOutlivesARebuild(t *testing.T) {
 	t.Parallel()
 	image, s := guestImage(t), newSite(t)
-	page, err := os.ReadFile(repository + "/docs/keeping.md")
+	page, err := os.ReadFile(repository + "/docs/database.md")
 	must(t, err)
-	example := regexp.MustCompile("(?s)## Data disks\n\n```yaml\n(.*?)```").FindSubmatch(page)[1]
+	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(page)[1]
 	must(t, os.WriteFile(s.path("shop.yaml"), fmt.Appendln(example, `      runcmd:
         - echo boot >>/srv/data/boots; mkdir /etc/seed-test; cp /srv/data/boots /etc/seed-test
         - ls /dev/disk/by-id >/etc/seed-test/ids`), 0o600))

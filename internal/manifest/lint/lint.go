@@ -1,8 +1,3 @@
-// Package lint finds what a guest would ignore, misread or break on in its seed files, before it boots.
-// Since it reads those files as the guest does, it also puts user-data together from parts.
-//
-// An error is something that the guest would ignore or break on; whatever might work is at most a warning.
-// No finding quotes a value from a file.
 package lint
 
 import (
