@@ -23,9 +23,14 @@ func completeFlags(root *cobra.Command) {
 		"DIR":       cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		"TOOL":      words("ansible", "ssh-config", "prometheus"),
 		"STAGE":     words("none", "agent", "address", "cloud-init"),
+		"STATE":     words("queued", "running", "succeeded", "failed", "cancelled"),
 		"ACTION":    words("refuse", "reseed", "replace"),
 	}
-	for _, cmd := range root.Commands() {
+	var visit func(*cobra.Command)
+	visit = func(cmd *cobra.Command) {
+		for _, below := range cmd.Commands() {
+			visit(below)
+		}
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 			if placeholder, _ := pflag.UnquoteUsage(flag); byPlaceholder[placeholder] != nil {
 				// It fails only for a flag that does not exist, or has one already.
@@ -33,6 +38,7 @@ func completeFlags(root *cobra.Command) {
 			}
 		})
 	}
+	visit(root)
 }
 
 // addCompletion adds cobra's command, which by itself answers an unknown shell with its help and status 0.

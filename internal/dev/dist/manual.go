@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,33 +10,41 @@ import (
 
 // manPages makes a page of each command's help, so that the binary carries no code for it.
 func manPages(b binary) (map[string]string, error) {
-	top, err := output(nil, b.path, "--help")
-	if err != nil {
-		return nil, err
-	}
-	listed, err := output(nil, b.path, "__complete", "")
-	if err != nil {
-		return nil, err
-	}
-	summaries := map[string]string{}
-	for line := range strings.Lines(listed) {
-		if name, summary, found := strings.Cut(strings.TrimSpace(line), "\t"); found && name != "help" {
-			summaries[name] = summary
-		}
-	}
 	pages := map[string]string{}
-	var others []string
-	for _, command := range slices.Sorted(maps.Keys(summaries)) {
-		help, err := output(nil, b.path, command, "--help")
-		if err != nil {
-			return nil, err
-		}
-		name := "seedd-" + command
-		others = append(others, name)
-		pages["man/man1/"+name+".1"] = manPage(b, name, summaries[command], help, "seedd")
+	return pages, addManPages(pages, b, "cloud-init seeds and VMs on Proxmox VE")
+}
+
+// addManPages adds the page of a command, such as image pull, and those of the commands below it.
+func addManPages(pages map[string]string, b binary, summary string, command ...string) error {
+	help, err := output(nil, b.path, slices.Concat(command, []string{"--help"})...)
+	if err != nil {
+		return err
 	}
-	pages["man/man1/seedd.1"] = manPage(b, "seedd", "cloud-init seeds and VMs on Proxmox VE", top, others...)
-	return pages, nil
+	listed, err := output(nil, b.path, slices.Concat([]string{"__complete"}, command, []string{""})...)
+	if err != nil {
+		return err
+	}
+	var others []string
+	if len(command) > 0 {
+		others = []string{pageName(command[:len(command)-1])}
+	}
+	for _, line := range slices.Sorted(strings.Lines(listed)) {
+		word, summary, found := strings.Cut(strings.TrimSpace(line), "\t")
+		if !found || word == "help" || strings.HasPrefix(word, "-") {
+			continue
+		}
+		below := slices.Concat(command, []string{word})
+		others = append(others, pageName(below))
+		if err := addManPages(pages, b, summary, below...); err != nil {
+			return err
+		}
+	}
+	pages["man/man1/"+pageName(command)+".1"] = manPage(b, pageName(command), summary, help, others...)
+	return nil
+}
+
+func pageName(command []string) string {
+	return strings.Join(append([]string{"seedd"}, command...), "-")
 }
 
 func manPage(b binary, name, summary, help string, others ...string) string {
