@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 )
 
 const (
@@ -96,9 +97,13 @@ func (n number) complete() bool { return n > 0 }
 type text string
 
 func (t *text) UnmarshalJSON(raw []byte) error {
-	if raw[0] == '"' || string(raw) == "null" {
+	switch quoted := raw[0] == '"'; {
+	case quoted && !bytes.Contains(raw, []byte(`\`)) && utf8.Valid(raw):
+		*t = text(raw[1 : len(raw)-1]) // a list has thousands of these
+	case quoted || string(raw) == "null":
 		return json.Unmarshal(raw, (*string)(t))
+	default:
+		*t = text(raw)
 	}
-	*t = text(raw)
 	return nil
 }

@@ -29,9 +29,16 @@ type sharedRead struct {
 	next   time.Time // when it may be asked for again
 }
 
-// spacing is the least time between two requests for a listing of that size. Callers gather meanwhile, so the work
-// that a busy client's listings cost, here and on the node, does not grow with the cluster.
-func spacing(size int) time.Duration { return time.Duration(size/(16<<10)) * 8 * time.Millisecond }
+// space keeps a listing that is in constant demand to half a megabyte or one request a second, whichever is more.
+// Callers gather meanwhile, so what a busy client's listings cost, here and on the node, hardly grows with the cluster.
+func (r *sharedRead) space(began time.Time, size int) {
+	const atOnce = 4 // after a rest
+	gap := min(time.Duration(size/(16<<10))*32*time.Millisecond, time.Second)
+	if rested := began.Add(-(atOnce - 1) * gap); r.next.Before(rested) {
+		r.next = rested
+	}
+	r.next = r.next.Add(gap)
+}
 
 // getShared is get for listings. Callers must not change what it returns.
 func getShared[T payload](ctx context.Context, c *Client, path string, params url.Values) (data T, err error) {
@@ -56,7 +63,7 @@ func getShared[T payload](ctx context.Context, c *Client, path string, params ur
 		}
 		serial, began := read.started.Add(1), time.Now()
 		err := c.read(ctx, req, func(body []byte) bool {
-			read.next = began.Add(spacing(len(body)))
+			read.space(began, len(body))
 			return into(&data)(body)
 		})
 		if ctx.Err() == nil {
