@@ -62,6 +62,9 @@ func proxmoxVEConfig(env func(string) string) (Config, error) {
 			return cfg, fmt.Errorf("PROXMOX_VE_API_TOKEN_FILE: %w", err)
 		}
 		cfg.Token = strings.TrimSpace(strings.TrimPrefix(string(token), "\ufeff"))
+		if cfg.Token == "" && cfg.Username == "" {
+			return cfg, fmt.Errorf("PROXMOX_VE_API_TOKEN_FILE: %s holds no token", file)
+		}
 	}
 	if cfg.Token == "" && (cfg.Username == "" || env("PROXMOX_VE_PASSWORD") == "") {
 		return cfg, errors.New("no credentials: set PROXMOX_VE_API_TOKEN (user@realm!name=secret), " +

@@ -61,6 +61,7 @@ func TestEachFamilyOfVariablesIsReadByItself(t *testing.T) {
 func TestIncompleteOrMixedVariablesAreRefused(t *testing.T) {
 	for want, variables := range map[string]env{
 		"no cluster is configured":       {},
+		"holds no token":                 {"PROXMOX_VE_ENDPOINT": "a", "PROXMOX_VE_API_TOKEN_FILE": os.DevNull},
 		"PROXMOX_VE_ENDPOINT is not set": {"PM_API_URL": "a", "PROXMOX_VE_API_TOKEN": "a@pve!b=c"},
 		"set PROXMOX_VE_API_TOKEN": {"PROXMOX_VE_ENDPOINT": "a", "PM_API_TOKEN_ID": "a@pve!b",
 			"PM_API_TOKEN_SECRET": "c"},

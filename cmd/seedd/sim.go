@@ -1,9 +1,7 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"os/signal"
@@ -12,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"seedd/internal/manifest/yamldoc"
 	"seedd/internal/pvesim"
 	"seedd/internal/service/atomicfile"
 )
@@ -69,18 +68,31 @@ func (s *simulation) Close() {
 	s.mirror.Close()
 }
 
-func simulate(scenarioFile, listen string) (_ *simulation, err error) {
-	var cluster *pvesim.Cluster
-	scenario := pvesim.Default()
-	if scenarioFile != "" {
-		scenario, err = pvesim.Load(scenarioFile)
+func loadScenario(file string) (pvesim.Scenario, error) {
+	if file == "" {
+		return pvesim.Default(), nil
 	}
-	if _, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, unreadable("the scenario", scenarioFile, err)
-	}
+	scenario, err := pvesim.Load(file)
 	if err == nil {
-		cluster, err = pvesim.New(scenario)
+		return scenario, nil
 	}
+	text, unread := readLimited(file)
+	if unread != nil {
+		return scenario, unreadable("the scenario", file, unread)
+	}
+	// The manifest's parser names the cause of a fault of syntax.
+	if _, faults := yamldoc.ParseAll(file, text); len(faults) > 0 {
+		return scenario, faults
+	}
+	return scenario, inputError(err.Error(), "")
+}
+
+func simulate(scenarioFile, listen string) (*simulation, error) {
+	scenario, err := loadScenario(scenarioFile)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := pvesim.New(scenario)
 	if err != nil {
 		return nil, inputError(err.Error(), "")
 	}

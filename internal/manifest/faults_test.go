@@ -3,6 +3,7 @@ package manifest_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -170,6 +171,7 @@ func TestWarningsStopOnlyAStrictLoad(t *testing.T) {
 		"vms: [{name: a, meta_data: '# later'}]":                        "meta-data is empty",
 		"vms: [{name: a, count: 2, network_config: ''}]":                "network-config is empty",
 		"vms: [{name: a, ssh_keys: ''}]":                                "holds no key",
+		"vms: [{name: a, ssh_keys: '# none yet'}]":                      "holds no key",
 		"vms: [{name: a, config: {balloon: true}}]":                     "shrink to 1 MiB",
 		"vms: [{name: a, config: {balloon: 4}}]":                        "shrink to 4 MiB",
 		"vms: [{name: a, config: {cpulimit: on}}]":                      "an amount and no switch",
@@ -181,6 +183,30 @@ func TestWarningsStopOnlyAStrictLoad(t *testing.T) {
 		wantOneFault(t, src, strict, want)
 	}
 	load(t, "defaults: {user: ops}\nvms: [{name: a, user_data: '#!/bin/sh'}]", strict)
+}
+
+func TestAFileThatAFailedCopyLeftEmptyGetsAWarning(t *testing.T) {
+	opts := options("empty", "", "empty.tmpl", "\n", "silent.tmpl", "{{/* nothing for this VM */}}")
+	opts.Strict = true
+	wantOneFault(t, "vms: [{name: a, user_data_parts: [empty.tmpl]}]", opts, "user-data is empty")
+	wantOneFault(t, "vms: [{name: a, network_config_file: empty}]", opts, "network-config is empty")
+	load(t, "vms: [{name: a, user_data_parts: [silent.tmpl]}]", opts)
+
+	opts.VarFiles = []manifest.VarFile{{Name: "vars.yaml", Text: []byte("# none yet")}}
+	load(t, "vms: [{name: a}]", opts)
+	opts.VarFiles[0].Text = nil
+	wantOneFault(t, "vms: [{name: a}]", opts, "vars.yaml: error: this var file is empty")
+}
+
+func TestEveryKeyIsReadWhateverEndsItsLine(t *testing.T) {
+	const key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIB0um7KCx5JD0Cr9gEYBcFantnEB1O3w1HTGFOUHSt43"
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		text := strings.Join([]string{"# the team", key + " ann", key + " bo", ""}, end)
+		got := load(t, fmt.Sprintf("vms: [{name: a, ssh_keys: %q}]", text), options()).VMs[0].SSHKeys
+		if !slices.Equal(got, []string{key + " ann", key + " bo"}) {
+			t.Errorf("with %q: got %q", end, got)
+		}
+	}
 }
 
 func TestAllFaultsComeAtOnceEachInItsPlace(t *testing.T) {

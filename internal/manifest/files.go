@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -77,3 +78,5 @@ func (f *files) read(s *source, report *findings) ([]byte, bool) {
 	}
 	return nil, false
 }
+
+func isBlank(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 }

@@ -121,7 +121,7 @@ func (r *rendering) userDataFor(e *entry, data templates.Data, contentOf func(*s
 			return nil, nil
 		}
 		// A template may have nothing to say for one VM, but an empty file is mostly a failed copy.
-		if !file.Template || len(e.parts) == 0 {
+		if !file.Template || len(e.parts) == 0 || isBlank(r.prepared[s].raw) {
 			r.checkEmpty(file)
 		}
 		files = append(files, file)
@@ -140,12 +140,11 @@ func (r *rendering) userDataFor(e *entry, data templates.Data, contentOf func(*s
 }
 
 func (r *rendering) checkEmpty(file lint.File) {
-	empty := len(bytes.TrimSpace(file.Content)) == 0
 	finding := diag.Finding{Severity: diag.Warning}
 	switch {
 	case r.doc.opts.NoLint || r.errors > 0:
 		return
-	case file.Kind == lint.UserData && empty:
+	case file.Kind == lint.UserData && isBlank(file.Content):
 		finding.Message = "this user-data is empty, so it sets nothing up in the guest"
 		finding.Hint = "check the file; if that is meant, make it the one line #cloud-config"
 	case file.Kind == lint.MetaData && onlyComments(file.Content):

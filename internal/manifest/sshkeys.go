@@ -5,15 +5,15 @@ import (
 	"strings"
 
 	"seedd/internal/manifest/lint"
+	"seedd/internal/manifest/textfile"
 )
 
 // sshKeys reads a list of public keys, or the text of an authorized_keys file.
 func sshKeys() kind[[]string] {
 	return kind[[]string]{oneOrMany(schema{Type: []string{"string"}}), func(v value) (keys []string) {
 		for _, item := range v.items(maxItems) {
-			for line := range strings.Lines(keyText(item)) {
-				key := strings.TrimSpace(line)
-				if key == "" || key[0] == '#' || slices.Contains(keys, key) {
+			for _, key := range keyLines(item) {
+				if slices.Contains(keys, key) {
 					continue
 				}
 				if err := lint.SSHKey(key); err != nil && !v.l.NoLint {
@@ -31,15 +31,20 @@ func sshKeys() kind[[]string] {
 	}}
 }
 
-// keyText refuses a private key, and warns of an empty text, as an empty key file gives.
-func keyText(item value) string {
+// keyLines returns the lines that are no comments. It refuses a private key, and warns of a text without any.
+func keyLines(item value) (keys []string) {
 	text, ok := item.text()
 	if strings.Contains(text, "PRIVATE KEY") {
 		item.fail("give the public key, from the file that ends in .pub", "holds a private key")
-		return ""
+		return nil
 	}
-	if ok && strings.TrimSpace(text) == "" && !item.l.NoLint {
+	for line := range strings.Lines(string(textfile.UnixLines([]byte(text)))) {
+		if key := strings.TrimSpace(line); key != "" && key[0] != '#' {
+			keys = append(keys, key)
+		}
+	}
+	if ok && len(keys) == 0 && !item.l.NoLint {
 		item.l.warn(item.at(), "this text for ssh_keys holds no key", "check the file that it came from, or remove it")
 	}
-	return text
+	return keys
 }

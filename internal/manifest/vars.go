@@ -93,6 +93,9 @@ func (l *loader) readOverrides() (layers vars, nodes []*yaml.Node) {
 	for _, file := range l.VarFiles {
 		if _, root := l.parse(file.Name, file.Text); root != nil {
 			add(file.Name, root)
+		} else if isBlank(file.Text) {
+			l.warn(diag.Position{File: file.Name}, "this var file is empty",
+				"check the file; if that is meant, write {}")
 		}
 	}
 	given := mapping()

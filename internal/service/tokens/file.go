@@ -67,6 +67,10 @@ func parseEntry(node *yaml.Node) (entry, error) {
 	if node.Decode(&written) != nil {
 		return entry{}, errEntryShape
 	}
+	// An empty value would let the token write.
+	if readOnly := yamldoc.Child(node, "read_only"); readOnly != nil && yamldoc.IsNull(readOnly) {
+		return entry{}, errors.New("read_only must be true or false")
+	}
 	limits := Limits{Names: map[string][]string{}, Sums: map[string]int64{}}
 	for _, key := range slices.Sorted(maps.Keys(written.Limits)) {
 		if err := limits.set(key, written.Limits[key]); err != nil {
