@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -80,7 +81,10 @@ func (c *command) orphanedData(meant func(stack string) bool) []report.File {
 	orphans := slices.DeleteFunc(slices.Clone(c.cluster.Holders), func(holder *observe.VM) bool {
 		name, _ := holder.Mark.HoldsFor()
 		exists := func(vm *observe.VM) bool { return vm.Is(holder.Mark.Stack, name) }
-		return !meant(holder.Mark.Stack) || slices.ContainsFunc(c.cluster.VMs, exists)
+		// The guests of an offline node lose their names.
+		mayBe := func(g observe.Guest) bool { return g.Stack() == holder.Mark.Stack && cmp.Or(g.Name, name) == name }
+		return !meant(holder.Mark.Stack) || slices.ContainsFunc(c.cluster.VMs, exists) ||
+			slices.ContainsFunc(c.cluster.Unread, mayBe)
 	})
 	return plan.KeptRows(orphans, "", "it is kept, and has no VM")
 }

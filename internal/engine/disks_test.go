@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"seedd/internal/engine"
+	"seedd/internal/manifest"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
 	"seedd/pve"
@@ -205,9 +206,13 @@ func TestAVMIsNotDestroyedWithADiskThatShouldOutliveIt(t *testing.T) {
 	simulate(t, pvesim.Default(), func(w *world) {
 		w.up("name: db, disks: [{name: data, size: 1G}]")
 		const kept = "name: db, disks: [{name: data, size: 1G, keep: true}]"
+		w.wantSays(w.untouched(func() report.Report {
+			return w.do(w.Context(), down(w.read(manifest.Names, kept)))
+		}), "protected", "would go with it")
 		w.wantSays(w.up(kept), "is the VM's own")
 		for _, req := range []engine.Request{
 			downAll(), down(w.stack("name: db")), up(w.stack(kept), rebuilding("db")),
+			down(w.read(manifest.Names, "name: db, disks: [{name: data, size: lots}]")),
 		} {
 			w.wantSays(w.untouched(func() report.Report {
 				return w.do(w.Context(), req)

@@ -127,9 +127,7 @@ func listed(vm *observe.VM) report.VM {
 		State: state(vm), Reason: plan.Trouble(vm), Status: "stopped", RebootNeeded: vm.RebootNeeded(),
 		Template: vm.Mark.Template, Expires: vm.Mark.Expires, Uses: plan.Uses(vm),
 		User: cmp.Or(vm.Mark.User, manifest.ImageUser(vm.Mark.Template)), HostKeyAlias: vm.HostKeyAlias(),
-	}
-	for _, address := range vm.Addresses() {
-		row.Addresses = append(row.Addresses, address.String())
+		Addresses: vm.AddressTexts(),
 	}
 	if vm.Up() {
 		row.Status = "running"

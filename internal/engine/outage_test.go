@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"seedd/internal/engine/explain"
+	"seedd/internal/engine/guest"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
 )
@@ -88,5 +90,19 @@ func TestANodeWithoutCorosyncErasesNoDisk(t *testing.T) {
 		w.wantSays(w.untouched(w.tryDown), "no_quorum")
 		w.must(w.sim.SetCorosyncDown("pve1", false))
 		w.down()
+	})
+}
+
+func TestAVMOnAnOfflineNodeIsNotSaidToBeMissing(t *testing.T) {
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.upWithData(withData + ", nodes: [pve1]")
+		w.must(w.sim.MoveVM(w.vm("db").ID, "pve2"))
+		w.must(w.sim.SetNodeDown("pve2", true))
+		w.pass(time.Hour)
+		w.equal("the disks that are said to have no VM", w.list("shop").Files, []report.File(nil))
+		for _, name := range []string{"db", "db.shop"} {
+			_, err := guest.Find(w.Context(), w.client(), name, nil)
+			w.equal("why ssh cannot reach "+name, explain.Error(err).Code, report.NodeUnreachable)
+		}
 	})
 }

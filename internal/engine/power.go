@@ -21,21 +21,14 @@ func (c *command) power(ctx context.Context, to report.Action) (report.Report, e
 	if err != nil {
 		return report.Report{}, err
 	}
-	p, err := c.planPower(ctx, to)
+	var p *plan.Plan
+	if stack, hasManifest := c.Scope.Manifest(); hasManifest {
+		p, err = plan.Switch(to, stack, c.cluster, c.planOptions())
+	} else {
+		p, err = plan.SwitchAll(to, c.Scope.Stack(), c.cluster, c.planOptions())
+	}
 	if err != nil {
 		return report.Report{}, err
 	}
 	return c.carryOut(ctx, p, nil)
-}
-
-func (c *command) planPower(ctx context.Context, to report.Action) (*plan.Plan, error) {
-	opts := c.planOptions()
-	if _, hasManifest := c.Scope.Manifest(); !hasManifest {
-		return plan.SwitchAll(to, c.Scope.Stack(), c.cluster, opts)
-	}
-	stack, _, err := c.addressed(ctx, c.cluster, opts)
-	if err != nil {
-		return nil, err
-	}
-	return plan.Switch(to, stack, c.cluster, opts)
 }

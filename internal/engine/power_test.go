@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"seedd/internal/engine"
+	"seedd/internal/manifest"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
 )
@@ -20,7 +21,7 @@ func rebuilding(names ...string) option { return func(r *engine.Request) { r.Reb
 func (w *world) power(command engine.Command, entries []string, options ...option) report.Report {
 	scope := engine.WholeStack("shop")
 	if entries != nil {
-		scope = engine.Named(w.stack(entries...))
+		scope = engine.Named(w.read(manifest.Order, entries...))
 	}
 	ctx, cancel := context.WithTimeout(w.Context(), time.Hour)
 	defer cancel()

@@ -55,11 +55,26 @@ func TestAGuestMayDisableCloudInitWhenItIsDone(t *testing.T) {
 		w.equal("minutes", int(time.Since(began).Minutes()), 4)
 		w.reboot(webID())
 		w.up(entry)
+		w.wantResults(w.power(engine.Restart, []string{entry}), report.Restarted)
 
 		w.succeed(w.tryUp("name: web, user: ops, on_change: reseed"))
 		w.reboot(webID())
 		w.wantSays(w.tryUp(entry+", user: ops"), "did not run on this seed", "cloud-init.disabled")
+		w.wantSays(w.power(engine.Restart, []string{entry}), "did not run on this seed")
 	})
+}
+
+func TestAnAdoptedGuestIsNotHeldToASeedThatItNeverGot(t *testing.T) {
+	const entry = "name: db, wait: cloud-init"
+	for _, guest := range []pvesim.Guest{{CloudInit: pvesim.CloudInit{Disables: true}}, {IgnoresSeed: true}} {
+		simulate(t, guests(guest), func(w *world) {
+			w.succeed(w.do(w.Context(), up(w.stackNamed("old", "name: db, vmid: 104, user: ops"))))
+			w.must(w.sim.Configure(104, map[string]string{"description": "by hand", "tags": "legacy"}))
+			w.reboot(104)
+			w.wantResults(w.adopt(entry, 104), report.Adopted)
+			w.wantResults(w.tryUp(entry), report.Unchanged)
+		})
+	}
 }
 
 func TestAnErrorAfterCloudInitDisabledItselfStillCounts(t *testing.T) {

@@ -89,6 +89,14 @@ func (w *world) stackNamed(name string, entries ...string) *manifest.Stack {
 	return stack
 }
 
+// read is stack as the commands have it that render nothing.
+func (w *world) read(as func([]byte, manifest.Options) (*manifest.Stack, error), entries ...string) *manifest.Stack {
+	w.Helper()
+	stack, err := as(manifestOf("shop", entries), manifest.Options{File: "shop.yaml"})
+	w.must(err)
+	return stack
+}
+
 func (w *world) tryUp(entries ...string) report.Report {
 	w.Helper()
 	return w.do(w.Context(), up(w.stack(entries...)))

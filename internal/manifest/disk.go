@@ -22,14 +22,14 @@ func (vm VM) Keeps() (names []string) {
 
 func diskKeys() []key[Disk] {
 	return []key[Disk]{
-		field("name", "The disk's name, and its serial in the guest.",
-			matching(diskFormat), func(d *Disk) *string { return &d.Name }),
+		identifying(field("name", "The disk's name, and its serial in the guest.",
+			matching(diskFormat), func(d *Disk) *string { return &d.Name })),
 		field("size", "Its size, such as 100G. It only grows.",
 			diskSize(), func(d *Disk) *int64 { return &d.Bytes }),
 		field("storage", "Its storage. Default: the boot disk's.",
 			matching(storageFormat), func(d *Disk) *string { return &d.Storage }),
-		field("keep", "Whether it outlives its VM, until `down --delete-data`. Default: false.",
-			boolean(), func(d *Disk) *bool { return &d.Keep }),
+		identifying(field("keep", "Whether it outlives its VM, until `down --delete-data`. Default: false.",
+			boolean(), func(d *Disk) *bool { return &d.Keep })),
 	}
 }
 
@@ -45,7 +45,7 @@ func diskList() kind[[]Disk] {
 			faults := v.l.errors
 			decode(item, keys, &disk)
 			switch {
-			case v.l.errors > faults:
+			case v.l.errors > faults, v.l.NamesOnly:
 			case disk.Name == "" || disk.Bytes == 0:
 				item.fail("write it like {name: data, size: 100G}", "needs a name and a size")
 			case slices.ContainsFunc(disks, func(other Disk) bool { return other.Name == disk.Name }):

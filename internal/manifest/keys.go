@@ -17,7 +17,7 @@ type key[T any] struct {
 	schema     schema
 	set        func(*T, value)
 	templated  bool // templates see it
-	identifies bool // it says which VMs are meant, so Options.NamesOnly reads it too
+	identifies bool // it says which VMs are meant or what down must spare, so Options.NamesOnly reads it too
 	orders     bool // it says when a VM is started and counts as up, so Order reads it too
 }
 
@@ -111,8 +111,8 @@ func hardwareKeys() []key[entry] {
 			memorySize(), func(e *entry) *int { return &e.MemoryMiB }),
 		field("disk", "The boot disk's size, such as 100G. It only grows. Default with `image`: at least 20G.",
 			diskSize(), func(e *entry) *int64 { return &e.DiskBytes }),
-		field("disks", "Up to 24 data disks.",
-			diskList(), func(e *entry) *[]Disk { return &e.Disks }),
+		identifying(field("disks", "Up to 24 data disks.",
+			diskList(), func(e *entry) *[]Disk { return &e.Disks })),
 		field("tags", "Tags to add to the template's. `seedd` and `seedd-*` are reserved.",
 			listOf(tag()), func(e *entry) *[]string { return &e.Tags }),
 		field("description", "The VM's notes in Proxmox.",

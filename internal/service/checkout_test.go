@@ -122,6 +122,25 @@ func TestReconcilingMendsWhatNeedsNoDestroyAndReportsTheRest(t *testing.T) {
 	awaitMetric(t, s, `seedd_watch_troubles{kind="drifted"} 0`)
 }
 
+func TestAMendedVMLearnsTheRealAddressOfOneThatIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	s := servicetest.Start(t, reconciling)
+	vms := func(db string) string {
+		return servicetest.Manifest("name: db, nics: [{address: auto, range: 192.0.2.100-192.0.2.199/24}]"+db,
+			`name: web, user_data: "## template: go\n#!/bin/sh\necho {{index .Groups.db.Addresses 0}}\n"`)
+	}
+	status := drop(t, s, "shop", vms(""), watch.Status{})
+	seed := status.Report.VMs[1].Seed.VolID
+	drop(t, s, "shop", vms(", user: drifted"), status)
+	byHand(t, s, engine.Down, servicetest.Manifest("name: web"))
+	status = servicetest.AwaitStatus(t, s.Config.Watch, "shop", func(now watch.Status) bool {
+		return now.Ended() && now.Report.VMs[0].Name == "web"
+	})
+	if web := status.Report.VMs[0]; web.Result != report.Created || web.Seed.VolID != seed {
+		t.Errorf("got %+v with %+v, want the seed %s", web, web.Seed, seed)
+	}
+}
+
 func TestAStackAtRestGetsPlansAndNoJobs(t *testing.T) {
 	t.Parallel()
 	s := servicetest.Start(t, reconciling)

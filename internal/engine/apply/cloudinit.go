@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"seedd/internal/manifest"
+	"seedd/internal/identity"
 	"seedd/internal/report"
 	"seedd/pve"
 )
@@ -97,7 +97,7 @@ func (g *watcher) askLastRun(ctx context.Context) (done bool, err error) {
 			Errors     []string
 		}
 	}
-	if json.Unmarshal([]byte(text), &result) == nil && (inThisBoot || hasInstanceID(g.spec, id)) {
+	if json.Unmarshal([]byte(text), &result) == nil && (inThisBoot || g.isOwnRun(id)) {
 		run.source, _, _ = strings.Cut(result.V1.Datasource, " ")
 		if run.failed = len(result.V1.Errors) > 0; run.failed {
 			run.complaints = result.V1.Errors
@@ -107,11 +107,17 @@ func (g *watcher) askLastRun(ctx context.Context) (done bool, err error) {
 	return true, g.judge(run)
 }
 
-// hasInstanceID tells a run on this VM's seed from one that the template had.
-func hasInstanceID(spec *manifest.VM, id string) bool {
-	metaData := spec.Files.MetaData
-	if spec.FirstFiles != nil {
-		first, _ := spec.FirstFiles()
+// isOwnRun tells, by its instance id, a run on this VM's seed from one that the template had.
+func (g *watcher) isOwnRun(id string) bool {
+	metaData := g.spec.Files.MetaData
+	switch {
+	case g.mark.Adopted:
+		return true
+	case metaData == nil:
+		// start and restart render no seed, so the last wait's verdict stands.
+		return g.mark.Wait == identity.WaitPassed
+	case g.spec.FirstFiles != nil:
+		first, _ := g.spec.FirstFiles()
 		metaData = bytes.Join([][]byte{metaData, first.MetaData}, nil)
 	}
 	if !bytes.Contains(metaData, []byte("instance-id")) {
@@ -137,6 +143,7 @@ func (g *watcher) judge(c cloudInit) error {
 	case c.disabled:
 		return report.Errorf(report.CloudInitFailed,
 			"cloud-init did not run: it is disabled, as it is when it finds no seed").Fix(otherSlot)
+	case g.mark.Adopted: // it keeps whatever data source it came with
 	case c.source != "" && !strings.HasPrefix(c.source, "DataSourceNoCloud"):
 		return report.Errorf(report.CloudInitFailed,
 			"cloud-init did not read the seed: it ran on %.60s", c.source).Fix(otherSlot)

@@ -8,6 +8,7 @@ import (
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
 	"seedd/internal/engine/shape"
+	"seedd/internal/identity"
 	"seedd/internal/manifest"
 	"seedd/internal/queueing/gate"
 	"seedd/internal/queueing/retry"
@@ -21,6 +22,7 @@ const pausedMeanwhile = "the VM is paused"
 type watcher struct {
 	*worker
 	spec     *manifest.VM   // says what to wait for
+	mark     identity.Mark  // as it was before the wait
 	stage    manifest.Wait  // the spec's, unless the guest forbids that
 	nics     []manifest.NIC // as far as the running guest has been told of them
 	disabled *cloudInit     // what it said of itself, if a file disables it
@@ -34,8 +36,10 @@ type watcher struct {
 
 func (w *worker) watch(vm *observe.VM, spec *manifest.VM) *watcher {
 	const reached = "the VM started, but its guest agent never answered"
-	g := &watcher{worker: w, spec: spec, stage: spec.Wait, macs: shape.MACs(vm.Config.Current), reached: reached}
-	if _, restarted := w.step.Work.(*plan.Power); restarted || !vm.RebootNeeded() {
+	g := &watcher{
+		worker: w, spec: spec, mark: vm.Mark, stage: spec.Wait, macs: shape.MACs(vm.Config.Current), reached: reached,
+	}
+	if !vm.RebootNeeded() {
 		g.nics = spec.NICs
 	}
 	return g

@@ -80,6 +80,11 @@ func only(listing report.Report, name string) (report.VM, error) {
 		return report.VM{}, report.Errorf(report.Duplicate, "VMs %d and %d both carry the mark of %s",
 			found[0].VMID, found[1].VMID, full[0]).Fix("remove one of them")
 	}
+	// The guests of an offline node lose their names.
+	if i := slices.Index(names, ""); i >= 0 {
+		return report.VM{}, report.Errorf(report.NodeUnreachable, "%s may be VM %d, whose node %s does not answer",
+			name, listing.VMs[i].VMID, listing.VMs[i].Node).Fix("bring the node back")
+	}
 	failure := report.Errorf(report.InvalidInput, "no VM with seedd's mark is called %s", name)
 	if closest := diag.Closest(name, names); closest != "" {
 		return report.VM{}, failure.Fix("did you mean %s?", closest)

@@ -54,6 +54,14 @@ func (vm *VM) Addresses() []netip.Addr {
 	return addresses
 }
 
+// AddressTexts is Addresses as a report has them.
+func (vm *VM) AddressTexts() (texts []string) {
+	for _, address := range vm.Addresses() {
+		texts = append(texts, address.String())
+	}
+	return texts
+}
+
 // HasSettled reports whether the VM's claim on the address is no longer tentative.
 func (vm *VM) HasSettled(address netip.Addr) bool {
 	claims, try := identity.Claims(vm.Config.Current.Tags())

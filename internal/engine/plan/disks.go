@@ -120,7 +120,7 @@ func ownsKept(vm *observe.VM, spec *manifest.VM) *report.Error {
 		if drive, has := vm.DataDisk(name); has && pve.OwnerOf(drive.Volume) == vm.VMID {
 			return report.Errorf(report.Protected, "its disk %s is to be kept, but %s is its own and would go with it",
 				name, drive.Volume).Fix("copy the data to a kept disk of another name; or give it up, " +
-				"by dropping keep or with down --delete-data")
+				"by an up without keep or with down --delete-data")
 		}
 	}
 	return nil

@@ -126,7 +126,8 @@ func Expire(stack string, cluster *observe.Cluster, now time.Time) *Plan {
 func removal(vm *observe.VM, spec *manifest.VM, why Cause, cluster *observe.Cluster, opts Options) Work {
 	err := indestructible(vm, spec, cluster)
 	if err == nil && !opts.DeleteData {
-		err = ownsKept(vm, spec)
+		// Only an up takes back a keep that the mark has.
+		err = cmp.Or(ownsKept(vm, nil), ownsKept(vm, spec))
 	}
 	if err != nil {
 		return &Refuse{VM: vm, Err: err}

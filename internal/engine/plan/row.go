@@ -28,11 +28,18 @@ func (p *Plan) Row(s *Step) report.VM {
 		row.Stack = s.Stack
 	}
 	s.Work.describe(&row)
-	if _, kept := s.Work.(*Keep); s.Spec != nil && (kept || s.Target() != nil) {
+	_, kept := s.Work.(*Keep)
+	_, switched := s.Work.(*Power)
+	switch {
+	case s.Spec == nil:
+	case switched || (kept && len(s.Spec.NICs) == 0):
+		// The power commands read no NICs from the manifest.
+		row.Addresses = s.Existing().AddressTexts()
+	case kept || s.Target() != nil:
 		row.Addresses = s.Spec.StaticAddresses()
-		if kept && s.Waits() && s.Existing().Mark.Wait != identity.WaitPassed {
-			row.Action = report.Wait
-		}
+	}
+	if kept && s.Waits() && s.Existing().Mark.Wait != identity.WaitPassed {
+		row.Action = report.Wait
 	}
 	return row
 }

@@ -15,7 +15,7 @@ import (
 	"seedd/internal/service/jobs"
 )
 
-// nobody limits a consent to nothing, since no VM can have this name and an empty list would be no limit.
+// nobody limits a list of VMs to none, since no VM can have this name and an empty list would be no limit.
 const nobody = "-"
 
 // Order is an engine.Request in writing, less the command and the stack, which the route or the job gives. It keeps
@@ -92,9 +92,24 @@ func (o Order) Request(ctx context.Context, command engine.Command, opts manifes
 		if err != nil {
 			return engine.Request{}, err
 		}
-		req.Scope = engine.Named(stack)
+		if req.Scope = engine.Named(stack); len(o.Skip) > 0 {
+			req.Only = o.notSkipped(stack)
+		}
 	}
 	return req, req.Validate()
+}
+
+// notSkipped narrows an up as --vm does. The other VMs stay in the stack, since seeds may list their addresses.
+func (o Order) notSkipped(stack *manifest.Stack) (names []string) {
+	for _, vm := range stack.VMs {
+		if !slices.Contains(o.Skip, vm.Name) {
+			names = append(names, vm.Name)
+		}
+	}
+	if len(names) == 0 {
+		return []string{nobody} // which is refused, where an empty list would mean all
+	}
+	return names
 }
 
 func (o Order) load(ctx context.Context, command engine.Command, opts manifest.Options) (*manifest.Stack, error) {
@@ -114,7 +129,6 @@ func (o Order) load(ctx context.Context, command engine.Command, opts manifest.O
 	if err != nil {
 		return nil, err
 	}
-	stack.VMs = slices.DeleteFunc(stack.VMs, func(vm manifest.VM) bool { return slices.Contains(o.Skip, vm.Name) })
 	if o.VM == "" {
 		return stack, nil
 	}
@@ -143,16 +157,15 @@ func (o Order) Submit(ctx context.Context, queue *jobs.Queue, request jobs.Reque
 	return queue.Submit(ctx, request)
 }
 
-// Open returns the request of a job that Submit queued, and the VMs that it skips.
-func Open(ctx context.Context, work jobs.Work) (req engine.Request, skipped []string, err error) {
+// Open returns the request of a job that Submit queued.
+func Open(ctx context.Context, work jobs.Work) (engine.Request, error) {
 	var order *Order
 	// A field that is not understood might have been a limit on what may be destroyed.
 	decoder := json.NewDecoder(bytes.NewReader(work.Payload))
 	decoder.DisallowUnknownFields()
 	if decoder.Decode(&order) != nil || order == nil || !engine.Command(work.Kind).Known() {
-		return req, nil, report.Errorf(report.Internal, "this seedd cannot read the job").
+		return engine.Request{}, report.Errorf(report.Internal, "this seedd cannot read the job").
 			Fix("run the same release on every replica")
 	}
-	req, err = order.Request(ctx, engine.Command(work.Kind), manifest.Options{Stack: work.Stack})
-	return req, order.Skip, err
+	return order.Request(ctx, engine.Command(work.Kind), manifest.Options{Stack: work.Stack})
 }

@@ -41,7 +41,7 @@ type Runner struct {
 
 // Run is a jobs.Config.Run.
 func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
-	req, skipped, err := r.open(ctx, work)
+	req, err := r.open(ctx, work)
 	if err != nil {
 		return work.Failure(explain.Error(err))
 	}
@@ -64,8 +64,6 @@ func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
 		}
 		return r.Engine.Do(limited, req, engine.Controls{Events: work.Events, Stop: work.Stop, Planned: planned})
 	})
-	// The engine takes them for VMs that have left the manifest.
-	outcome.VMs = slices.DeleteFunc(outcome.VMs, func(vm report.VM) bool { return slices.Contains(skipped, vm.Name) })
 	if !outcome.OK() && errors.Is(limited.Err(), context.DeadlineExceeded) {
 		outcome.Warnings = append(outcome.Warnings,
 			"the job was ended by the --timeout of seedd serve, which is "+timeout.String())
@@ -83,10 +81,10 @@ func (r Runner) Run(ctx context.Context, work jobs.Work) report.Report {
 	return WithWarnings(outcome, req.Scope)
 }
 
-func (r Runner) open(ctx context.Context, work jobs.Work) (_ engine.Request, skipped []string, _ error) {
+func (r Runner) open(ctx context.Context, work jobs.Work) (engine.Request, error) {
 	if work.Kind == jobs.Up || work.Kind == jobs.Push {
 		if err := r.Rendering.Acquire(ctx, 1); err != nil {
-			return engine.Request{}, nil, err
+			return engine.Request{}, err
 		}
 		defer r.Rendering.Release(1)
 	}

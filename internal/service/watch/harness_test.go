@@ -61,7 +61,7 @@ func (r *rig) start() *rig {
 }
 
 func (r *rig) run(ctx context.Context, work jobs.Work) report.Report {
-	req, _, err := runner.Open(ctx, work)
+	req, err := runner.Open(ctx, work)
 	stack, named := req.Scope.Manifest()
 	if err != nil || !named {
 		r.t.Error(err, req)
