@@ -52,14 +52,6 @@ func refused(err error) report.Report {
 	return report.Failure("", explain.Error(err))
 }
 
-func printWarnings(cmd *cobra.Command, warnings ...string) {
-	console.Problems(cmd.ErrOrStderr(), report.Report{Warnings: warnings}, styleOf(cmd.ErrOrStderr()))
-}
-
-func printFindings(cmd *cobra.Command, findings diag.List) {
-	console.Findings(cmd.ErrOrStderr(), findings, styleOf(cmd.ErrOrStderr()))
-}
-
 // inputError is a fault in what the user typed, which ends the command with status 2.
 func inputError(message, hint string) error {
 	return report.Invalid(diag.List{{Severity: diag.Error, Message: message, Hint: hint}})
@@ -72,4 +64,12 @@ func usageError(cmd *cobra.Command, err error) error {
 		message = "--" + strings.ReplaceAll(clash[1], " ", " and --") + " cannot go together"
 	}
 	return inputError(message, "see "+cmd.CommandPath()+" --help")
+}
+
+// refusal returns err, after giving a script that asked for JSON the same as a report.
+func refusal(cmd *cobra.Command, err error, asJSON bool) error {
+	if asJSON {
+		return errors.Join(err, writeJSON(cmd, refused(err)))
+	}
+	return err
 }

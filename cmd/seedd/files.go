@@ -78,3 +78,11 @@ func cause(err error) error {
 	}
 	return err
 }
+
+// openImage takes only a plain file, since an image is read more than once.
+func openImage(name string) (io.ReadCloser, error) {
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: errors.New("it is not a plain file")}
+	}
+	return os.Open(name)
+}

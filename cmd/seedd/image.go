@@ -2,11 +2,7 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -123,12 +119,4 @@ func oneImage(_ *cobra.Command, args []string) error {
 		return inputError(fmt.Sprintf("%d images were named", len(args)), "name one: seedd image ls lists them")
 	}
 	return nil
-}
-
-// openImage takes only a plain file, since an image is read more than once.
-func openImage(name string) (io.ReadCloser, error) {
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: errors.New("it is not a plain file")}
-	}
-	return os.Open(name)
 }

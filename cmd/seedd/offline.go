@@ -1,8 +1,6 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -35,19 +33,4 @@ func (in *input) loadSome(cmd *cobra.Command, args, only []string) (*manifest.St
 		return !slices.Contains(only, vm.Name) && !slices.Contains(only, vm.Group)
 	})
 	return stack, nil
-}
-
-// refusal returns err, after giving a script that asked for JSON the same as a report.
-func refusal(cmd *cobra.Command, err error, asJSON bool) error {
-	if asJSON {
-		return errors.Join(err, writeJSON(cmd, refused(err)))
-	}
-	return err
-}
-
-func writeJSON(cmd *cobra.Command, result any) error {
-	encoder := json.NewEncoder(cmd.OutOrStdout())
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(result)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,23 +44,3 @@ func newPower(command engine.Command, short, long string) *cobra.Command {
 	in.registerNames(cmd)
 	return cmd
 }
-
-func registerOnly(cmd *cobra.Command, only *[]string) {
-	registerNames(cmd, only, "vm", "only the VM or group of this `NAME` (repeatable)")
-}
-
-// registerNames adds a flag for a list. Unlike the library's, it keeps an empty value, which must not mean "all".
-func registerNames(cmd *cobra.Command, names *[]string, flag, usage string) {
-	cmd.Flags().Var((*nameList)(names), flag, usage)
-}
-
-type nameList []string
-
-func (l *nameList) Set(value string) error {
-	*l = append(*l, strings.Split(value, ",")...)
-	return nil
-}
-
-func (l *nameList) String() string { return strings.Join(*l, ",") }
-
-func (*nameList) Type() string { return "strings" }

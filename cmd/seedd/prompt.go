@@ -6,6 +6,9 @@ import (
 	"os"
 	"strings"
 
+	"seedd/internal/console"
+	"seedd/internal/report"
+
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
@@ -68,4 +71,13 @@ func (p prompter) await(ctx context.Context, question string, read func() string
 		p.cmd.PrintErrln()
 		return ""
 	}
+}
+
+// ask gets consent on a terminal, and takes anything else for a refusal.
+func ask(ctx context.Context, cmd *cobra.Command, doomed report.Report) bool {
+	prompt := newPrompter(cmd)
+	if prompt.terminal {
+		console.Table(cmd.ErrOrStderr(), doomed, styleOf(cmd.ErrOrStderr()))
+	}
+	return prompt.agrees(ctx, "\nDestroy these for good?")
 }

@@ -145,17 +145,6 @@ func (f *serveFlags) readAdminToken() {
 	}
 }
 
-func onEach(ctx context.Context, signals <-chan os.Signal, react func()) {
-	for {
-		select {
-		case <-signals:
-			react()
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
 // tryProxmox shows a wrong endpoint or token at the start, and not only with the first job.
 func (f *serveFlags) tryProxmox(ctx context.Context) {
 	if failure := explain.Error(f.Engine.Ping(ctx)); failure != nil && ctx.Err() == nil {

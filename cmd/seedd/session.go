@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"seedd/internal/console"
 	"seedd/internal/engine"
@@ -114,39 +110,6 @@ func (s *session) watch(cmd *cobra.Command, to doer, req engine.Request) report.
 	return result
 }
 
-// onSignals answers each signal with the next reaction, until ctx ends. A signal after that ends the process.
-// It returns a function that stops catching them.
-func onSignals(ctx context.Context, reactions ...func()) func() {
-	signals := make(chan os.Signal, len(reactions))
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		defer signal.Stop(signals)
-		for _, react := range reactions {
-			select {
-			case <-signals:
-				react()
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	return func() { signal.Stop(signals) }
-}
-
-// ask gets consent on a terminal, and takes anything else for a refusal.
-func ask(ctx context.Context, cmd *cobra.Command, doomed report.Report) bool {
-	prompt := newPrompter(cmd)
-	if prompt.terminal {
-		console.Table(cmd.ErrOrStderr(), doomed, styleOf(cmd.ErrOrStderr()))
-	}
-	return prompt.agrees(ctx, "\nDestroy these for good?")
-}
-
-// sayIfSlow tells a user what a command without a progress display waits for, unless done is called soon.
-func sayIfSlow(cmd *cobra.Command, what string) (done func() bool) {
-	return time.AfterFunc(5*time.Second, func() { cmd.PrintErrln("waiting for", what) }).Stop
-}
-
 // print writes the result to standard output and the problems to standard error, and picks the exit status.
 func (s *session) print(cmd *cobra.Command, result report.Report) error {
 	out := cmd.OutOrStdout()
@@ -166,14 +129,4 @@ func (s *session) print(cmd *cobra.Command, result report.Report) error {
 		return status
 	}
 	return nil
-}
-
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-func styleOf(out io.Writer) console.Style {
-	terminal := isTerminal(out) && os.Getenv("TERM") != "dumb"
-	return console.Style{Terminal: terminal, Color: terminal && os.Getenv("NO_COLOR") == ""}
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -203,29 +202,3 @@ func (l *loader) layOver(e *entry, keys value) map[string]diag.Position {
 	maps.Copy(e.Positions, own)
 	return own
 }
-
-// decode sets target from a map's keys, and returns where those that are not null stand.
-func decode[T any](from value, keys []key[T], target *T) map[string]diag.Position {
-	positions := map[string]diag.Position{}
-	for name, v := range from.pairs() {
-		known := find(keys, name.node.Value)
-		switch {
-		case known != nil && from.l.NamesOnly && !known.identifies && (!known.orders || !from.l.withOrder):
-		case known != nil:
-			before := from.l.errors
-			known.set(target, v)
-			from.l.dataInDoubt = from.l.dataInDoubt || (known.templated && from.l.errors > before)
-			if !v.isNull() {
-				positions[known.name] = v.at()
-			}
-		case from.parent == nil && isFreeKey(name.node.Value):
-		case !from.l.flooded():
-			from.l.fail(name.at(), fmt.Sprintf("unknown key %.40q", name.node.Value),
-				from.l.unknownKeyHint(name.node.Value, names(keys)))
-		}
-	}
-	return positions
-}
-
-// isFreeKey is true of top-level keys that hold anchors or speak to an editor.
-func isFreeKey(name string) bool { return strings.HasPrefix(name, "x-") || name == "$schema" }

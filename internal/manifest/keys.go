@@ -1,9 +1,7 @@
 package manifest
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -179,29 +177,4 @@ func names[T any](keys []key[T]) []string {
 		list[i] = k.name
 	}
 	return list
-}
-
-// unknownKeyHint guesses what was meant: another tool's word for a key here, a key of another level, or a typo.
-func (l *loader) unknownKeyHint(name string, known []string) string {
-	synonym := map[string]string{
-		"cpu": "cores", "cpus": "cores", "vcpus": "cores", "ram": "memory", "mem": "memory", "disk_size": "disk",
-		"hostname": "name", "replicas": "count", "target_node": "nodes", "node_name": "nodes",
-		"vm_id": "vmid", "id": "vmid", "network": "nics", "networks": "nics", "depends_on": "after", "username": "user",
-		"ciuser": "user", "ssh_authorized_keys": "ssh_keys", "protection": "protect", "variables": "vars",
-		"ip": "address", "gw": "gateway", "gateway4": "gateway", "nameservers": "dns", "tag": "vlan",
-		"macaddress": "mac",
-	}[name]
-	switch {
-	case slices.Contains(known, synonym):
-		return fmt.Sprintf("did you mean %q?", synonym)
-	case find(l.vmKeys, name) != nil:
-		return "it is a key of a VM: put it in an entry of vms or under defaults, and check its indentation"
-	case find(l.nicKeys, name) != nil:
-		return "it is a key of a NIC: put it in an entry of nics"
-	case find(documentKeys(), name) != nil:
-		return "it belongs at the top level: check its indentation"
-	case slices.Contains(known, "config"):
-		return l.didYouMean(name, known, "other Proxmox options go under config; docs/manifest.md lists the keys")
-	}
-	return l.didYouMean(name, known, "the keys here are "+strings.Join(known, ", "))
 }

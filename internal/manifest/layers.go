@@ -106,19 +106,3 @@ func (l *loader) readBase(item value, index int, above []string) {
 		l.readLayer(base.Name, base.Text, above)
 	}
 }
-
-// lines splits a manifest once a block of text needs its column.
-type lines struct {
-	text  []byte
-	split [][]byte
-}
-
-func (l *lines) line(index int) ([]byte, bool) {
-	if l.split == nil {
-		l.split = bytes.Split(l.text, []byte("\n"))
-	}
-	if index >= len(l.split) {
-		return nil, false
-	}
-	return l.split[index], true
-}

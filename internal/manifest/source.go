@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"path/filepath"
@@ -168,4 +169,20 @@ func (l *loader) placeOf(id sourceID, v value) lint.File {
 		place.At, place.Encoded = v.at(), true
 	}
 	return place
+}
+
+// lines splits a manifest once a block of text needs its column.
+type lines struct {
+	text  []byte
+	split [][]byte
+}
+
+func (l *lines) line(index int) ([]byte, bool) {
+	if l.split == nil {
+		l.split = bytes.Split(l.text, []byte("\n"))
+	}
+	if index >= len(l.split) {
+		return nil, false
+	}
+	return l.split[index], true
 }

@@ -1,11 +1,13 @@
 package apply
 
 import (
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
 
 	"seedd/internal/manifest"
+	"seedd/internal/report"
 )
 
 // lackingAddress names what the guest is still waited for, or returns "". A router's advertisement can come before
@@ -45,4 +47,23 @@ func staticAddresses(nics []manifest.NIC) (addresses []string) {
 		}
 	}
 	return addresses
+}
+
+// flagSharedAddresses catches clones that kept their template's machine id, and so got one DHCP lease.
+func flagSharedAddresses(rows []report.VM) {
+	holders := map[string][]string{}
+	for _, row := range rows {
+		for _, address := range row.Addresses {
+			holders[address] = append(holders[address], row.Name)
+		}
+	}
+	for i, row := range rows {
+		for _, address := range row.Addresses {
+			if names := holders[address]; len(names) > 1 {
+				rows[i].Warnings = append(rows[i].Warnings, fmt.Sprintf(
+					"%s all have the address %s: if it came from DHCP, empty /etc/machine-id in the template",
+					strings.Join(names[:min(len(names), 5)], ", "), address))
+			}
+		}
+	}
 }

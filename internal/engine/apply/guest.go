@@ -177,22 +177,3 @@ func (g *watcher) advanceTo(next, reached string) {
 		g.waiting(next)
 	}
 }
-
-// flagSharedAddresses catches clones that kept their template's machine id, and so got one DHCP lease.
-func flagSharedAddresses(rows []report.VM) {
-	holders := map[string][]string{}
-	for _, row := range rows {
-		for _, address := range row.Addresses {
-			holders[address] = append(holders[address], row.Name)
-		}
-	}
-	for i, row := range rows {
-		for _, address := range row.Addresses {
-			if names := holders[address]; len(names) > 1 {
-				rows[i].Warnings = append(rows[i].Warnings, fmt.Sprintf(
-					"%s all have the address %s: if it came from DHCP, empty /etc/machine-id in the template",
-					strings.Join(names[:min(len(names), 5)], ", "), address))
-			}
-		}
-	}
-}

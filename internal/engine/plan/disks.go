@@ -110,22 +110,6 @@ func bootStorage(config pve.Options) string {
 	return pve.StorageOf(disk.Volume)
 }
 
-// ownsKept returns the refusal to destroy a VM with a disk that should outlive it, and would not.
-func ownsKept(vm *observe.VM, spec *manifest.VM) *report.Error {
-	names := vm.Mark.Keeps
-	if spec != nil && len(spec.Disks) > 0 {
-		names = spec.Keeps()
-	}
-	for _, name := range names {
-		if drive, has := vm.DataDisk(name); has && pve.OwnerOf(drive.Volume) == vm.VMID {
-			return report.Errorf(report.Protected, "its disk %s is to be kept, but %s is its own and would go with it",
-				name, drive.Volume).Fix("copy the data to a kept disk of another name; or give it up, " +
-				"by an up without keep or with down --delete-data")
-		}
-	}
-	return nil
-}
-
 // KeptRows returns a row for each disk of the holders.
 func KeptRows(holders []*observe.VM, action report.Action, reason string) (rows []report.File) {
 	for _, holder := range holders {
