@@ -36,7 +36,7 @@ It keeps its name, its hardware and its own cloud-init drive or seed, so its nex
 			return s.run(cmd, req, nil)
 		},
 	}
-	registerNames(cmd, &req.Only, "vm", "the `NAME` that the VM has in the manifest")
+	registerList(cmd, &req.Only, "vm", "the `NAME` that the VM has in the manifest")
 	cmd.Flags().IntVar(&req.VMID, "vmid", 0, "the VM's `ID`")
 	cmd.Flags().BoolVar(&req.DryRun, "dry-run", false, "only show what the next up would do")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "adopt without asking")

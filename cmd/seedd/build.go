@@ -54,7 +54,7 @@ their paths. Seeds hold secrets, so only their owner may read the files.`,
 				err = cmp.Or(stack.CheckAddressesKnown(), checkOutput(output, len(stack.VMs), asJSON))
 			}
 			if err != nil {
-				return refusal(cmd, err, asJSON)
+				return alsoAsJSON(cmd, err, asJSON)
 			}
 			if output == "-" {
 				return pipeSeed(cmd, stack)

@@ -27,7 +27,7 @@ Exit status: 0 no check failed; 1 one did; 2 the manifest or the connection vari
 			result, err := examine(cmd, args, &c, &in)
 			switch {
 			case err != nil:
-				return refusal(cmd, err, asJSON)
+				return alsoAsJSON(cmd, err, asJSON)
 			case asJSON:
 				err = writeJSON(cmd, result)
 			default:

@@ -66,8 +66,8 @@ func usageError(cmd *cobra.Command, err error) error {
 	return inputError(message, "see "+cmd.CommandPath()+" --help")
 }
 
-// refusal returns err, after giving a script that asked for JSON the same as a report.
-func refusal(cmd *cobra.Command, err error, asJSON bool) error {
+// alsoAsJSON returns err, after giving a script that asked for JSON the same as a report.
+func alsoAsJSON(cmd *cobra.Command, err error, asJSON bool) error {
 	if asJSON {
 		return errors.Join(err, writeJSON(cmd, refused(err)))
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"seedd/internal/manifest"
+	"seedd/internal/report/diag"
 )
 
 // fileReader reads each file once, since a pipe cannot be read again. The name - is standard input.
@@ -46,7 +47,7 @@ func unreadable(what, name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return inputError(fmt.Sprintf("cannot read %s %q: %v", what, name, cause(err)), "")
+	return inputError(fmt.Sprintf("cannot read %s %q: %v", what, name, diag.WithoutPath(err)), "")
 }
 
 // unreadableManifest guesses what was meant by an argument that is no file.
@@ -58,25 +59,14 @@ func unreadableManifest(name string, err error) error {
 	case statErr != nil && manifest.ValidStack(name):
 		hint = "the argument is a manifest's path; a stack is named with --stack, and one VM with --name"
 	}
-	return inputError(fmt.Sprintf("cannot read the manifest %q: %v", name, cause(err)), hint)
+	return inputError(fmt.Sprintf("cannot read the manifest %q: %v", name, diag.WithoutPath(err)), hint)
 }
 
 func unwritable(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot write %s: %w", name, cause(err))
-}
-
-// cause strips a file error of its paths, which may be those of a temporary file.
-func cause(err error) error {
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return failure.Err
-	}
-	if failure, ok := errors.AsType[*os.LinkError](err); ok {
-		return failure.Err
-	}
-	return err
+	return fmt.Errorf("cannot write %s: %w", name, diag.WithoutPath(err))
 }
 
 // openImage takes only a plain file, since an image is read more than once.

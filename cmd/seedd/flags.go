@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -66,4 +67,11 @@ func checkFlags(cmd *cobra.Command, line []string) error {
 
 func doesHarm(cmd *cobra.Command) bool {
 	return cmd.Flags().Lookup("yes") != nil || cmd.Name() == "stop" || cmd.Name() == "restart"
+}
+
+func checkTimeout(timeout time.Duration) error {
+	if timeout <= 0 {
+		return inputError("--timeout must be more than zero", "give a duration such as 90s or 2h")
+	}
+	return nil
 }

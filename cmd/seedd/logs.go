@@ -26,7 +26,7 @@ NAME is VM.STACK, or VM where that is unique. It needs no network in the guest.`
 				return err
 			})
 			if err != nil {
-				return refusal(cmd, err, v.json)
+				return alsoAsJSON(cmd, err, v.json)
 			}
 			defer printWarnings(cmd, logs.Warnings...)
 			if v.json {

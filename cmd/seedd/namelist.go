@@ -7,11 +7,11 @@ import (
 )
 
 func registerOnly(cmd *cobra.Command, only *[]string) {
-	registerNames(cmd, only, "vm", "only the VM or group of this `NAME` (repeatable)")
+	registerList(cmd, only, "vm", "only the VM or group of this `NAME` (repeatable)")
 }
 
-// registerNames adds a flag for a list. Unlike the library's, it keeps an empty value, which must not mean "all".
-func registerNames(cmd *cobra.Command, names *[]string, flag, usage string) {
+// registerList adds a flag for a list. Unlike the library's, it keeps an empty value, which must not mean "all".
+func registerList(cmd *cobra.Command, names *[]string, flag, usage string) {
 	cmd.Flags().Var((*nameList)(names), flag, usage)
 }
 

@@ -4,14 +4,10 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"seedd/internal/dev/servicetest"
 	"seedd/internal/pvesim"
-	"seedd/internal/service/jobs"
-	"seedd/internal/service/watch"
 )
 
 func TestPartsAndOverlaysGiveTheSameSeedThroughEveryDoor(t *testing.T) {
@@ -28,25 +24,14 @@ func TestPartsAndOverlaysGiveTheSameSeedThroughEveryDoor(t *testing.T) {
 		"part.yaml": part, "base.yaml": fmt.Sprintf(base, "part.yaml"), "prod.yaml": overlay,
 		"seedd.yaml": "extends: [base.yaml, prod.yaml]\n",
 	})
-	local := p
-	local.env = []string{
-		"PROXMOX_VE_ENDPOINT=" + s.Endpoint(), "PROXMOX_VE_API_TOKEN=" + s.Cluster.Token(),
-		"PROXMOX_VE_FINGERPRINT=" + s.Fingerprint(),
-	}
+	local := p.withoutServer(s)
 	body := fmt.Sprintf("%sextends: {text: %q}", overlay, fmt.Sprintf(base, fmt.Sprintf("{text: %q}", part)))
 	seen := map[pvesim.Medium]bool{}
 	for _, door := range []func(){
 		func() { local.begin("up base.yaml prod.yaml").exits(0) },
 		func() { p.begin("up base.yaml prod.yaml").exits(0) },
 		func() { s.Succeeds("PUT /v1/stacks/shop", body) },
-		func() {
-			if err := os.CopyFS(filepath.Join(s.Config.Watch, "shop"), os.DirFS(p.dir)); err != nil {
-				t.Fatal(err)
-			}
-			servicetest.AwaitStatus(t, s.Config.Watch, "shop", func(status watch.Status) bool {
-				return status.State == jobs.Succeeded
-			})
-		},
+		func() { p.dropInto(s) },
 	} {
 		door()
 		s.Holds("shop/web-1")

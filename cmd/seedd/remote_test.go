@@ -40,6 +40,25 @@ func newPipeline(t *testing.T, server servicetest.Client, files map[string]strin
 	return p
 }
 
+// withoutServer returns the same checkout, which reaches the service's cluster by itself.
+func (p pipeline) withoutServer(s *servicetest.Service) pipeline {
+	p.env = []string{
+		"PROXMOX_VE_ENDPOINT=" + s.Endpoint(), "PROXMOX_VE_API_TOKEN=" + s.Cluster.Token(),
+		"PROXMOX_VE_FINGERPRINT=" + s.Fingerprint(),
+	}
+	return p
+}
+
+// dropInto copies the checkout into the watched directory as shop, and waits until that has succeeded.
+func (p pipeline) dropInto(s *servicetest.Service) {
+	if err := os.CopyFS(filepath.Join(s.Config.Watch, "shop"), os.DirFS(p.dir)); err != nil {
+		p.t.Fatal(err)
+	}
+	servicetest.AwaitStatus(p.t, s.Config.Watch, "shop", func(status watch.Status) bool {
+		return status.State == jobs.Succeeded
+	})
+}
+
 // step is a running command.
 type step struct {
 	*exec.Cmd
@@ -121,23 +140,12 @@ func TestOneManifestGivesTheSameSeedThroughEveryDoor(t *testing.T) {
 			"  - {name: web, template: debian-12, user_data_file: base.tmpl, nics: [{address: 192.0.2.10/24}]}\n",
 		"base.tmpl": "\xef\xbb\xbf#cloud-config\r\nruncmd: [echo {{.Name}} {{.Vars.password}} é]\r\n",
 	})
-	local := p
-	local.env = []string{
-		"PROXMOX_VE_ENDPOINT=" + s.Endpoint(), "PROXMOX_VE_API_TOKEN=" + s.Cluster.Token(),
-		"PROXMOX_VE_FINGERPRINT=" + s.Fingerprint(),
-	}
+	local := p.withoutServer(s)
 	seen := map[pvesim.Medium]bool{}
 	for _, door := range []func(){
 		func() { local.begin("up seedd.yaml").exits(0) },
 		func() { p.begin("up seedd.yaml").exits(0) },
-		func() {
-			if err := os.CopyFS(filepath.Join(s.Config.Watch, "shop"), os.DirFS(p.dir)); err != nil {
-				t.Fatal(err)
-			}
-			servicetest.AwaitStatus(t, s.Config.Watch, "shop", func(status watch.Status) bool {
-				return status.State == jobs.Succeeded
-			})
-		},
+		func() { p.dropInto(s) },
 	} {
 		door()
 		s.Holds("shop/web")

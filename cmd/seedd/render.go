@@ -53,7 +53,7 @@ func newRender() *cobra.Command {
 					"use one of "+strings.Join(names, ", "))
 			}
 			if err != nil {
-				return refusal(cmd, err, asJSON)
+				return alsoAsJSON(cmd, err, asJSON)
 			}
 			files := filesOf(stack, file)
 			switch {

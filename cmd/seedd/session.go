@@ -74,8 +74,8 @@ func (s *session) connect(cmd *cobra.Command) (to doer, release func(), err erro
 
 // watch shows the work's progress. The first signal stops new work, and the second ends the wait for what is running.
 func (s *session) watch(cmd *cobra.Command, to doer, req engine.Request) report.Report {
-	if s.timeout <= 0 {
-		return refused(inputError("--timeout must be more than zero", "give a duration such as 90s or 2h"))
+	if err := checkTimeout(s.timeout); err != nil {
+		return refused(err)
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), s.timeout)
 	defer cancel()

@@ -65,7 +65,7 @@ Without a terminal, standard input has the password, and on a second line the se
 			f.prompter = newPrompter(cmd)
 			result, err := f.run(args[0])
 			if err != nil {
-				return refusal(cmd, err, f.json)
+				return alsoAsJSON(cmd, err, f.json)
 			}
 			return f.show(result)
 		},

@@ -75,7 +75,7 @@ func (f *sshFlags) run(cmd *cobra.Command, args []string) error {
 		})
 	}
 	if err != nil {
-		return refusal(cmd, err, f.json)
+		return alsoAsJSON(cmd, err, f.json)
 	}
 	if call.Arguments = append(call.Arguments, args[1:]...); f.json {
 		return writeJSON(cmd, call)

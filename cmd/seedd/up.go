@@ -17,7 +17,7 @@ func (f *upFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.req.Prune, "prune", false, "remove the stack's VMs that the manifest does not name")
 	cmd.Flags().BoolVar(&f.req.Start, "start", false, "start finished VMs that are stopped")
 	registerOnly(cmd, &f.req.Only)
-	registerNames(cmd, &f.req.Rebuild, "replace", "rebuild the VM or group of this `NAME` although nothing changed")
+	registerList(cmd, &f.req.Rebuild, "replace", "rebuild the VM or group of this `NAME` although nothing changed")
 	f.session.register(cmd)
 	f.registerServer(cmd)
 	f.input.register(cmd)

@@ -25,8 +25,8 @@ func (v *visit) register(cmd *cobra.Command, jsonUsage string) {
 
 // enter finds the guest, and says what is awaited until do returns.
 func (v *visit) enter(cmd *cobra.Command, name string, do func(context.Context, *guest.Guest) error) error {
-	if v.timeout <= 0 {
-		return inputError("--timeout must be more than zero", "give a duration such as 90s or 2h")
+	if err := checkTimeout(v.timeout); err != nil {
+		return err
 	}
 	client, release, err := v.client(cmd)
 	if err != nil {

@@ -15,7 +15,7 @@ type Consent struct {
 	Remove  bool // VMs and unused seeds
 	Replace bool
 	// Limited confines the consent to the VMs in Only, each given by its name or by ConsentName, and to
-	// the kept disks that DiskName names.
+	// the kept disks that DoomedNames gives.
 	Limited bool
 	Only    []string
 }
@@ -31,11 +31,26 @@ func ConsentName(vm report.VM) string {
 	return vm.Name + "@" + vm.Instance
 }
 
-// DiskName is ConsentName for a kept disk.
-func DiskName(file report.File) string { return file.Name + "/" + file.Disk + "@" + file.Instance }
+// diskName is ConsentName for a kept disk.
+func diskName(file report.File) string { return file.Name + "/" + file.Disk + "@" + file.Instance }
+
+// DoomedNames returns what a limited consent calls the VMs and kept disks that a plan would destroy.
+func DoomedNames(planned report.Report) (names []string) {
+	for _, vm := range planned.VMs {
+		if vm.Action.Destroys() {
+			names = append(names, ConsentName(vm))
+		}
+	}
+	for _, file := range planned.Files {
+		if file.Disk != "" && file.Action.Destroys() {
+			names = append(names, diskName(file))
+		}
+	}
+	return names
+}
 
 func (c Consent) covers(doomed report.Report) bool {
-	unnamed := func(f report.File) bool { return c.Limited && f.Disk != "" && !slices.Contains(c.Only, DiskName(f)) }
+	unnamed := func(f report.File) bool { return c.Limited && f.Disk != "" && !slices.Contains(c.Only, diskName(f)) }
 	if slices.ContainsFunc(doomed.Files, unnamed) {
 		return false
 	}

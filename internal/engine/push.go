@@ -101,15 +101,9 @@ func (c *command) filesToPush() ([]*pushed, error) {
 
 // pickTargets gives all of them one storage name, so that one volume id is right on each.
 func (p *pushed) pickTargets(cluster *observe.Cluster) error {
-	nodes, err := plan.Nodes(cluster, p.nodes)
+	nodes, err := plan.EveryNode(cluster, p.nodes)
 	if err != nil {
 		return err
-	}
-	for _, name := range p.nodes {
-		if !cluster.Node(name).Online {
-			return report.Errorf(report.NodeUnreachable, "node %s does not answer", name).
-				Fix("bring it back, or name other nodes")
-		}
 	}
 	var refusal error
 	for _, node := range nodes {

@@ -10,18 +10,6 @@ import (
 	"seedd/templates"
 )
 
-// ReadsGroups reports whether a template of the stack mentions .Groups or .Count. It reads the seed files.
-func (s *Stack) ReadsGroups() bool {
-	if s.doc == nil {
-		return false
-	}
-	faults := newFindings(s.doc.opts) // Render reports them
-	return slices.ContainsFunc(s.doc.sources, func(from *source) bool {
-		text, _ := s.doc.files.open(from, faults)
-		return text.readsGroups()
-	})
-}
-
 func (t text) readsGroups() bool {
 	return t.isTemplate && (bytes.Contains(t.raw, []byte("Groups")) || bytes.Contains(t.raw, []byte("Count")))
 }

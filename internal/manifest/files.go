@@ -2,13 +2,12 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 	"sync"
 
 	"seedd/internal/manifest/lint"
+	"seedd/internal/report/diag"
 	"seedd/templates"
 )
 
@@ -59,9 +58,7 @@ func (f *files) read(s *source, report *findings) ([]byte, bool) {
 		return raw, known
 	}
 	raw, err := f.opts.ReadFile(s.path)
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
+	err = diag.WithoutPath(err)
 	switch f.size += len(raw); {
 	case err != nil && f.opts.File == Flags:
 		report.fail(s.at, fmt.Sprintf("cannot read %.300q: %v", s.path, err), "")

@@ -41,11 +41,10 @@ type imageSettings struct {
 }
 
 func imageKeys() []key[entry] {
-	text := scalar(schema{Type: []string{"string"}}, func(_ value, text string) string { return text })
 	template := field("template", "The Proxmox template to clone, by name or VMID.",
 		matching(templateFormat), func(e *entry) *string { return &e.Template })
 	image := field("image", "In place of `template`: a catalogue name, a URL or a file.",
-		text, func(e *entry) *string { return &e.image })
+		anyText(), func(e *entry) *string { return &e.image })
 	checksum := field("image_checksum", "`sha256:HEX` or `sha512:HEX`, of the image as it is served. A URL needs it.",
 		matching(checksumFormat), func(e *entry) *string { return &e.imageChecksum })
 	setChecksum := checksum.set
@@ -54,14 +53,14 @@ func imageKeys() []key[entry] {
 		e.checksumFrom = v.parent
 	}
 	return []key[entry]{
-		base(template, "image"), base(image, "template"), checksum,
+		inPlaceOf(template, "image"), inPlaceOf(image, "template"), checksum,
 		field("image_storage", "The storage that the image's file passes through. It must take `import`.",
 			matching(storageFormat), func(e *entry) *string { return &e.ImageStorage }),
 	}
 }
 
-// base lets template and image each replace an inherited other. An inherited checksum goes with its image.
-func base(k key[entry], other string) key[entry] {
+// inPlaceOf lets template and image each replace an inherited other. An inherited checksum goes with its image.
+func inPlaceOf(k key[entry], other string) key[entry] {
 	set := k.set
 	k.set = func(e *entry, v value) {
 		switch {

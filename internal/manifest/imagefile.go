@@ -3,16 +3,15 @@ package manifest
 import (
 	"crypto/sha256"
 	"crypto/sha512"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"path/filepath"
+	"seedd/internal/report/diag"
 	"strings"
 )
 
-// ImageFilePrefix begins the Source of an image that is a file.
-const ImageFilePrefix = "file-"
+// FileSourcePrefix begins the Source of an image that is a file.
+const FileSourcePrefix = "file-"
 
 const noImageFiles = "put it on a web server, and give its URL with image_checksum; or run seedd without a server"
 
@@ -26,9 +25,7 @@ func (l *loader) resolveImageFile(e *entry) {
 	}
 	asked := image.Checksum
 	sums, err := l.hashImage(image.Path, strings.HasPrefix(asked, "sha512:"))
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
+	err = diag.WithoutPath(err)
 	switch {
 	case err != nil:
 		hint := "a file's name is relative to the manifest"
@@ -42,7 +39,7 @@ func (l *loader) resolveImageFile(e *entry) {
 			fmt.Sprintf("%q has the checksum %s, not image_checksum's", image.Path, sums.given),
 			"get the file again, or correct image_checksum")
 	default:
-		image.Checksum, image.Source = sums.sha256, ImageFilePrefix+strings.TrimPrefix(sums.sha256, "sha256:")[:16]
+		image.Checksum, image.Source = sums.sha256, FileSourcePrefix+strings.TrimPrefix(sums.sha256, "sha256:")[:16]
 	}
 }
 

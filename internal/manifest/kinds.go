@@ -27,6 +27,11 @@ func scalar[T any](s schema, read func(v value, text string) T) kind[T] {
 	}}
 }
 
+// anyText reads a scalar as it was written.
+func anyText() kind[string] {
+	return scalar(schema{Type: []string{"string"}}, func(_ value, text string) string { return text })
+}
+
 // optional tells a value that is zero from none.
 func optional[T any](k kind[T]) kind[*T] {
 	return kind[*T]{k.schema, func(v value) *T { return new(k.read(v)) }}

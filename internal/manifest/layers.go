@@ -74,11 +74,10 @@ func (l *loader) readBase(item value, index int, above []string) {
 	before := l.errors
 	switch {
 	case item.node.Kind == yaml.MappingNode:
-		text := scalar(schema{}, func(_ value, text string) string { return text })
 		var given inlineBase
 		at := decode(item, []key[inlineBase]{
-			identifying(field("name", "", text, func(b *inlineBase) *string { return &b.name })),
-			identifying(field("text", "", text, func(b *inlineBase) *string { return &b.text })),
+			identifying(field("name", "", anyText(), func(b *inlineBase) *string { return &b.name })),
+			identifying(field("text", "", anyText(), func(b *inlineBase) *string { return &b.text })),
 		}, &given)
 		if _, ok := at["text"]; !ok && l.errors == before {
 			item.fail(`give a file's name, or {text: "..."}`, "has an item without text")
@@ -89,11 +88,8 @@ func (l *loader) readBase(item value, index int, above []string) {
 			"cannot name a file here")
 	default:
 		name, _ := item.text()
-		if base.Name = resolve(
-			item.file,
-			name,
-		); slices.Contains(above, filepath.Clean(base.Name)) &&
-			l.errors == before {
+		base.Name = resolve(item.file, name)
+		if slices.Contains(above, filepath.Clean(base.Name)) && l.errors == before {
 			item.fail("remove it", "leads back to %.300q", base.Name)
 		} else if l.errors == before {
 			base.Text, _ = l.doc.files.read(&source{sourceID: sourceID{path: base.Name}, at: item.at()}, l.findings)

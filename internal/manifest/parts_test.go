@@ -165,7 +165,7 @@ func TestDigestsFollowTheSourcesAndTheGroupsButNotTheVars(t *testing.T) {
 	const src = "vars: {v: %s}\nvms: [{name: a, count: %d, user_data_parts: [p.tmpl]}]"
 	digests := func(value string, count int, part string) (string, string, bool) {
 		stack := load(t, fmt.Sprintf(src, value, count), options("p.tmpl", "#!/bin/sh\n{{ .Vars.v }}"+part))
-		return stack.VMs[0].SourceDigest, stack.VMs[0].GroupsDigest, stack.ReadsGroups()
+		return stack.VMs[0].SourceDigest, stack.VMs[0].GroupsDigest, stack.VMs[0].GroupsDigest != ""
 	}
 	plain, groups, reads := digests("x", 1, "")
 	if other, _, _ := digests("y", 2, ""); plain == "" || other != plain || groups != "" || reads {

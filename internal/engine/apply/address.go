@@ -40,14 +40,7 @@ func strayAddresses(nics []manifest.NIC, got []string) string {
 		", so it may not have read its seed"
 }
 
-func staticAddresses(nics []manifest.NIC) (addresses []string) {
-	for _, nic := range nics {
-		for _, prefix := range nic.Addresses {
-			addresses = append(addresses, prefix.Addr().String())
-		}
-	}
-	return addresses
-}
+func staticAddresses(nics []manifest.NIC) []string { return manifest.VM{NICs: nics}.StaticAddresses() }
 
 // flagSharedAddresses catches clones that kept their template's machine id, and so got one DHCP lease.
 func flagSharedAddresses(rows []report.VM) {

@@ -16,7 +16,7 @@ import (
 // a new process, with its pending changes.
 func (w *worker) switchPower(ctx context.Context, work *plan.Power) error {
 	// Where no wait is asked for, the guest's agent still shows when a restart is over.
-	byAgent := work.To == report.Restart && !w.step.Waits() && work.VM.Config.Current.On("agent")
+	byAgent := work.To == report.Restart && !w.step.Waits() && work.VM.HasAgent()
 	answered, unknown := byAgent && work.VM.Up() && w.agentAnswers(ctx), byAgent && !work.VM.Up()
 	if work.To != report.Start {
 		if err := w.bringTo(ctx, work.VM, false); err != nil {

@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"seedd/internal/engine/observe"
@@ -70,12 +68,9 @@ func (r *Run) usedBy(ctx context.Context, t *observe.Image) (vmids []int, err er
 	if err != nil {
 		return nil, fmt.Errorf("listing the disks on %s: %w", storageOf(t), err)
 	}
-	owner := regexp.MustCompile(`^(?:vm|base)-(\d+)-`)
 	for _, disk := range disks {
-		if match := owner.FindStringSubmatch(path.Base(disk.ID)); match != nil &&
-			strings.HasPrefix(disk.ID, base.Volume+"/") {
-			vmid, _ := strconv.Atoi(match[1])
-			vmids = append(vmids, vmid)
+		if owner := pve.OwnerOf(disk.ID); owner != 0 && strings.HasPrefix(disk.ID, base.Volume+"/") {
+			vmids = append(vmids, owner)
 		}
 	}
 	slices.Sort(vmids)

@@ -14,6 +14,7 @@ import (
 	"os"
 
 	"seedd/internal/report"
+	"seedd/internal/report/diag"
 )
 
 // localCopy is an image that is checked, unpacked and ready to upload, which needs its length beforehand.
@@ -146,9 +147,7 @@ func temporaryFolder() string {
 }
 
 func noRoomHere(err error) error {
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
-	return report.Errorf(report.DownloadFailed, "cannot keep the image in %s: %v", temporaryFolder(), err).
+	return report.Errorf(report.DownloadFailed, "cannot keep the image in %s: %v", temporaryFolder(),
+		diag.WithoutPath(err)).
 		Fix("set TMPDIR to a folder with room for the unpacked image")
 }

@@ -34,7 +34,7 @@ func (r *Run) PlanRemoval(ctx context.Context, name string) (*Removal, error) {
 	for _, t := range r.Cluster.Images {
 		row := Row(t)
 		source, _, _ := strings.Cut(row.Name, "?")
-		isItsPath := strings.HasPrefix(source, manifest.ImageFilePrefix) && !strings.Contains(name, "://") &&
+		isItsPath := strings.HasPrefix(source, manifest.FileSourcePrefix) && !strings.Contains(name, "://") &&
 			filepath.Base(name) == t.Mark.Label
 		if !isItsPath && !slices.Contains([]string{source, row.Template, t.Mark.Label, strconv.Itoa(t.VMID)}, name) {
 			continue

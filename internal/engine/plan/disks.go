@@ -57,7 +57,7 @@ func LostDisk(disk identity.KeptDisk) *report.Error {
 
 // nodesFor returns the nodes that the spec allows, and that see the VM's kept disks.
 func (p *planner) nodesFor(spec *manifest.VM) ([]*observe.Node, error) {
-	nodes, err := Nodes(p.cluster, spec.Nodes)
+	nodes, err := onlineNodes(p.cluster, spec.Nodes)
 	if err != nil {
 		return nil, err
 	}

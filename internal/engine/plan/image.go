@@ -6,7 +6,6 @@ import (
 
 	"seedd/internal/engine/observe"
 	"seedd/internal/manifest"
-	"seedd/internal/report"
 	"seedd/pve"
 )
 
@@ -113,7 +112,7 @@ func (p *planner) keepUsedBuilds() {
 // image has one now.
 func Pull(spec manifest.VM, cluster *observe.Cluster) (*Plan, error) {
 	p := &planner{Plan: &Plan{}, cluster: cluster}
-	nodes, err := Nodes(cluster, spec.Nodes)
+	nodes, err := EveryNode(cluster, spec.Nodes)
 	if err != nil {
 		return nil, err
 	}
@@ -127,10 +126,6 @@ func Pull(spec manifest.VM, cluster *observe.Cluster) (*Plan, error) {
 		}
 	}
 	for _, name := range spec.Nodes {
-		if !cluster.Node(name).Online {
-			return nil, report.Errorf(report.NodeUnreachable, "node %s does not answer", name).
-				Fix("bring it back, or name other nodes")
-		}
 		one := spec
 		one.Nodes = []string{name}
 		places = append(places, one)

@@ -13,8 +13,8 @@ import (
 	"seedd/pve"
 )
 
-// Nodes returns the named nodes, or without names all, that are online.
-func Nodes(cluster *observe.Cluster, names []string) ([]*observe.Node, error) {
+// onlineNodes returns the named nodes, or without names all, that are online.
+func onlineNodes(cluster *observe.Cluster, names []string) ([]*observe.Node, error) {
 	var known []string
 	for _, node := range cluster.Nodes {
 		known = append(known, node.Name)
@@ -34,6 +34,18 @@ func Nodes(cluster *observe.Cluster, names []string) ([]*observe.Node, error) {
 			Fix("bring one back, or name other nodes")
 	}
 	return nodes, nil
+}
+
+// EveryNode is onlineNodes for work that each named node needs, so that none of them may be offline.
+func EveryNode(cluster *observe.Cluster, names []string) ([]*observe.Node, error) {
+	nodes, err := onlineNodes(cluster, names)
+	for _, name := range names {
+		if err == nil && !cluster.Node(name).Online {
+			return nil, report.Errorf(report.NodeUnreachable, "node %s does not answer", name).
+				Fix("bring it back, or name other nodes")
+		}
+	}
+	return nodes, err
 }
 
 // usable returns a storage that is active on the node and takes the content.

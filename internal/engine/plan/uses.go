@@ -71,12 +71,7 @@ func uses(spec *manifest.VM, configs ...pve.Options) *report.Uses {
 }
 
 func bridges(spec *manifest.VM, config pve.Options) []string {
-	byKey := map[string]string{}
-	for key, value := range config {
-		if bridge := pve.ParseProperties(value).Get("bridge"); pve.Bus(key) == "net" && bridge != "" {
-			byKey[key] = bridge
-		}
-	}
+	byKey := observe.Bridges(config)
 	for i, nic := range spec.NICs {
 		if nic.Bridge != "" {
 			byKey["net"+strconv.Itoa(i)] = nic.Bridge

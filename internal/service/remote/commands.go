@@ -86,13 +86,13 @@ func (c *Client) askFirst(ctx context.Context, req engine.Request, controls engi
 	}
 	doomed.VMs = slices.DeleteFunc(doomed.VMs, func(vm report.VM) bool { return !vm.Action.Destroys() })
 	doomed.Files = slices.DeleteFunc(doomed.Files, func(f report.File) bool { return !f.Action.Destroys() })
-	req.Consent = engine.Consent{Remove: true, Replace: true, Limited: true}
+	req.Consent = engine.Consent{Remove: true, Replace: true, Limited: true, Only: engine.DoomedNames(doomed)}
 	var names []string
 	for _, vm := range doomed.VMs {
-		names, req.Consent.Only = append(names, vm.Name), append(req.Consent.Only, engine.ConsentName(vm))
+		names = append(names, vm.Name)
 	}
 	for _, file := range doomed.Files {
-		names, req.Consent.Only = append(names, file.VolID), append(req.Consent.Only, engine.DiskName(file))
+		names = append(names, file.VolID)
 	}
 	if len(names) > 0 && !controls.Ask(doomed) {
 		return report.Failure(doomed.Stack, report.Errorf(report.NotConfirmed,

@@ -17,7 +17,7 @@ func keepToFirstPlan(ctx context.Context, work jobs.Work, given engine.Consent, 
 	if !given.Remove && !given.Replace {
 		return nil
 	}
-	names := doomed(plan)
+	names := engine.DoomedNames(plan)
 	first, err := work.Doomed(ctx, names)
 	if err != nil {
 		return err
@@ -42,7 +42,7 @@ func (r Runner) withoutRebuilt(ctx context.Context, work jobs.Work, req engine.R
 	if plan.Error != nil {
 		return req, plan.Error
 	}
-	first, err := work.Doomed(ctx, doomed(plan))
+	first, err := work.Doomed(ctx, engine.DoomedNames(plan))
 	req.Rebuild = nil
 	stack, _ := req.Scope.Manifest()
 	for _, vm := range plan.VMs {
@@ -56,20 +56,6 @@ func (r Runner) withoutRebuilt(ctx context.Context, work jobs.Work, req engine.R
 		}
 	}
 	return req, err
-}
-
-func doomed(plan report.Report) (names []string) {
-	for _, vm := range plan.VMs {
-		if vm.Action.Destroys() {
-			names = append(names, engine.ConsentName(vm))
-		}
-	}
-	for _, file := range plan.Files {
-		if file.Disk != "" {
-			names = append(names, engine.DiskName(file))
-		}
-	}
-	return names
 }
 
 func consentHint(given engine.Consent, job jobs.Job) string {

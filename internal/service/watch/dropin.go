@@ -54,24 +54,17 @@ func (d *directory) load(ctx context.Context, from source) *dropIn {
 		err = parallel.Safely(func() error { return d.check(ctx, in) })
 	}
 	if err != nil && !errors.As(err, &in.faults) {
-		in.faults = diag.List{in.fault("cannot use it: "+withoutPath(err).Error(), "")}
+		in.faults = diag.List{in.fault("cannot use it: "+diag.WithoutPath(err).Error(), "")}
 	}
 	in.digest = digest(in.order)
 	return in
-}
-
-func withoutPath(err error) error {
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return failure.Err
-	}
-	return err
 }
 
 func (d *directory) check(ctx context.Context, in *dropIn) error {
 	for _, name := range d.varFiles {
 		text, err := d.depend(in, name)
 		if err != nil {
-			return fmt.Errorf("the var file %s: %w", filepath.Base(name), withoutPath(err))
+			return fmt.Errorf("the var file %s: %w", filepath.Base(name), diag.WithoutPath(err))
 		}
 		in.order.VarFiles = append(in.order.VarFiles, manifest.VarFile{Name: filepath.Base(name), Text: text})
 	}

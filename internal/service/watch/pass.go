@@ -42,7 +42,7 @@ func (w *Watcher) pass(ctx context.Context) time.Time {
 			w.slots[name] = &slot{name: name}
 		}
 	}
-	w.each(w.slots, func(s *slot) error { return w.reconcile(ctx, s, claims[s.name], now) })
+	w.each(w.slots, func(s *slot) error { return w.tend(ctx, s, claims[s.name], now) })
 	for name, s := range w.slots {
 		if !s.lookAgain.IsZero() && s.lookAgain.Before(next) {
 			next = s.lookAgain

@@ -16,8 +16,8 @@ import (
 	"seedd/internal/service/jobs"
 )
 
-// reconcile brings one name's job and status file into line with its drop-in, if it has one.
-func (w *Watcher) reconcile(ctx context.Context, s *slot, c claim, now time.Time) error {
+// tend brings one name's job and status file into line with its drop-in, if it has one.
+func (w *Watcher) tend(ctx context.Context, s *slot, c claim, now time.Time) error {
 	s.lookAgain, s.current = time.Time{}, c.dropIn
 	var err error
 	if c.dropIn != nil {
