@@ -315,3 +315,17 @@ func TestARenamedGroupIsWarnedOfItsAddressesAndOfWhatDownLeaves(t *testing.T) {
 		w.wantSays(w.untouched(func() report.Report { return w.do(w.Context(), down(renamed)) }), "such as web-1")
 	})
 }
+
+func TestAUserOrAKeyThatIsAddedBesideOwnUserDataIsAChange(t *testing.T) {
+	const (
+		entry = `name: web, user_data: "#!/bin/sh\n"`
+		key   = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIB0um7KCx5JD0Cr9gEYBcFantnEB1O3w1HTGFOUHSt43"
+	)
+	simulate(t, pvesim.Default(), func(w *world) {
+		w.up(entry)
+		for _, added := range []string{", user: ops", ", ssh_keys: " + key} {
+			w.wantResults(w.untouched(func() report.Report { return w.tryUp(entry + added) }), report.Drifted)
+		}
+		w.wantResults(w.up(entry+", on_change: replace, ssh_keys: "+key), report.Created)
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"seedd/internal/engine/observe"
+	"seedd/internal/engine/shape"
 	"seedd/internal/identity"
 	"seedd/internal/identity/seed"
 	"seedd/internal/manifest"
@@ -88,7 +89,9 @@ func asSeeded(spec *manifest.VM, vm *observe.VM) (seeded *manifest.VM, marked bo
 	if vm == nil || vm.Mark.Files == seed.Digest(spec.Files) {
 		return spec, vm != nil
 	}
-	if spec.FirstFiles != nil {
+	// Today's seed without a user is the first release's with one. A mark that knows its inputs tells them apart.
+	files, causes := shape.ChangedInputs(spec, vm.Mark.Inputs)
+	if spec.FirstFiles != nil && (len(files) == 0 || len(causes) == 0) {
 		if files, err := spec.FirstFiles(); err == nil && vm.Mark.Files == seed.Digest(files) {
 			first := *spec
 			first.Files = files
