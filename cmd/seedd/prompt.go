@@ -6,11 +6,11 @@ import (
 	"os"
 	"strings"
 
-	"seedd/internal/console"
-	"seedd/internal/report"
-
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"seedd/internal/console"
+	"seedd/internal/report"
 )
 
 // prompter asks on standard error, and reads lines from standard input. It asks aloud only on a terminal.

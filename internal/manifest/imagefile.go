@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"seedd/internal/report/diag"
 	"strings"
+
+	"seedd/internal/report/diag"
 )
 
 // FileSourcePrefix begins the Source of an image that is a file.

@@ -131,7 +131,7 @@ func TestAMendedVMLearnsTheRealAddressOfOneThatIsLeftAlone(t *testing.T) {
 	}
 	status := drop(t, s, "shop", vms(""), watch.Status{})
 	seed := status.Report.VMs[1].Seed.VolID
-	drop(t, s, "shop", vms(", user: drifted"), status)
+	drop(t, s, "shop", vms(", domain: example.org"), status)
 	byHand(t, s, engine.Down, servicetest.Manifest("name: web"))
 	status = servicetest.AwaitStatus(t, s.Config.Watch, "shop", func(now watch.Status) bool {
 		return now.Ended() && now.Report.VMs[0].Name == "web"

@@ -156,10 +156,7 @@ func (c *checker) keysReachSomebody(root *yaml.Node) {
 
 // ifKeys keeps a warning for the VMs whose keys only meta-data has.
 func (c *checker) ifKeys(at diag.Position, message, hint string) {
-	before := len(c.verdict.findings)
-	c.warn(at, message, hint)
-	c.verdict.ofKeys = append(c.verdict.ofKeys, c.verdict.findings[before:]...)
-	c.verdict.findings = c.verdict.findings[:before]
+	c.warnAside(&c.verdict.ofKeys, at, message, hint)
 }
 
 func isFalse(node *yaml.Node) bool {

@@ -94,6 +94,13 @@ func (c *checker) warn(at diag.Position, message, hint string) {
 	c.add(diag.Warning, at, message, hint)
 }
 
+// warnAside puts a warning into a list that holds only for some VMs.
+func (c *checker) warnAside(list *diag.List, at diag.Position, message, hint string) {
+	before := len(c.verdict.findings)
+	c.warn(at, message, hint)
+	*list, c.verdict.findings = append(*list, c.verdict.findings[before:]...), c.verdict.findings[:before]
+}
+
 func (c *checker) add(severity diag.Severity, at diag.Position, message, hint string) {
 	count := &c.warnings
 	if severity == diag.Error {

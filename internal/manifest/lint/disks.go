@@ -8,9 +8,9 @@ import (
 
 // formatsAgain keeps a warning for the VMs with a kept disk: each rebuild is a first boot.
 func (c *checker) formatsAgain(root *yaml.Node) {
-	before := len(c.verdict.findings)
 	warn := func(node *yaml.Node, setting, hint string) {
-		c.warn(at(node), setting+" formats its disk on every new VM, so a kept disk there loses its data", hint)
+		c.warnAside(&c.verdict.ofKept, at(node),
+			setting+" formats its disk on every new VM, so a kept disk there loses its data", hint)
 	}
 	overwrites := func(entry *yaml.Node) *yaml.Node {
 		if node := child(entry, "overwrite"); node != nil && !isFalse(node) {
@@ -30,8 +30,6 @@ func (c *checker) formatsAgain(root *yaml.Node) {
 			warn(node, "disk_setup with overwrite", "write overwrite: false")
 		}
 	}
-	c.verdict.ofKept = append(c.verdict.ofKept, c.verdict.findings[before:]...)
-	c.verdict.findings = c.verdict.findings[:before]
 }
 
 func contentOf(node *yaml.Node) []*yaml.Node {

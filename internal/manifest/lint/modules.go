@@ -1,7 +1,7 @@
 package lint
 
 import (
-	"strings"
+	"maps"
 
 	"seedd/internal/report/diag"
 )
@@ -26,11 +26,7 @@ func cloudConfigRule() (rule, keys) {
 		bootKeys(), accountKeys(), packageKeys(), vendorPackageKeys(),
 		diskKeys(), serviceKeys(), agentKeys(), ownKeys(),
 	} {
-		for names, r := range group {
-			for name := range strings.FieldsSeq(names) {
-				table[name] = r
-			}
-		}
+		maps.Copy(table, group.byKey())
 	}
 	return mapOf(warnOfUnknown, table), table
 }
@@ -46,7 +42,7 @@ func bootKeys() keys {
 			"timeout":   whole,
 			"condition": should(str | boolean | list),
 		})),
-		"hostname": nil, // see cloudConfig
+		"hostname": nil, // see settings
 
 		"fqdn timezone final_message locale_configfile": text,
 
