@@ -22,7 +22,7 @@ SOAK_FILES = $(shell grep -rl --include='*_test.go' '^//go:build soak' cmd inter
 SOAK = $(TEST) -logs -- -tags soak -count=1 -p 1 -timeout 40m \
 	-run '^($(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(SOAK_FILES) | paste -s -d '|' -))$$'
 
-.PHONY: build install uninstall dist reference test lint soak fuzz bench test-live test-guest clean help
+.PHONY: build install uninstall dist reference pictures test lint soak fuzz bench test-live test-guest clean help
 
 build: ## Build bin/seedd, with man pages, completions and notices in bin/share
 	$(BUILD) -o bin/seedd ./cmd/seedd
@@ -50,6 +50,10 @@ dist: build $(NFPM) ## Write archives for PLATFORMS, Debian packages and checksu
 reference: ## Write the manual's generated tables and the editor schema
 	SEEDD_WRITE_REFERENCE=1 go test -count=1 -p 1 -run '^TestReference' \
 		$(addprefix ./,$(dir $(shell find api cmd internal templates -name reference_test.go)))
+
+pictures: ## Draw the README's pictures from runs on the simulator; needs chromium
+	$(BUILD) -o bin/seedd ./cmd/seedd
+	go run ./internal/dev/pictures bin/seedd docs/pictures
 
 test: ## Run the tests, and say which were skipped and why
 	$(if $(RACE),,@echo 'Running without the race detector, which needs cgo and a C compiler.')

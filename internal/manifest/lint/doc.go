@@ -17,7 +17,7 @@
 //   - #cloud-boothook and cloudbase-init's scripts pass unchecked.
 //
 // Anything else is an error, since the guest ignores it. The finding names the cause where it can: a comment above the
-// header, a code fence, a missing MIME-Version, base64, or a Butane file.
+// header, a code fence, a missing MIME-Version, base64, or a Butane file. A file that is empty gets a warning.
 //
 // # YAML
 //
