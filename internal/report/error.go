@@ -55,7 +55,7 @@ const (
 	UntrustedTLS     Code = "untrusted_certificate" // the certificate was not accepted
 	MissingPrivilege Code = "missing_privilege"     // the token may not do this
 	NotConfirmed     Code = "not_confirmed"         // a destroy had no consent
-	OverLimit        Code = "over_limit"            // it exceeds a limit of the service's token
+	OverLimit        Code = "over_limit"            // the request exceeds a limit of the service's token
 )
 
 // Codes of failures on the way.
@@ -82,7 +82,7 @@ const (
 	StorageFull        Code = "storage_full"        // a storage has no space
 	ConfigMismatch     Code = "config_mismatch"     // something keeps undoing seedd's writes
 	WaitFailed         Code = "wait_failed"         // the guest stopped, or has no agent or cloud-init to ask
-	CloudInitFailed    Code = "cloud_init_failed"   // cloud-init ended with errors
+	CloudInitFailed    Code = "cloud_init_failed"   // the guest's cloud-init ended with errors
 	DependencyFailed   Code = "dependency_failed"   // a VM that it follows, or rolls with, is not up
 	ProxmoxFailed      Code = "proxmox_error"       // any other refusal or failed task, in Proxmox's words
 	Internal           Code = "internal"            // anything else, such as an unreadable local file
