@@ -158,6 +158,7 @@ func TestMetaDataMistakesAreFound(t *testing.T) {
 		"instance-id: 1.10\n":                "1 warning: as a number",
 		id + "local_hostname: web\n":         `2 warning: did you mean "local-hostname"?`,
 		id + "hostname: web\n":               "2 warning: local-hostname",
+		id + "local-hostname:\n":             "2 warning: has no value",
 		id + "local-hostname: 007\n":         "2 error: must be text",
 		id + "runcmd: [a]\n":                 "2 warning: move it to user-data",
 		id + "public-keys: [" + secret + "]": "2 warning: not an SSH public key",

@@ -17,6 +17,9 @@ func (c *checker) metaData(text []byte) {
 			`and a guest that has seen one skips its first-boot steps`,
 			"add instance-id, or give no meta-data and let seedd write it")
 	}
+	if name := child(root, "local-hostname"); name != nil && typeOf(name) == null {
+		c.warn(at(name), "local-hostname has no value, so the guest takes no name from it", "give it one, or remove it")
+	}
 	if name := child(root, "hostname"); name != nil && child(root, "local-hostname") == nil {
 		c.warn(at(name), "cloud-init takes the name from local-hostname and not from hostname",
 			`write "local-hostname"`)
