@@ -58,13 +58,12 @@ func (q *Queue) Submit(ctx context.Context, request Request) (Job, error) {
 		if err := q.db.Lock(ctx, tx, job.Stack); err != nil {
 			return err
 		}
-		if earlier, err = repeated(ctx, tx, key, fingerprint); err != nil || len(earlier) > 0 {
-			return err
+		switch err = q.insert(ctx, tx, job, key, fingerprint, request); {
+		case errors.Is(err, ErrKeyReused):
+			earlier, err = repeated(ctx, tx, key, fingerprint)
+		case err == nil && request.Supersedes != nil:
+			superseded, err = supersede(ctx, tx, job, request.Supersedes)
 		}
-		if err := q.insert(ctx, tx, job, key, fingerprint, request); err != nil || request.Supersedes == nil {
-			return err
-		}
-		superseded, err = supersede(ctx, tx, job, request.Supersedes)
 		return err
 	})
 	switch {
@@ -95,13 +94,14 @@ func (q *Queue) Probe(ctx context.Context) error {
 	})
 }
 
-// repeated returns the job, if any, that was accepted for this very request.
+// repeated returns the job that has the key, if it was accepted for this very request.
 func repeated(ctx context.Context, tx *sql.Tx, key, fingerprint sql.NullString) ([]Job, error) {
-	if !key.Valid {
-		return nil, nil
-	}
-	return database.Select(ctx, tx, scanJob,
+	found, err := database.Select(ctx, tx, scanJob,
 		`SELECT `+jobColumns+` FROM seedd_jobs WHERE repeat_key = $1 AND fingerprint = $2`, key, fingerprint)
+	if err == nil && len(found) == 0 {
+		return nil, ErrKeyReused
+	}
+	return found, err
 }
 
 func (q *Queue) insert(
