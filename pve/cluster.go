@@ -64,7 +64,7 @@ type Resources struct {
 	Nodes  []Node // by name
 	Guests []Guest
 	Pools  []string
-	// NoQuorum says that no endpoint led to a node with quorum, as [Client.HasQuorum] judges it.
+	// NoQuorum says that no endpoint led to a node with quorum, as [Resources.HasQuorum] judges it.
 	NoQuorum bool
 	// Endpoint is the host that answered, or "" if the client changed endpoints meanwhile.
 	Endpoint string

@@ -2,21 +2,49 @@ package pve
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 )
 
 // HasQuorum reports whether the node is now among those that can write to the cluster. It needs no privilege.
 //
-// Proxmox's own verdict needs Sys.Audit on /. It is asked for if a node is offline, or once [Client.Quorate] has been
-// answered. Without it, more than half of the nodes must be online, which misjudges a cluster with a QDevice or with
-// unequal votes, and a contacted node whose corosync has ended.
+// Once [Client.Quorate] has been answered, it reads the cluster's status. Until then it asks the node to restore a VM
+// in a way that Proxmox must refuse, and goes by the reason.
 func (c *Client) HasQuorum(ctx context.Context, node string) (bool, error) {
+	var refusal error
+	if !c.auditor.Load() {
+		_, refusal = readShared[UPID](ctx, c, impossibleRestore(node))
+		switch kind := KindOf(refusal); {
+		case kind == NoQuorum:
+			return false, nil
+		case kind == Forbidden && strings.Contains(refusal.Error(), absentPool):
+			return true, nil
+		}
+	}
 	cluster, err := c.seekQuorum(ctx, onlyNodes())
-	return err == nil && cluster.HasQuorum(node), err
+	if err != nil || !cluster.HasQuorum(node) {
+		return false, err
+	}
+	if KindOf(refusal).Passes() {
+		return false, refusal
+	}
+	return true, nil
 }
 
-// HasQuorum is [Client.HasQuorum] at the time when r was read.
+const absentPool = "seedd-only-asks-for-quorum"
+
+// impossibleRestore is the one call in which a node tells any token of its quorum: it checks that first, and the pool
+// next. Were there such a pool, the archive would be refused, since only the node's own shell may give a pipe.
+func impossibleRestore(node string) request {
+	params := url.Values{"vmid": {"100"}, "pool": {absentPool}, "archive": {"-"}}
+	return request{method: http.MethodPost, path: apiPath("nodes", node, "qemu"), params: params, question: true}
+}
+
+// HasQuorum reports whether the node seemed able to write when r was read. If a node is offline, Proxmox's own verdict
+// counts, which needs Sys.Audit on /. Without that, more than half of the nodes must be online, which misjudges a
+// cluster with a QDevice or with unequal votes. A contacted node whose corosync has ended goes unnoticed.
 func (r Resources) HasQuorum(node string) bool {
 	return !r.NoQuorum && slices.Contains(r.online(), node)
 }

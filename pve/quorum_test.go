@@ -1,6 +1,7 @@
 package pve_test
 
 import (
+	"net/http"
 	"testing"
 	"testing/synctest"
 
@@ -48,6 +49,34 @@ func TestQuorumIsJudgedForTheNodeThroughAnyEndpoint(t *testing.T) {
 			}
 			if len(test.split) == 0 && len(sim.Requests()) != 4 {
 				t.Errorf("%d requests for 4 looks", len(sim.Requests()))
+			}
+		})
+	}
+}
+
+func TestAnyTokenLearnsInOneRequestThatCorosyncHasEnded(t *testing.T) {
+	scenario := pvesim.Default()
+	withoutSysAudit(&scenario)
+	inMemory(t, scenario, pve.Config{}, func(t *testing.T, sim *pvesim.Cluster, _ *pve.Client) {
+		check(sim.SetCorosyncDown("pve1", true))
+		client := through(sim, 1)
+		if must(client.HasQuorum(t.Context(), "pve1")) || !must(client.HasQuorum(t.Context(), "pve2")) {
+			t.Error("only pve1 has lost its quorum")
+		}
+		if sim.Wait(); len(sim.Requests()) != 2 || len(sim.Journal()) != 0 {
+			t.Errorf("asking twice took %v, and did %v", sim.Requests(), sim.Journal())
+		}
+	})
+}
+
+func TestAQuestionForQuorumThatFailsIsNoYes(t *testing.T) {
+	for status, wantQuorum := range map[int]bool{http.StatusBadGateway: false, http.StatusForbidden: true} {
+		scenario := pvesim.Default()
+		scenario.Faults = []pvesim.Fault{{Kind: pvesim.Refuse, Path: "/qemu", Status: status, Message: "a gateway"}}
+		inMemory(t, scenario, pve.Config{}, func(t *testing.T, _ *pvesim.Cluster, client *pve.Client) {
+			// A gateway that forbids the question for good leaves the index as the only sign.
+			if has, err := client.HasQuorum(t.Context(), "pve1"); has != wantQuorum || (err == nil) != wantQuorum {
+				t.Errorf("after a %d: %t, %v", status, has, err)
 			}
 		})
 	}

@@ -69,7 +69,7 @@ func (c *Client) readAgain(req request, err error, attempts int, refused *refusa
 		return false
 	}
 	switch *refused = (refusals{}); {
-	case !ok:
+	case !ok, req.question && failure.Kind == NoQuorum:
 		return false
 	case failure.Kind == NotProxmox && failure.Status == http.StatusOK:
 		return attempts < max(briefAttempts, c.endpoints.count)

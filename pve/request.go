@@ -16,11 +16,13 @@ type request struct {
 	upload *uploadBody
 	// anonymous marks the login itself, which changes nothing and so may be repeated.
 	anonymous bool
+	// question marks a write that Proxmox must refuse, and that is sent for the refusal's text.
+	question bool
 }
 
 func (r request) String() string { return r.method + " " + r.path }
 
-func (r request) repeatable() bool { return r.method == http.MethodGet || r.anonymous }
+func (r request) repeatable() bool { return r.method == http.MethodGet || r.anonymous || r.question }
 
 // node returns the node that the request is for, or "" if any will do.
 func (r request) node() string {

@@ -41,9 +41,14 @@ func (r *sharedRead) space(began time.Time, size int) {
 }
 
 // getShared is get for listings. Callers must not change what it returns.
-func getShared[T payload](ctx context.Context, c *Client, path string, params url.Values) (data T, err error) {
-	entry, _ := c.shared.byURL.LoadOrStore(path+"?"+params.Encode(), &sharedRead{turn: semaphore.NewWeighted(1)})
-	read, req := entry.(*sharedRead), request{method: http.MethodGet, path: path, params: params}
+func getShared[T payload](ctx context.Context, c *Client, path string, params url.Values) (T, error) {
+	return readShared[T](ctx, c, request{method: http.MethodGet, path: path, params: params})
+}
+
+func readShared[T payload](ctx context.Context, c *Client, req request) (data T, err error) {
+	key := req.String() + "?" + req.params.Encode()
+	entry, _ := c.shared.byURL.LoadOrStore(key, &sharedRead{turn: semaphore.NewWeighted(1)})
+	read := entry.(*sharedRead)
 	before := read.started.Load()
 	err = c.limitFirstContact(ctx, req, func(ctx context.Context) error {
 		if err := read.turn.Acquire(ctx, 1); err != nil {

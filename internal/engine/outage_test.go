@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"seedd/internal/engine"
 	"seedd/internal/engine/explain"
 	"seedd/internal/engine/guest"
 	"seedd/internal/pvesim"
@@ -83,14 +84,18 @@ func TestASilentBackupStorageHoldsNothingUp(t *testing.T) {
 	}
 }
 
-func TestANodeWithoutCorosyncErasesNoDisk(t *testing.T) {
-	simulate(t, pvesim.Default(), func(w *world) {
-		w.up("name: web, template: debian-12-local")
-		w.must(w.sim.SetCorosyncDown("pve1", true))
-		w.wantSays(w.untouched(w.tryDown), "no_quorum")
-		w.must(w.sim.SetCorosyncDown("pve1", false))
-		w.down()
-	})
+func TestANodeWithoutCorosyncErasesNoDiskAndRestartsNoVM(t *testing.T) {
+	const web = "name: web, template: debian-12-local"
+	for _, scenario := range []pvesim.Scenario{pvesim.Default(), with(withoutAudit)} {
+		simulate(t, scenario, func(w *world) {
+			w.up(web)
+			w.must(w.sim.SetCorosyncDown("pve1", true))
+			w.wantSays(w.untouched(w.tryDown), "no_quorum")
+			w.wantSays(w.untouched(func() report.Report { return w.power(engine.Restart, []string{web}) }), "no_quorum")
+			w.must(w.sim.SetCorosyncDown("pve1", false))
+			w.down()
+		})
+	}
 }
 
 func TestAVMOnAnOfflineNodeIsNotSaidToBeMissing(t *testing.T) {

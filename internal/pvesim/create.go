@@ -43,6 +43,8 @@ func (r *call) checkCreate() (config, error) {
 		return nil, forbidden("")
 	case r.params.has("archive") && r.params.has("ide0"):
 		return nil, badParam("ide0", "option conflicts with option 'archive'")
+	case r.params.get("archive") == "-":
+		return nil, die("pipe requires cli environment")
 	}
 	options := config{}
 	for _, key := range slices.Sorted(maps.Keys(r.params)) {

@@ -27,7 +27,7 @@ func (c *Cluster) SetSSHDown(name string, down bool) error {
 	return c.controlNode(name, func(n *node) { n.NoSSH = down })
 }
 
-// SetCorosyncDown ends a node's corosync, or starts it. The node has no quorum, but only its HA status says so.
+// SetCorosyncDown ends a node's corosync, or starts it. The node has no quorum, but its lists of nodes do not say so.
 func (c *Cluster) SetCorosyncDown(name string, down bool) error {
 	return c.controlNode(name, func(n *node) { n.noCorosync = down })
 }

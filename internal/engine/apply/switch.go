@@ -7,6 +7,7 @@ import (
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
 	"seedd/internal/manifest"
+	"seedd/internal/queueing/retry"
 	"seedd/internal/report"
 	"seedd/internal/report/event"
 	"seedd/pve"
@@ -18,6 +19,12 @@ func (w *worker) switchPower(ctx context.Context, work *plan.Power) error {
 	// Where no wait is asked for, the guest's agent still shows when a restart is over.
 	byAgent := work.To == report.Restart && !w.step.Waits() && work.VM.HasAgent()
 	answered, unknown := byAgent && work.VM.Up() && w.agentAnswers(ctx), byAgent && !work.VM.Up()
+	if work.To == report.Restart {
+		// Without quorum the VM would stop, and then not start.
+		if err := w.attempt(ctx, func() error { return w.needQuorum(ctx) }); err != nil {
+			return err
+		}
+	}
 	if work.To != report.Start {
 		if err := w.bringTo(ctx, work.VM, false); err != nil {
 			return err
@@ -43,6 +50,13 @@ func (w *worker) switchPower(ctx context.Context, work *plan.Power) error {
 	defer cancel()
 	_ = guest.await(limited)
 	return ctx.Err()
+}
+
+func (w *worker) needQuorum(ctx context.Context) error {
+	if has, err := w.client.HasQuorum(ctx, w.ref.Node); has || err != nil {
+		return err
+	}
+	return retry.Again(plan.NoQuorum())
 }
 
 func (w *worker) agentAnswers(ctx context.Context) bool {
