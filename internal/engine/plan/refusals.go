@@ -123,6 +123,6 @@ func offline(node *observe.Node, storage string) *report.Error {
 // NoQuorum is the refusal to change a cluster that has lost its quorum.
 func NoQuorum() *report.Error {
 	return report.Errorf(report.NoQuorum, "the cluster has no quorum, so it takes no changes").
-		Fix("bring enough nodes back, and run this again; " +
+		Fix("bring enough nodes back, see that corosync runs on each, and run this again; " +
 			"if a QDevice or unequal votes give it one, the token needs Sys.Audit on / to see that")
 }
