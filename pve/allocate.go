@@ -14,13 +14,26 @@ import (
 func (s Storage) DiskVolume(vmid int, label string) string {
 	name := fmt.Sprintf("vm-%d-%s", vmid, label)
 	switch {
-	case slices.Contains([]string{"dir", "nfs", "cifs", "glusterfs"}, s.Type):
-		// A raw file would keep the whole VM from having snapshots.
+	case s.needsQcow2():
 		name = fmt.Sprintf("%d/%s.qcow2", vmid, name)
 	case s.Type == "btrfs":
 		name = fmt.Sprintf("%d/%s.raw", vmid, name)
 	}
 	return s.Name + ":" + name
+}
+
+// NewDrive returns the start of a drive's value that makes a disk on the storage. Further options may follow.
+func (s Storage) NewDrive(bytes int64) string {
+	drive := s.Name + ":" + strconv.FormatFloat(float64(bytes)/(1<<30), 'f', -1, 64)
+	if s.needsQcow2() {
+		drive += ",format=qcow2"
+	}
+	return drive
+}
+
+// needsQcow2 says that a disk would be a raw file by default, which keeps the whole VM from having snapshots.
+func (s Storage) needsQcow2() bool {
+	return slices.Contains([]string{"dir", "nfs", "cifs", "glusterfs"}, s.Type)
 }
 
 var diskOwner = regexp.MustCompile(`[:/]((?:vm|base)-(\d+)-[^/]+)$`)

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -250,5 +251,16 @@ func TestDeleteDataSparesADiskThatAnotherVMHas(t *testing.T) {
 		w.equal("deletes of disks", slices.ContainsFunc(w.sim.Requests(), func(r pvesim.Request) bool {
 			return r.Method == http.MethodDelete && strings.Contains(r.Path, "kept")
 		}), false)
+	})
+}
+
+func TestDataDisksInFilesAllowSnapshots(t *testing.T) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		s.Storages[3] = pvesim.Storage{Name: "ceph", Type: "nfs", Content: []string{"images"}}
+	}), func(w *world) {
+		w.upWithData(withData)
+		for _, name := range []string{"data", "scratch"} {
+			w.equal("the format of "+name, path.Ext(w.dataDisk(name).Volume), ".qcow2")
+		}
 	})
 }

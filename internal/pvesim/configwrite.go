@@ -237,7 +237,12 @@ func (e *edit) volumeFor(d drive) (*volume, error) {
 		if err := e.holdLock(sv.storage.lockKey(e.node), e.vary(e.latency.CloneLock/2)); err != nil {
 			return nil, err
 		}
-		return sv.newDisk("vm", e.vm.id, d.isCloudInit(), size), nil
+		disk := sv.newDisk("vm", e.vm.id, d.isCloudInit(), size)
+		if !d.isCloudInit() {
+			disk.takeFormat(d.opts["format"])
+		}
+		delete(d.opts, "format")
+		return disk, nil
 	}
 	v := sv.find(d.volumeName())
 	switch {

@@ -93,9 +93,7 @@ func (e *edit) importDisk(slot string, d drive) (drive, error) {
 		return d, err
 	}
 	disk := sv.newDisk("vm", e.vm.id, false, size)
-	if sv.storage.files && cmp.Or(d.opts["format"], image.format()) != "qcow2" {
-		disk.rename(strings.TrimSuffix(path.Base(disk.name), ".qcow2") + ".raw")
-	}
+	disk.takeFormat(cmp.Or(d.opts["format"], image.format()))
 	e.logAllocation(disk)
 	if err := e.copyImage(content, disk); err != nil {
 		e.unlink(disk)

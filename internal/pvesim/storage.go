@@ -242,6 +242,13 @@ func (sv *storageView) newDisk(prefix string, owner int, cloudInit bool, size Si
 	return v
 }
 
+// takeFormat makes a new disk that is a file raw, unless qcow2 was asked for.
+func (v *volume) takeFormat(format string) {
+	if v.view.storage.files && format != "qcow2" {
+		v.rename(strings.TrimSuffix(path.Base(v.name), ".qcow2") + ".raw")
+	}
+}
+
 // unlink removes a volume at once, and records who did.
 func (p *proc) unlink(v *volume) {
 	if !v.linked() {

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -68,11 +67,7 @@ func randomWord() string { return strings.ToLower(rand.Text()[:12]) }
 // importDisk sends the digest, without which a second import would push the first aside.
 func (j *job) importDisk(t *observe.Image) error {
 	j.enter(event.Import)
-	disk := j.plan.Disks.Name + ":0,import-from=" + j.files.stored.volid + ",discard=on"
-	if slices.Contains([]string{"dir", "nfs", "cifs"}, j.plan.Disks.Type) {
-		// A raw file could have no snapshots.
-		disk += ",format=qcow2"
-	}
+	disk := j.plan.Disks.NewDrive(0) + ",import-from=" + j.files.stored.volid + ",discard=on"
 	change := pve.Change{Set: pve.Options{observe.ImageSlot: disk}}
 	err := j.await(j.Client.StartConfigure(j.BeyondStop, t.VMRef, t.Config.Digest, change))
 	switch pve.KindOf(err) {

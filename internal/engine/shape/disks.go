@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -54,11 +55,7 @@ func (b *builder) attach(disk DataDisk) *report.Error {
 		if b.have[slot] != "" || !b.free(slot) || b.Main.Set[slot] != "" || slices.Contains(b.Main.Delete, slot) {
 			continue
 		}
-		volume := disk.Volume
-		if volume == "" {
-			volume = disk.On.Name + ":" + strconv.FormatFloat(float64(disk.Bytes)/(1<<30), 'f', -1, 64)
-		}
-		b.Main.Set[slot] = volume + ",serial=" + disk.Name
+		b.Main.Set[slot] = cmp.Or(disk.Volume, disk.On.NewDrive(disk.Bytes)) + ",serial=" + disk.Name
 		b.note("disk %s: %s on %s", disk.Name, pve.FormatSize(disk.Bytes), disk.On.Name)
 		return nil
 	}
