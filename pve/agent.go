@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -65,7 +66,22 @@ func (c *Client) Exec(ctx context.Context, vm VMRef, version Version, command ..
 	var reply execReply
 	req := request{method: http.MethodPost, path: vm.path("agent", "exec"), params: url.Values{"command": command}}
 	err := c.call(ctx, req, into(&reply))
+	if e, ok := errors.AsType[*Error](err); ok && e.Status == hopTimedOut && Concerns(e, "Broken pipe") {
+		e.Kind, e.Message = AgentRefused, reasonLost
+	}
 	return int(reply.PID), err
+}
+
+// The agent's words for a program that it cannot start have curly quotes, which Proxmox fails to put in a status line.
+const reasonLost = "the program seems to be missing in the guest, or forbidden: Proxmox drops the agent's reason"
+
+// ExecReasonLost reports whether Exec failed as it does for a program that is missing, or that SELinux forbids.
+// A node's daemon that ends just then looks the same.
+func ExecReasonLost(err error) bool { return Concerns(err, reasonLost) }
+
+// ExecNotStarted reports whether the agent tried to start the program, and could not.
+func ExecNotStarted(err error) bool {
+	return ExecReasonLost(err) || (KindOf(err) == AgentRefused && Concerns(err, "Failed to execute child process"))
 }
 
 // ExecForbidden reports whether Exec failed on the guest's own policy: its agent's filter, or SELinux.

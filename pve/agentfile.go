@@ -28,3 +28,8 @@ func (c *Client) GuestFile(ctx context.Context, vm VMRef, path string) (content 
 	}
 	return content, reply.Truncated == 0, nil
 }
+
+// GuestFileMissing reports whether GuestFile failed because there is no such file.
+func GuestFileMissing(err error) bool {
+	return KindOf(err) == AgentRefused && Concerns(err, "No such file or directory")
+}

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -97,6 +98,21 @@ func TestWhereTheAgentMayRunNothingAnAddressHasToDo(t *testing.T) {
 		w.equal("tries", w.count(http.MethodPost, "/agent/exec"), 1)
 		w.wantSays(w.tryUp("name: db, wait_command: [true]"), "wait_failed", "has been disabled")
 	})
+}
+
+func TestOnlyACloudInitThatKeepsFailingToStartIsTakenForForbidden(t *testing.T) {
+	for times, forbidden := range map[int]bool{2: false, 3: true} {
+		simulate(t, with(func(s *pvesim.Scenario) {
+			s.Guests = []pvesim.Guest{{}}
+			s.Faults = []pvesim.Fault{
+				{Kind: pvesim.Refuse, Path: "/agent/exec$", Status: 596, Message: "Broken pipe", Times: times},
+			}
+		}), func(w *world) {
+			said := describe(w.up("name: web, wait: cloud-init"))
+			w.equal("it made do with an address", strings.Contains(said, "for an address instead"), forbidden)
+			w.equal("cloud-init was asked", w.count(http.MethodGet, "/exec-status") > 0, !forbidden)
+		})
+	}
 }
 
 func TestAnAddressCountsOnlyInAFamilyThatIsAskedFor(t *testing.T) {

@@ -100,8 +100,7 @@ func (r *call) agentExec(v *vm) (any, error) {
 	_, installed := v.boot.Programs[c.args[0]]
 	asksStatus := path.Base(c.args[0]) == "cloud-init" && slices.Contains(c.args, "status")
 	if !installed && c.args[0] != "cat" && (!asksStatus || v.boot.CloudInit.Missing) {
-		return nil, die("Agent error: Guest agent command failed, error was "+
-			"'Failed to execute child process “%s” (No such file or directory)'", c.args[0])
+		return nil, errUnsendable
 	}
 	if ends := v.boot.statusEnds(); slices.Contains(c.args, "--wait") && ends.After(c.ends) {
 		c.ends = ends

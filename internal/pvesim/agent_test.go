@@ -49,7 +49,7 @@ func TestCloudInitStatusWaitsAndExitsByItsResult(t *testing.T) {
 	} {
 		tc.cloudInit.Takes = time.Minute
 		simulate(t, withGuest(pvesim.Guest{CloudInit: tc.cloudInit}), func(t *testing.T, _ *pvesim.Cluster, c *client) {
-			c.fail(c.post(agent+"exec", "command=cloud-init status"), "No such file or directory")
+			c.fail(c.post(agent+"exec", "command=cloud-init status"), "596 Broken pipe")
 			started := c.post(agent+"exec", "command=cloud-init", "command=status", "command=--wait",
 				"command=--format=json")
 			pid := fmt.Sprint("pid=", data[struct{ PID int }](started).PID)

@@ -167,6 +167,9 @@ func jsonText(value any) string {
 }
 
 func (b *boot) readFile(name string) (string, bool) {
+	if name == "/usr/bin/cloud-init" && !b.CloudInit.Missing {
+		return "#!/usr/bin/python3\n", true
+	}
 	if content, ok := b.Files[name]; ok || b.CloudInit.Missing || time.Now().Before(b.cloudInitEnds()) {
 		return content, ok
 	}

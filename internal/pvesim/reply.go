@@ -90,7 +90,14 @@ type outcome struct {
 	err  error
 }
 
+// errUnsendable stands for a text with curly quotes, such as the agent's for a missing program. The daemon fails to
+// write it into a status line, and its connection idles out.
+var errUnsendable = errors.New("wide character")
+
 func (o outcome) reply(version Version) reply {
+	if errors.Is(o.err, errUnsendable) {
+		return reply{status: statusHopFailed, reason: "Broken pipe", close: true, delay: idleTimeout}
+	}
 	var body struct {
 		Data    any               `json:"data"`
 		Total   int               `json:"total,omitempty"`

@@ -77,6 +77,22 @@ func (g *watcher) askCloudInit(ctx context.Context) (done bool, err error) {
 	return true, g.judge(status)
 }
 
+// cloudInitForbidden finds the reason that Proxmox lost. If cloud-init is missing, it returns the failure.
+func (g *watcher) cloudInitForbidden(ctx context.Context, failure error) (bool, error) {
+	// Once or twice, it may have been the node.
+	if g.unstarted++; g.unstarted < 3 {
+		return false, nil
+	}
+	switch _, _, err := g.client.GuestFile(ctx, g.ref, "/usr/bin/cloud-init"); {
+	case pve.GuestFileMissing(err):
+		return false, failure
+	case err == nil, pve.KindOf(err) == pve.AgentRefused:
+		return true, nil
+	default:
+		return false, err
+	}
+}
+
 // askLastRun reads what cloud-init left on the disk. Once the file exists, its status no longer waits for the end, and
 // after a reboot it says nothing of the run that wrote the file.
 func (g *watcher) askLastRun(ctx context.Context) (done bool, err error) {

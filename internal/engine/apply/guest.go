@@ -21,17 +21,18 @@ const pausedMeanwhile = "the VM is paused"
 // watcher is a worker that waits for its guest.
 type watcher struct {
 	*worker
-	spec     *manifest.VM   // says what to wait for
-	mark     identity.Mark  // as it was before the wait
-	stage    manifest.Wait  // the spec's, unless the guest forbids that
-	nics     []manifest.NIC // as far as the running guest has been told of them
-	disabled *cloudInit     // what it said of itself, if a file disables it
-	macs     []string
-	reached  string // the last thing that is known to have happened
-	pid      int    // of the program that runs in the guest, or zero
-	staged   bool   // it has passed the stage, and only wait_command is left
-	stops    int
-	asked    bool // the node has said something of the guest
+	spec      *manifest.VM   // says what to wait for
+	mark      identity.Mark  // as it was before the wait
+	stage     manifest.Wait  // the spec's, unless the guest forbids that
+	nics      []manifest.NIC // as far as the running guest has been told of them
+	disabled  *cloudInit     // what it said of itself, if a file disables it
+	macs      []string
+	reached   string // the last thing that is known to have happened
+	pid       int    // of the program that runs in the guest, or zero
+	staged    bool   // it has passed the stage, and only wait_command is left
+	stops     int
+	unstarted int  // how often in a row cloud-init did not start, for no known reason
+	asked     bool // the node has said something of the guest
 }
 
 func (w *worker) watch(vm *observe.VM, spec *manifest.VM) *watcher {
@@ -97,9 +98,9 @@ func (g *watcher) askCommand(ctx context.Context) (bool, error) {
 	}
 	process, err := g.runInGuest(ctx, g.spec.WaitCommand...)
 	switch {
-	case pve.KindOf(err) == pve.AgentRefused && pve.Concerns(err, "Failed to execute child process"):
+	case pve.ExecNotStarted(err):
 		// cloud-init may be about to install it.
-		g.reached, err = "wait_command is not installed in the guest", nil
+		g.reached, err = "wait_command is not installed in the guest, or the agent may not run it", nil
 	case process.Exited:
 		g.reached = fmt.Sprintf("wait_command keeps exiting with %d", process.ExitCode)
 	}
@@ -126,8 +127,14 @@ func (g *watcher) runInGuest(ctx context.Context, command ...string) (process pv
 func (g *watcher) askStage(ctx context.Context) (bool, error) {
 	if g.stage == manifest.WaitCloudInit {
 		done, err := g.askCloudInit(ctx)
+		forbidden := pve.ExecForbidden(err)
+		if pve.ExecReasonLost(err) {
+			forbidden, err = g.cloudInitForbidden(ctx, err)
+		} else {
+			g.unstarted = 0
+		}
 		switch {
-		case pve.ExecForbidden(err):
+		case forbidden:
 			g.stage = manifest.WaitAddress
 			g.warn("its guest does not let the agent run programs, as in the RHEL family, so seedd waited for an " +
 				"address instead: cloud-init may still be running, or may have failed")
