@@ -22,7 +22,7 @@ SOAK_FILES = $(shell grep -rl --include='*_test.go' '^//go:build soak' cmd inter
 SOAK = $(TEST) -logs -- -tags soak -count=1 -p 1 -timeout 40m \
 	-run '^($(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(SOAK_FILES) | paste -s -d '|' -))$$'
 
-.PHONY: build install uninstall dist reference pictures test lint soak fuzz bench test-live test-guest clean help
+.PHONY: build install uninstall dist reference pictures test lint soak fuzz bench bench-grid test-live test-guest clean help
 
 build: ## Build bin/seedd, with man pages, completions and notices in bin/share
 	$(BUILD) -o bin/seedd ./cmd/seedd
@@ -62,10 +62,10 @@ test: ## Run the tests, and say which were skipped and why
 	$(if $(RACE),$(TEST) -- $(RACE) -run 'Racing|Race|Panic|Limit|Signal|Roll' ./internal/engine)
 
 lint: $(LINT) ## Type-check and lint all code, tests too
-	go vet ./... ./testdata/bench
+	go vet ./... ./testdata/bench ./testdata/bench/grid
 	go vet -tags guest,live,soak ./...
 	go -C $(PEER) vet .
-	$(LINT) run --allow-parallel-runners ./... ./testdata/bench
+	$(LINT) run --allow-parallel-runners ./... ./testdata/bench ./testdata/bench/grid
 	cd $(PEER) && "$(CURDIR)/$(LINT)" run --allow-parallel-runners .
 
 soak: ## Run the long tests under kills and faults, and show their figures
@@ -79,9 +79,13 @@ fuzz: ## Run each fuzz test for FUZZTIME
 		done; \
 	done
 
-bench: build ## Measure against the speed targets, in about ten minutes; ROWS=one,fast picks rows
+bench: build ## Measure in real time, and then run bench-grid; ROWS=one,fast picks rows and leaves the grid out
 	go -C $(PEER) build -o "$(CURDIR)/bin/bench-peer" .
 	go run ./testdata/bench -seedd bin/seedd -peer bin/bench-peer -rows '$(ROWS)'
+	$(if $(ROWS),,$(MAKE) bench-grid)
+
+bench-grid: ## Compare the rule for locks with fixed widths, in virtual time; CELLS=rbd,4s picks cells
+	go test -C testdata/bench/grid -timeout 1h -cells '$(CELLS)'
 
 test-live: ## Run the simulator's contract suite on the cluster that PROXMOX_VE_* names
 	go test -tags live -count=1 -run '^TestContract$$' ./internal/pvesim

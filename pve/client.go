@@ -20,13 +20,13 @@ import (
 
 // Client talks to one cluster. It is safe for concurrent use.
 type Client struct {
-	http      *http.Client
-	endpoints *endpoints
-	login     *login
-	headers   http.Header
-	log       *slog.Logger
-	pace      pace
-	shared    sharedReads
+	http       *http.Client
+	endpoints  *endpoints
+	login      *login
+	headers    http.Header
+	log        *slog.Logger
+	taskGroups sync.Map // by node and type
+	shared     sharedReads
 
 	largeReplies *semaphore.Weighted
 	awayNodes    sync.Map // of the nodes that a read gave up on, until they answer again

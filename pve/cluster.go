@@ -56,6 +56,7 @@ type Guest struct {
 	Lock      string
 	Tags      []string // in lower case
 	PID       int      // as in VMStatus; only [Client.VMs] tells it
+	HAManaged bool     // only [Client.Resources] tells it, and it lags
 }
 
 // Resources is the cluster-wide index, as far as the caller may see it. Where each guest is, its lock
@@ -81,6 +82,7 @@ type resourceRow struct {
 	Template  number `json:"template"`
 	Lock      string `json:"lock"`
 	Tags      text   `json:"tags"`
+	HAState   string `json:"hastate"`
 	Pool      text   `json:"pool"`
 	Mem       number `json:"mem"`
 	MaxMem    number `json:"maxmem"`
@@ -110,6 +112,7 @@ func (r resourceRow) guest(node string) Guest {
 		VMRef: VMRef{Node: node, VMID: int(r.VMID)},
 		Name:  string(r.Name), Container: r.Type == "lxc", Template: r.Template != 0, Running: r.Status == "running",
 		Lock: r.Lock, PID: int(r.PID), Tags: splitTags(strings.ToLower(string(r.Tags))),
+		HAManaged: r.HAState != "",
 	}
 }
 

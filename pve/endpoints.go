@@ -112,6 +112,15 @@ func (e *endpoints) identify(to *endpoint, node string) {
 	delete(e.failures, to)
 }
 
+// HasEndpoint reports whether one of the endpoints is known to be that node, and to answer.
+func (c *Client) HasEndpoint(node string) bool {
+	c.endpoints.mu.Lock()
+	defer c.endpoints.mu.Unlock()
+	return slices.ContainsFunc(c.endpoints.list, func(to *endpoint) bool {
+		return to.node == node && !c.endpoints.failures[to]
+	})
+}
+
 // ContactedNode returns the node that answers at the current endpoint, or "" until a reply has told.
 func (c *Client) ContactedNode() string {
 	c.endpoints.mu.Lock()

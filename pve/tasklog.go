@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // TaskLog is a task's output, a line an element.
@@ -86,6 +87,34 @@ func (l TaskLog) warnings() []string {
 	}
 	return warnings
 }
+
+// LockState is where a task stands with the locks of storages and of the cluster.
+type LockState struct {
+	// Served says that it has had its turn. Only a clone's log tells that, since only a clone announces the step.
+	Served bool
+	Waited time.Duration // its longest wait so far
+}
+
+// lockState is told the age of the last line. A wait for a node's lock is announced once, and OK follows it. One for
+// the cluster's is announced about once a second, and its end is not.
+func (l TaskLog) lockState(age time.Duration) (state LockState) {
+	const longestSilence = 1900 * time.Millisecond
+	var seconds time.Duration
+	for _, line := range l {
+		state.Served = state.Served || strings.Contains(line, " clone of drive ")
+		if seconds += time.Second; !strings.HasPrefix(line, "trying to acquire cfs lock") {
+			seconds = 0
+		}
+		state.Waited = max(state.Waited, seconds)
+	}
+	if len(l) > 0 && strings.HasPrefix(l[len(l)-1], "trying to acquire lock") {
+		return LockState{Waited: max(state.Waited, age, time.Millisecond)}
+	}
+	state.Served = state.Served && (seconds == 0 || age >= longestSilence)
+	return state
+}
+
+func (l TaskLog) succeeded() bool { return len(l) > 0 && l[len(l)-1] == "TASK OK" }
 
 func (l TaskLog) ended() bool {
 	return len(l) > 0 && strings.HasPrefix(l[len(l)-1], "TASK ")

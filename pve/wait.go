@@ -15,15 +15,26 @@ func (c *Client) Wait(ctx context.Context, upid UPID) (warnings []string, err er
 
 // Follow is Wait for a task that copies disks: it calls progress whenever the log shows a new figure.
 func (c *Client) Follow(ctx context.Context, upid UPID, progress func(percent int)) (warnings []string, err error) {
+	return c.Watch(ctx, upid, Watcher{Progress: progress})
+}
+
+// Watcher hears what a running task's log shows. Either function may be nil.
+type Watcher struct {
+	Progress func(percent int)
+	Lock     func(LockState)
+}
+
+// Watch is Wait with a watcher.
+func (c *Client) Watch(ctx context.Context, upid UPID, watcher Watcher) (warnings []string, err error) {
 	if upid == "" {
 		return nil, nil
 	}
-	poller := &poller{client: c, upid: upid, progress: progress}
-	schedule := c.pace.begin(upid, progress != nil)
+	poller := c.newPoller(upid, watcher)
+	defer poller.close()
 	var unread error // why the latest poll failed
 	for {
 		select {
-		case <-time.After(schedule.next()):
+		case <-time.After(poller.delay()):
 		case <-ctx.Done():
 			if unread != nil {
 				return nil, fmt.Errorf("%s may still be running: %w", upid.describe(), endedAfter(ctx, unread))
@@ -33,7 +44,6 @@ func (c *Client) Follow(ctx context.Context, upid UPID, progress func(percent in
 		status, err := poller.poll(ctx)
 		switch {
 		case status != "":
-			schedule.end()
 			return c.verdict(ctx, upid, status)
 		case ctx.Err() != nil:
 		case err != nil && !KindOf(err).Passes():
@@ -43,49 +53,6 @@ func (c *Client) Follow(ctx context.Context, upid UPID, progress func(percent in
 			unread = err
 		}
 	}
-}
-
-// statusEvery is how often a followed task's status is read. Its log serves as the poll in between,
-// since the log shows every end but a kill.
-const statusEvery = 5
-
-type poller struct {
-	client   *Client
-	upid     UPID
-	progress func(int)
-	polls    int
-	lines    int
-}
-
-type taskStatus struct {
-	Status     string `json:"status"`
-	ExitStatus string `json:"exitstatus"`
-}
-
-func (s taskStatus) complete() bool { return s.Status == "running" || s.Status == "stopped" }
-
-// poll returns the exit status, or "" while the task runs.
-func (p *poller) poll(ctx context.Context) (string, error) {
-	p.polls++
-	if p.progress != nil && (p.polls%statusEvery != 0 || p.lines == 0) {
-		log, err := p.client.logFrom(ctx, p.upid, p.lines)
-		if err != nil {
-			return "", err
-		}
-		if percent, ok := log.percent(); ok {
-			p.progress(percent)
-		}
-		if log.ended() {
-			p.progress = nil
-		} else if p.lines += len(log); p.lines > 0 {
-			return "", nil
-		}
-	}
-	task, err := get[taskStatus](ctx, p.client, apiPath("nodes", p.upid.Node(), "tasks", p.upid, "status"), nil)
-	if task.Status == "stopped" && task.ExitStatus == "" {
-		return "unexpected status", nil
-	}
-	return task.ExitStatus, err
 }
 
 func (c *Client) verdict(ctx context.Context, upid UPID, status string) ([]string, error) {

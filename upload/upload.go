@@ -188,11 +188,21 @@ func (j *placement) uploadNode() string {
 }
 
 func (j *placement) send(ctx context.Context, node string) error {
+	var keys []gate.Key
+	if node != contactedNode && !j.client.HasEndpoint(node) {
+		keys = append(keys, gate.Relays())
+	}
+	relay, err := j.gates.Enter(ctx, gate.Request{Keys: keys})
+	if err != nil {
+		return err
+	}
+	defer relay.Abandon()
 	if err := j.stopped(); err != nil {
 		return err
 	}
 	j.trusted, j.sent = false, true
 	upid, err := j.client.Upload(j.beyondStop, node, j.to.Storage, withProgress(j.file, j.to.Progress))
+	relay.Abandon() // the task needs no worker
 	if err == nil {
 		_, err = j.client.Wait(j.beyondStop, upid)
 	}

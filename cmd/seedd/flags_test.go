@@ -262,7 +262,8 @@ func (s shop) run(line []string) (int, string) {
 // outcome is what a run shows and leaves, less the times, the order of lines and what each cluster draws by lot.
 func (s shop) outcome(line []string) string {
 	status, output := s.run(line)
-	byChance := regexp.MustCompile(`(?m)^.*waiting for.*\n|^ *\d+\.\ds |127\.0\.0\.1:\d+|([0-9A-F]{2}:){31}[0-9A-F]{2}`)
+	byChance := regexp.MustCompile(
+		`(?m)^.*(waiting for|: seed \(VM).*\n|^ *\d+\.\ds |127\.0\.0\.1:\d+|([0-9A-F]{2}:){31}[0-9A-F]{2}`)
 	lines := strings.Split(byChance.ReplaceAllString(output, ""), "\n")
 	s.Wait()
 	state := s.State()

@@ -36,6 +36,10 @@ func New(client *pve.Client, limit int) *Engine {
 	return &Engine{client: client, placer: placer, applier: apply.New(client, placer, limit)}
 }
 
+// FixWidth sends that many writes to each lock at once, whatever the waits. It is the yardstick for the usual rule,
+// and must come before the first run.
+func (e *Engine) FixWidth(width int) { e.applier.FixWidth(width) }
+
 // Ping reports whether the cluster answers to the credentials.
 func (e *Engine) Ping(ctx context.Context) error {
 	_, err := e.client.Version(ctx)

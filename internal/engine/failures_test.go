@@ -62,13 +62,20 @@ func TestATeardownOutlivesWorkersThatNeverStart(t *testing.T) {
 	})
 }
 
-func TestSixMinuteClonesCopySideBySide(t *testing.T) {
+func TestFullClonesUseAllOfAStoragesBandwidthAndCopyOnlyAFewAtOnce(t *testing.T) {
 	simulate(t, load(t, "six-minute-full-clones"), func(w *world) {
 		began := time.Now()
 		w.up("name: web, count: 10, clone: full")
-		if took := time.Since(began); took > 12*time.Minute {
-			w.Errorf("ten clones took %s of simulated time, so they ran one after another", took)
+		// The storage carries two copies at full speed.
+		if took, least := time.Since(began), 10*6*time.Minute/2; took < least*9/10 || took > least*11/10 {
+			w.Errorf("ten clones took %s of simulated time, and the bandwidth allows %s", took, least)
 		}
+		copying, most := 0, 0
+		for _, effect := range w.sim.Journal() {
+			copying += map[pvesim.EffectKind]int{pvesim.VMReserved: 1, pvesim.VMCreated: -1}[effect.Kind]
+			most = max(most, copying)
+		}
+		w.equal("copies at once", most, 6)
 		w.equal("tasks that were cancelled", w.count(http.MethodDelete, ":"), 0)
 	})
 }

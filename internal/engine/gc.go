@@ -76,10 +76,17 @@ func (c *command) gc(ctx context.Context) (report.Report, error) {
 }
 
 func (c *command) findGarbage(ctx context.Context) (*sweep.Sweep, error) {
+	// Most seeds are in the VMs that have been read. Unless another is left, nobody else's VM needs reading.
+	attached := map[string]bool{}
+	for _, vm := range c.cluster.VMs {
+		for _, drive := range vm.Drives() {
+			attached[drive.Volume] = true
+		}
+	}
 	stack := c.Scope.Stack()
 	old := sweep.List(ctx, c.client, c.cluster, sweep.Scope{Files: func(s observe.Stored) bool {
 		return (stack == "" || s.Name.Stack == stack) && (c.Pushed || !s.Name.Pushed) &&
-			time.Since(s.Changed) >= c.Grace
+			time.Since(s.Changed) >= c.Grace && !attached[s.ID]
 	}})
 	if err := old.Prove(ctx); err != nil || len(old.Files) == 0 {
 		return old, err

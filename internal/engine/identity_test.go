@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"seedd/internal/engine"
+	"seedd/internal/engine/fresh"
 	"seedd/internal/identity"
 	"seedd/internal/pvesim"
 	"seedd/internal/report"
@@ -131,16 +133,25 @@ func TestAnIDThatIsTakenAtTheLastMomentIsSteppedPast(t *testing.T) {
 }
 
 func TestAVMThatTookOverTheIDIsNotStoppedOrDestroyed(t *testing.T) {
-	simulate(t, pvesim.Default(), func(w *world) {
-		w.up("name: web, nodes: pve1")
-		w.before(http.MethodGet, "/status/current", func() {
-			w.must(w.sim.RemoveVM(webID()))
-			w.must(w.sim.AddVM(pvesim.VM{ID: webID(), Name: "theirs", Running: true}))
+	for _, beforeTheStop := range []bool{true, false} {
+		simulate(t, pvesim.Default(), func(w *world) {
+			w.up("name: web, nodes: pve1")
+			takeOver := func() {
+				w.pass(fresh.Limit)
+				w.must(w.sim.RemoveVM(webID()))
+				w.must(w.sim.AddVM(pvesim.VM{ID: webID(), Name: "theirs", Running: true}))
+			}
+			var controls engine.Controls
+			if beforeTheStop {
+				controls.Planned = func(report.Report) error { takeOver(); return nil }
+			} else {
+				w.before(http.MethodGet, "/status", takeOver)
+			}
+			w.succeed(w.engine().Do(w.Context(), downAll(), controls))
+			theirs, _ := w.sim.State().VM(webID())
+			w.equal("the newcomer runs", theirs.Name == "theirs" && theirs.Running, true)
 		})
-		w.down()
-		theirs, _ := w.sim.State().VM(webID())
-		w.equal("the newcomer runs", theirs.Running, true)
-	})
+	}
 }
 
 func TestNothingIsCreatedThatMayBeOnANodeThatIsDown(t *testing.T) {

@@ -81,7 +81,7 @@ func (p *proc) logAllocation(v *volume) {
 	}
 }
 
-// copyDisk takes this disk's share of the full clone's time, or longer if the bandwidth is limited.
+// copyDisk takes this disk's share of the full clone's time, or longer if the bandwidth is limited or shared.
 func (c *cloning) copyDisk(p *proc, from, to *volume) error {
 	var total Size
 	for _, slot := range c.slots {
@@ -90,9 +90,9 @@ func (c *cloning) copyDisk(p *proc, from, to *volume) error {
 		}
 	}
 	took := time.Duration(float64(p.vary(p.latency.FullClone)) * float64(from.size) / float64(max(total, from.size, 1)))
-	limit := ""
+	limit, limited := "", time.Duration(0)
 	if kibs := c.params.number("bwlimit", 0); kibs > 0 {
-		took = max(took, time.Duration(from.used()/1024)*time.Second/time.Duration(kibs))
+		limited = time.Duration(from.used()/1024) * time.Second / time.Duration(kibs)
 		limit = fmt.Sprintf("-r %dK ", kibs)
 	}
 	const steps = 16
@@ -101,8 +101,10 @@ func (c *cloning) copyDisk(p *proc, from, to *volume) error {
 			100*float64(step)/steps)
 	}
 	report(0)
+	to.view.copies++
+	defer func() { to.view.copies-- }()
 	for step := 1; step <= steps; step++ {
-		if errors.Is(p.sleep(took/steps), errInterrupted) {
+		if errors.Is(p.sleep(max(p.shareBandwidth(to.view, took), limited)/steps), errInterrupted) {
 			return die("copy failed: command '/usr/bin/qemu-img convert -p -n %s-f %s -O %s %s zeroinit:%s' "+
 				"failed: interrupted by signal",
 				limit, from.format(), to.format(), from.path(), to.path())
@@ -111,4 +113,12 @@ func (c *cloning) copyDisk(p *proc, from, to *volume) error {
 	}
 	report(steps)
 	return nil
+}
+
+// shareBandwidth returns what a copy takes beside those that now write to the storage.
+func (p *proc) shareBandwidth(sv *storageView, alone time.Duration) time.Duration {
+	if p.latency.Copies <= 0 {
+		return alone
+	}
+	return max(alone, time.Duration(float64(alone)*float64(sv.copies)/p.latency.Copies))
 }

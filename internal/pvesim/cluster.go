@@ -46,8 +46,9 @@ type world struct {
 	jitter, ids, order *rand.Rand
 	lastPID            int
 
-	requests []Request
-	journal  []Effect
+	requests     []Request
+	journal      []Effect
+	lockTimeouts int
 
 	procs   map[*proc]struct{}
 	busy    int

@@ -15,6 +15,8 @@ type Latency struct {
 	CloneLock   time.Duration `yaml:"clone_lock"`
 	// FullClone is the copy, under no storage lock, that a full clone adds to the steps of a linked one.
 	FullClone time.Duration `yaml:"full_clone"`
+	// Copies is how many of those a storage's bandwidth carries at that speed. More share it. Zero sets no limit.
+	Copies float64 `yaml:"copies"`
 	// ConfigWrite is spent under the VM's lock, and for a PUT on a worker too.
 	ConfigWrite time.Duration `yaml:"config_write"`
 	Resize      time.Duration `yaml:"resize"`
@@ -45,7 +47,7 @@ func Fast() Latency {
 		Request: 4 * ms, Upload: 110 * ms, HashCheck: 130 * ms, LinkedClone: 270 * ms, CloneLock: 100 * ms,
 		ConfigWrite: 50 * ms, Resize: 150 * ms, Start: 250 * ms, Stop: 250 * ms, Destroy: 100 * ms,
 		FullClone: 800 * ms, Free: 10 * ms, PoolUpdate: 5 * ms, Migrate: 1000 * ms, Snapshot: 200 * ms, HA: 2000 * ms,
-		SSH: 520 * ms, Jitter: 0.2,
+		SSH: 520 * ms, Copies: 2, Jitter: 0.2,
 	}
 }
 
@@ -56,7 +58,7 @@ func Slow() Latency {
 		ConfigWrite: 200 * ms, Resize: 1000 * ms, Start: 1500 * ms, Stop: 1500 * ms, Destroy: 1000 * ms,
 		FullClone: 20000 * ms, Free: 50 * ms, PoolUpdate: 20 * ms, Migrate: 20000 * ms, Snapshot: 1000 * ms,
 		HA:  10000 * ms,
-		SSH: 750 * ms, Jitter: 0.2,
+		SSH: 750 * ms, Copies: 2, Jitter: 0.2,
 	}
 }
 

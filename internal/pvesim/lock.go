@@ -81,6 +81,7 @@ func (p *proc) withFileLock(key lockKey, shared bool, wait time.Duration, work f
 			waited = true
 		}
 		if !time.Now().Before(deadline) {
+			p.lockTimeouts++
 			return die("can't lock file '%s' - got timeout", key.name)
 		}
 		if err := p.pause(time.Until(deadline), l.released); err != nil {
@@ -136,6 +137,7 @@ func (p *proc) awaitClusterLock(key lockKey) error {
 		if next >= lockWait && !p.quorate() {
 			return die("cfs-lock '%s' error: no quorum!", key.name)
 		} else if next >= lockWait {
+			p.lockTimeouts++
 			return die("cfs-lock '%s' error: got lock request timeout", key.name)
 		}
 		if next.Truncate(time.Second) > waited {
@@ -148,6 +150,13 @@ func (p *proc) awaitClusterLock(key lockKey) error {
 		waited = next
 	}
 	return nil
+}
+
+// LockTimeouts returns how often a task or a call has given up on a lock, also where Proxmox tells nobody.
+func (c *Cluster) LockTimeouts() int {
+	c.w.enter()
+	defer c.w.leave()
+	return c.w.lockTimeouts
 }
 
 func (w *world) later(d time.Duration, do func()) {

@@ -50,6 +50,7 @@ type storageView struct {
 	noISODir     bool
 	used         Size
 	resizingTill time.Time
+	copies       int                // full clones that are writing to it
 	missed       map[miss]time.Time // until when
 }
 

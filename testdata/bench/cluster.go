@@ -51,6 +51,7 @@ type outcome struct {
 	usage
 	requests []pvesim.Request
 	journal  []pvesim.Effect
+	timeouts int // at locks
 }
 
 // up runs seedd on a new cluster.
@@ -72,7 +73,7 @@ func (b bench) upOn(c *cluster, w work) (outcome, error) {
 	if err == nil {
 		err = c.checkVerified(w)
 	}
-	return outcome{used, c.Requests()[requests:], c.Journal()[effects:]}, err
+	return outcome{used, c.Requests()[requests:], c.Journal()[effects:], c.LockTimeouts()}, err
 }
 
 // peerUp runs the peer on a new cluster.
@@ -86,7 +87,7 @@ func (b bench) peerUp(scenario pvesim.Scenario, w work) (outcome, error) {
 	if err == nil {
 		err = c.checkRunning(w)
 	}
-	return outcome{used, c.Requests(), c.Journal()}, err
+	return outcome{used, c.Requests(), c.Journal(), c.LockTimeouts()}, err
 }
 
 // checkRunning is asked of both programs: the VMs and no more, spread over the nodes, each running with its own seed.

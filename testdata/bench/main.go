@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"text/tabwriter"
+	"time"
 
 	"seedd/internal/pvesim"
 )
@@ -54,12 +55,14 @@ type row struct {
 func allRows() []row {
 	return []row{
 		{name: "one", measure: bench.oneVM},
-		{name: "fast", measure: bench.fastFleet},
-		{name: "slow", measure: func(b bench) ([]result, error) {
-			results, _, err := b.fleet("slow", pvesim.Slow())
-			return results, err
+		{name: "fast", measure: func(b bench) ([]result, error) {
+			return b.fleet("fast", pvesim.Fast(), 13100*time.Millisecond)
 		}},
+		{name: "slow", measure: func(b bench) ([]result, error) {
+			return b.fleet("slow", pvesim.Slow(), 97900*time.Millisecond)
+		}, idle: true},
 		{name: "long-clone", measure: bench.longClone, idle: true},
+		{name: "down", measure: bench.down},
 		{name: "unchanged", measure: bench.unchanged},
 		{name: "listing", measure: bench.listing},
 		{name: "crowded", measure: bench.crowded},

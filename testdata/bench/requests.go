@@ -53,6 +53,31 @@ func (b bench) longClone() ([]result, error) {
 	}, nil
 }
 
+func (b bench) down() ([]result, error) {
+	w, err := b.newWork(fleetSize, "linked")
+	if err != nil {
+		return nil, err
+	}
+	c, err := b.newCluster(withProfile(pvesim.Fast()))
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	made, err := b.upOn(c, w)
+	if err != nil {
+		return nil, err
+	}
+	used, err := c.run(b.seedd, "down", w.manifest, "--yes")
+	if state := c.State(); err == nil && (len(state.VMs) != c.others || len(state.ISOs) > 0) {
+		err = errors.New("VMs or seeds are left")
+	}
+	o := outcome{usage: used, requests: c.Requests()[len(made.requests):], timeouts: c.LockTimeouts() - made.timeouts}
+	return []result{{
+		"down of 50 VMs, fast profile", "", "at most 10 requests a VM", o.describe(),
+		judge(len(o.requests) <= 10*fleetSize),
+	}}, err
+}
+
 // unchanged only counts requests, so its cluster takes no time.
 func (b bench) unchanged() ([]result, error) {
 	const vms, limit = 200, 200 + 20

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"time"
 
@@ -29,7 +28,7 @@ func (b bench) oneVM() ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	least := floor(pvesim.Fast(), 1)
+	least := floor(pvesim.Fast(), 1, true)
 	results := []result{{
 		"1 VM, fast profile", show(least), "at most " + show(least+allowance),
 		fmt.Sprintf("%s, the median of %d", show(ours[0]), rounds), judge(ours[0] <= least+allowance),
@@ -48,53 +47,38 @@ func (b bench) oneVM() ([]result, error) {
 	}), nil
 }
 
-func (b bench) fastFleet() ([]result, error) {
-	results, ours, err := b.fleet("fast", pvesim.Fast())
-	if err != nil {
-		return results, err
-	}
-	all, calls := len(ours.requests), len(ours.requests)-len(polls(ours.requests))
-	return append(results,
-		result{
-			"requests, without polls", "", "at most 10 a VM", fmt.Sprintf("%.1f", float64(calls)/fleetSize),
-			judge(calls <= 10*fleetSize),
-		},
-		result{
-			"requests, with polls", "", "at most 18 a VM", fmt.Sprintf("%.1f", float64(all)/fleetSize),
-			judge(all <= 18*fleetSize),
-		},
-	), nil
-}
-
-func (b bench) fleet(name string, profile pvesim.Latency) ([]result, outcome, error) {
+// fleet makes 50 VMs from a template with a cloud-init drive, and from one without, where the peer has the same work.
+func (b bench) fleet(name string, profile pvesim.Latency, released time.Duration) ([]result, error) {
 	w, err := b.newWork(fleetSize, "linked")
 	if err != nil {
-		return nil, outcome{}, err
+		return nil, err
 	}
-	ours, err := b.up(withProfile(profile), w)
+	title, scenario := fmt.Sprintf("%d VMs, %s profile", fleetSize, name), withProfile(profile)
+	ours, err := b.up(scenario, w)
 	if err != nil {
-		return nil, ours, err
+		return nil, err
 	}
-	least := floor(profile, fleetSize)
-	over := ratio(ours.wall, least)
 	results := []result{{
-		fmt.Sprintf("%d VMs, %s profile", fleetSize, name), show(least), "at most 1.15 x the floor",
-		fmt.Sprintf("%.3f x: %s, no failure", over, show(ours.wall)), judge(over <= 1.15),
+		title + ", with the drive", show(floor(profile, fleetSize, true)),
+		"at most the first release's " + show(released), ours.describe(), judge(ours.wall <= released),
 	}}
 	if b.peer == "" {
-		return results, ours, nil
+		return results, nil
 	}
-	theirs, err := b.peerUp(withProfile(profile), w)
-	if err != nil {
-		return results, ours, err
+	delete(scenario.Templates[0].Config, "ide2")
+	if ours, err = b.up(scenario, w); err != nil {
+		return results, err
 	}
+	theirs, err := b.peerUp(scenario, w)
 	return append(results, result{
-		fmt.Sprintf("%d VMs, against the peer", fleetSize), "", "faster",
-		fmt.Sprintf("%.2f x: the peer took %s, %.1f requests a VM, %s retries",
-			ratio(theirs.wall, ours.wall), show(theirs.wall),
-			float64(len(theirs.requests))/fleetSize, bytes.TrimSpace(theirs.stdout)),
-		judge(ours.wall < theirs.wall),
-	}), ours, nil
+		title + ", without it", show(floor(profile, fleetSize, false)), "ahead of the peer's " + theirs.describe(),
+		ours.describe(), judge(ours.wall < theirs.wall),
+	}), err
+}
+
+func (o outcome) describe() string {
+	return fmt.Sprintf("%s, %.1f requests a VM, %d lock timeouts",
+		show(o.wall), float64(len(o.requests))/fleetSize, o.timeouts)
 }
 
 func (b bench) scale() ([]result, error) {

@@ -64,6 +64,24 @@ func Missing(ctx context.Context, client *pve.Client, needs []Need) ([]Need, err
 }
 
 func ask(ctx context.Context, client *pve.Client, paths []string, granted map[string]pve.Privileges) error {
+	const many = 8
+	isVM := func(path string) bool { return strings.HasPrefix(path, allVMs+"/") }
+	if others := slices.DeleteFunc(slices.Clone(paths), isVM); len(paths)-len(others) > many {
+		// One reply has every VM with a rule or a pool of its own, and the others inherit.
+		rules, err := client.Permissions(ctx, "")
+		if err != nil {
+			return err
+		}
+		inherited := pve.Privileges{}
+		maps.Copy(inherited, rules[allVMs])
+		maps.DeleteFunc(inherited, func(_ string, propagates bool) bool { return !propagates })
+		for _, path := range paths {
+			if granted[path] = rules[path]; granted[path] == nil && isVM(path) {
+				granted[path] = inherited
+			}
+		}
+		paths = others
+	}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)

@@ -35,6 +35,9 @@ func New(client *pve.Client, placer *upload.Placer, limit int) *Applier {
 	return a
 }
 
+// FixWidth is [gate.Set.LockWidth].
+func (a *Applier) FixWidth(width int) { a.gates.LockWidth = width }
+
 // Awaits reports whether a run of this process is waiting for the task, which then needs no other watcher.
 func (a *Applier) Awaits(upid pve.UPID) bool {
 	_, ok := a.clones.Load(upid)
@@ -60,6 +63,7 @@ type Run struct {
 	cluster *observe.Cluster
 	plan    *plan.Plan // set by Apply
 	events  event.Sink
+	quorums sync.Map // a *fresh.Look for each node
 	// beyondStop outlasts a request to stop, so that a write that has been sent is seen to its end.
 	beyondStop context.Context
 }

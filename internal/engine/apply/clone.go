@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"seedd/internal/engine/observe"
@@ -31,6 +30,14 @@ func (b *builder) clone(ctx context.Context) error {
 
 	b.enter(event.Clone)
 	b.startSeed(ctx, b.node, false)
+	if c.Full {
+		// This place is kept through the copy, which the place at the lock is not.
+		copying, err := b.queue(ctx, b.copyGates())
+		if err != nil {
+			return err
+		}
+		defer copying.Abandon()
+	}
 	var upid pve.UPID
 	err := b.through(ctx, b.cloneGates(), func(ctx context.Context, pass *gate.Pass) (err error) {
 		// A seed that cannot be placed is a reason not to begin a VM.
@@ -67,17 +74,19 @@ func (b *builder) clone(ctx context.Context) error {
 // cloneGates mirrors the locks that the clone takes.
 func (b *builder) cloneGates() gate.Request {
 	c := b.source
-	req := gate.Request{Keys: b.storageGates(c.Template.Node, c.Storages...)}
+	req := gate.Request{Kind: fmt.Sprint("clone of ", c.Template.VMID)}
+	req.Keys = b.storageGates(c.Template.Node, c.Storages...)
 	if b.target.Spec.Pool != "" {
 		req.Keys = append(req.Keys, gate.UserFile())
 	}
-	if !c.Full {
-		// A linked clone allocates first, and writes its config afterwards.
-		req.Work = gate.Work{Kind: fmt.Sprint("linked clone of ", c.Template.VMID), Share: 0.6}
-		// Since 9.2, those who wait for a cluster-wide lock retry ever faster.
-		if b.cluster.Version.AtLeast(9, 2) {
-			req.Work.Turns = len(slices.DeleteFunc(c.Config.Drives(), func(d pve.Drive) bool { return !d.Owned() }))
-		}
+	return req
+}
+
+func (b *builder) copyGates() (req gate.Request) {
+	node := b.source.Template.Node
+	for _, name := range b.source.Storages {
+		storage, _ := b.cluster.Node(node).Storage(name)
+		req.Keys = append(req.Keys, gate.Copies(node, name, storage.Shared))
 	}
 	return req
 }
@@ -98,16 +107,16 @@ func (b *builder) awaitTemplate(ctx context.Context) error {
 func (b *builder) awaitClone(ctx context.Context, upid pve.UPID, pass *gate.Pass) error {
 	b.clones.Store(upid, b.ref.VMID)
 	defer b.clones.Delete(upid)
-	var copied func(int)
+	watch := lockWatcher(pass)
 	if b.source.Full {
-		// The lock covers only the allocation, so copies run side by side.
+		// The lock covers only the allocation, so other work goes on beside the copy.
 		defer time.AfterFunc(allocationTime, func() { pass.Leave(false) }).Stop()
-		copied = func(percent int) {
+		watch.Progress = func(percent int) {
 			pass.Leave(false)
 			b.emit(event.Event{Kind: event.Progress, Percent: percent})
 		}
 	}
-	warnings, err := b.client.Follow(ctx, upid, copied)
+	warnings, err := b.client.Watch(ctx, upid, watch)
 	b.warn(warnings...)
 	b.wrote = b.wrote || ctx.Err() != nil
 	return err

@@ -9,6 +9,7 @@ import (
 	"seedd/internal/engine/plan"
 	"seedd/internal/engine/shape"
 	"seedd/internal/identity"
+	"seedd/internal/queueing/gate"
 	"seedd/internal/report"
 	"seedd/internal/report/event"
 	"seedd/pve"
@@ -184,8 +185,12 @@ func (b *builder) mend(ctx context.Context, vm *observe.VM, diff shape.Diff) err
 func (b *builder) resize(ctx context.Context, vm *observe.VM, disk shape.Growth) error {
 	b.enter(event.Resize)
 	var upid pve.UPID
-	gates := b.storageGates(vm.Node, pve.StorageOf(disk.Volume))
-	err := b.task(ctx, gates, func(ctx context.Context) (_ pve.UPID, err error) {
+	storage, _ := b.cluster.Node(vm.Node).Storage(pve.StorageOf(disk.Volume))
+	key := gate.Resizes(vm.Node, storage.Name, storage.Shared)
+	if storage.Type == "lvm" || storage.Type == "lvmthin" {
+		key = gate.Storage(vm.Node, storage.Name, storage.Shared)
+	}
+	err := b.task(ctx, "", []gate.Key{key}, func(ctx context.Context) (_ pve.UPID, err error) {
 		upid, err = b.client.Resize(ctx, b.ref, disk.Slot, disk.To, vm.Config.Digest)
 		return upid, err
 	})

@@ -103,7 +103,7 @@ func (h *holding) create(ctx context.Context, owner *manifest.VM) error {
 		"description": m.Above("This VM never runs. It holds the disks that outlive " + owner.Name +
 			", until seedd down --delete-data."),
 	}
-	return h.task(ctx, []gate.Key{gate.UserFile()}, func(ctx context.Context) (pve.UPID, error) {
+	return h.task(ctx, "create", []gate.Key{gate.UserFile()}, func(ctx context.Context) (pve.UPID, error) {
 		return h.client.Create(ctx, h.ref, owner.Pool, options)
 	})
 }
@@ -133,7 +133,7 @@ func (h *holding) advance(ctx context.Context, holder *observe.VM, disk shape.Da
 		holds[i].Made = true
 		return "", h.record(ctx, holder, holds)
 	}
-	err := h.task(ctx, h.storageGates(node, pve.StorageOf(kept.Volume)), h.whileStill(holder,
+	err := h.task(ctx, "free", h.storageGates(node, pve.StorageOf(kept.Volume)), h.whileStill(holder,
 		func(ctx context.Context) (pve.UPID, error) {
 			return "", h.client.Allocate(ctx, node, kept.Volume, disk.Bytes)
 		}))

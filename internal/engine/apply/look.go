@@ -28,7 +28,6 @@ func (w *worker) look(ctx context.Context) (*observe.VM, error) {
 	var vm *observe.VM
 	watch := w.watchLock(w.ref.VMID)
 	err := retry.Until(ctx, func() (done bool, err error) {
-		w.seenAt = time.Now()
 		switch vm, err = observe.Find(ctx, w.client, w.ref); {
 		case errors.Is(err, observe.ErrHidden):
 			return false, watch.stillHeld(ctx, nil)
@@ -68,7 +67,7 @@ func (w *worker) probe(ctx context.Context, at pve.VMRef) error {
 
 // whileStill returns a sender whose write leaves only while the id is freshly known to hold that very VM.
 func (w *worker) whileStill(vm *observe.VM, send sender) sender {
-	return send.after(fresh.New(w.seenAt, fresh.Limit, func(ctx context.Context) error {
+	return send.after(fresh.New(vm.Asked, fresh.Limit, func(ctx context.Context) error {
 		return w.confirm(ctx, func(now *observe.VM) bool { return now.Same(vm) })
 	}))
 }
@@ -80,4 +79,18 @@ func (w *worker) confirm(ctx context.Context, wanted func(*observe.VM) bool) err
 		return retry.Again(errChanged)
 	}
 	return err
+}
+
+// needQuorum rests on a look that all work on the node share. A node takes seconds to find that it has lost its
+// quorum, so a newer one would tell little more.
+func (w *worker) needQuorum(ctx context.Context) error {
+	node := w.ref.Node
+	const limit = 2 * time.Second
+	look, _ := w.quorums.LoadOrStore(node, fresh.New(time.Time{}, limit, func(ctx context.Context) error {
+		if has, err := w.client.HasQuorum(ctx, node); has || err != nil {
+			return err
+		}
+		return retry.Again(plan.NoQuorum())
+	}))
+	return look.(*fresh.Look).Then(ctx, func(context.Context) error { return nil })
 }

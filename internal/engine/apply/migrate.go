@@ -26,7 +26,7 @@ func (b *builder) migrate(ctx context.Context, vm *observe.VM) error {
 	move := b.whileStill(vm, func(ctx context.Context) (pve.UPID, error) {
 		return b.client.Migrate(ctx, b.ref, b.node, b.source.MigrateStorage)
 	})
-	err := b.task(ctx, []gate.Key{gate.Migrations(vm.Node)}, move)
+	err := b.task(ctx, "migrate", []gate.Key{gate.Migrations(vm.Node)}, move)
 	if err == nil {
 		b.ref.Node = b.node
 		return nil

@@ -18,9 +18,9 @@ import (
 const shutdownTime = time.Minute
 
 // power sends a start, a shutdown or a stop, and waits until the VM runs or does not.
-func (w *worker) power(ctx context.Context, running bool, send sender) error {
+func (w *worker) power(ctx context.Context, key gate.Key, running bool, send sender) error {
 	requestOnly := false
-	err := w.task(ctx, []gate.Key{gate.Power(w.ref.Node)}, func(ctx context.Context) (pve.UPID, error) {
+	err := w.task(ctx, "power", []gate.Key{key}, func(ctx context.Context) (pve.UPID, error) {
 		upid, err := send(ctx)
 		requestOnly = strings.HasPrefix(string(upid.Type()), "ha")
 		return upid, err
@@ -45,14 +45,14 @@ func (w *worker) start(ctx context.Context, vm *observe.VM) error {
 	if w.enter(event.Start); vm.Running {
 		return w.resume(ctx, vm)
 	}
-	return w.power(ctx, true, w.whileStill(vm, func(ctx context.Context) (pve.UPID, error) {
+	return w.power(ctx, gate.Power(w.ref.Node), true, w.whileStill(vm, func(ctx context.Context) (pve.UPID, error) {
 		return w.client.Start(ctx, w.ref)
 	}))
 }
 
 // resume fails if the guest halts again at once, as it does while its storage is still full.
 func (w *worker) resume(ctx context.Context, vm *observe.VM) error {
-	err := w.power(ctx, true, w.whileStill(vm, func(ctx context.Context) (pve.UPID, error) {
+	err := w.power(ctx, gate.Power(w.ref.Node), true, w.whileStill(vm, func(ctx context.Context) (pve.UPID, error) {
 		return w.client.Resume(ctx, w.ref)
 	}))
 	if err != nil {
@@ -80,12 +80,12 @@ func (s *switchOff) next(ctx context.Context, status pve.VMStatus) error {
 		s.warn("it was " + string(halt) + ", so it was powered off without asking its guest")
 	}
 	if !s.askGuest {
-		return s.power(ctx, false, s.while(func(ctx context.Context) (pve.UPID, error) {
+		return s.power(ctx, gate.Stops(s.ref.Node), false, s.while(func(ctx context.Context) (pve.UPID, error) {
 			// A pending shutdown would hold the VM's lock, but HA refuses to overrule one.
 			return s.client.Stop(ctx, s.ref, !status.HAManaged && s.cluster.Version.AtLeast(8, 2))
 		}))
 	}
-	err := s.power(ctx, false, s.while(func(ctx context.Context) (pve.UPID, error) {
+	err := s.power(ctx, gate.Power(s.ref.Node), false, s.while(func(ctx context.Context) (pve.UPID, error) {
 		return s.client.Shutdown(ctx, s.ref, shutdownTime)
 	}))
 	if pve.KindOf(err) != pve.GuestStayedOn {

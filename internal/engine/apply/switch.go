@@ -7,7 +7,6 @@ import (
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
 	"seedd/internal/manifest"
-	"seedd/internal/queueing/retry"
 	"seedd/internal/report"
 	"seedd/internal/report/event"
 	"seedd/pve"
@@ -50,13 +49,6 @@ func (w *worker) switchPower(ctx context.Context, work *plan.Power) error {
 	defer cancel()
 	_ = guest.await(limited)
 	return ctx.Err()
-}
-
-func (w *worker) needQuorum(ctx context.Context) error {
-	if has, err := w.client.HasQuorum(ctx, w.ref.Node); has || err != nil {
-		return err
-	}
-	return retry.Again(plan.NoQuorum())
 }
 
 func (w *worker) agentAnswers(ctx context.Context) bool {

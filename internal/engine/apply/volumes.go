@@ -53,7 +53,7 @@ type Condition func(ctx context.Context, write func(context.Context) error) erro
 
 // DeleteVolume deletes a volume under its storage's gate, and awaits the task.
 func (r *Run) DeleteVolume(ctx context.Context, node, volid string, once Condition) error {
-	req := gate.Request{Keys: r.storageGates(node, pve.StorageOf(volid)), Finishing: true}
+	req := gate.Request{Keys: r.storageGates(node, pve.StorageOf(volid)), Kind: "delete", Finishing: true}
 	return retry.Do(ctx, nil, func() error {
 		pass, err := r.gates.Enter(ctx, req)
 		if err != nil {
@@ -63,7 +63,7 @@ func (r *Run) DeleteVolume(ctx context.Context, node, volid string, once Conditi
 		err = once(r.beyondStop, func(ctx context.Context) error {
 			upid, err := r.client.DeleteVolume(ctx, node, volid)
 			if err == nil {
-				_, err = r.client.Wait(ctx, upid)
+				_, err = r.client.Watch(ctx, upid, lockWatcher(pass))
 			}
 			return err
 		})
@@ -84,6 +84,9 @@ func (r *remover) freeLeaks(ctx context.Context) {
 	}
 	var leaked []string
 	for _, upid := range r.destroys {
+		if upid == r.clean {
+			continue
+		}
 		log, err := r.client.Log(ctx, upid)
 		if err != nil {
 			r.warn(fmt.Sprintf("the destroy's log could not be read, so disks named vm-%d-* may be left: %v",

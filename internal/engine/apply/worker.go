@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"seedd/internal/engine/explain"
 	"seedd/internal/engine/observe"
@@ -28,12 +27,11 @@ type worker struct {
 	done      chan struct{}
 
 	// The rest belongs to the goroutine that began it, until done is closed.
-	row    report.VM
-	ref    pve.VMRef   // where the VM is, or is being made
-	seenAt time.Time   // when its mark was last asked for
-	last   *observe.VM // as last seen whole while it was made or changed
-	stage  event.Stage
-	wrote  bool
+	row   report.VM
+	ref   pve.VMRef   // where the VM is, or is being made
+	last  *observe.VM // as last seen whole while it was made or changed
+	stage event.Stage
+	wrote bool
 
 	spare func(*observe.VM) bool // if set, one more reason not to destroy the VM
 

@@ -26,21 +26,27 @@ func (w *worker) attempt(ctx context.Context, step func() error) error {
 	})
 }
 
-// through calls do within the gates. Once it has begun, a request to stop no longer reaches it.
-func (w *worker) through(ctx context.Context, req gate.Request, do func(context.Context, *gate.Pass) error) error {
+// queue enters the gates, and says meanwhile what it waits for.
+func (w *worker) queue(ctx context.Context, req gate.Request) (*gate.Pass, error) {
 	queued := false
 	req.Queued = func(key gate.Key) {
 		queued = true
 		w.waiting(key.String())
 	}
 	pass, err := w.gates.Enter(ctx, req)
+	if err == nil && queued {
+		w.waiting("")
+	}
+	return pass, err
+}
+
+// through calls do within the gates. Once it has begun, a request to stop no longer reaches it.
+func (w *worker) through(ctx context.Context, req gate.Request, do func(context.Context, *gate.Pass) error) error {
+	pass, err := w.queue(ctx, req)
 	if err != nil {
 		return err
 	}
 	defer pass.Abandon()
-	if queued {
-		w.waiting("")
-	}
 	err = do(w.beyondStop, pass)
 	if pve.MayHaveRun(err) {
 		w.settle(w.beyondStop)
@@ -54,6 +60,14 @@ func leave(pass *gate.Pass, err error) {
 	if crowded := retry.Crowded(err); crowded || err == nil {
 		pass.Leave(crowded)
 	}
+}
+
+// lockWatcher passes on what a task's log says of locks, if any of the gates stands for one.
+func lockWatcher(pass *gate.Pass) pve.Watcher {
+	if !pass.AtLock() {
+		return pve.Watcher{}
+	}
+	return pve.Watcher{Lock: func(lock pve.LockState) { pass.Saw(lock.Served, lock.Waited) }}
 }
 
 // sender sends one write, and returns its task if it has one.
@@ -70,19 +84,14 @@ func (send sender) after(look *fresh.Look) sender {
 	}
 }
 
-// task sends a write within the gates, and awaits its task.
-func (w *worker) task(ctx context.Context, keys []gate.Key, send sender) error {
-	return w.pacedTask(ctx, keys, gate.Work{}, send)
-}
-
-// pacedTask is task for work whose duration the gates learn.
-func (w *worker) pacedTask(ctx context.Context, keys []gate.Key, work gate.Work, send sender) error {
-	req := gate.Request{Keys: keys, Work: work, Finishing: true}
-	return w.through(ctx, req, func(ctx context.Context, _ *gate.Pass) error {
+// task sends a write within the gates, and awaits its task. For kind, see [gate.Request].
+func (w *worker) task(ctx context.Context, kind string, keys []gate.Key, send sender) error {
+	req := gate.Request{Keys: keys, Kind: kind, Finishing: true}
+	return w.through(ctx, req, func(ctx context.Context, pass *gate.Pass) error {
 		upid, err := send(ctx)
 		if err == nil {
 			var warnings []string
-			warnings, err = w.client.Wait(ctx, upid)
+			warnings, err = w.client.Watch(ctx, upid, lockWatcher(pass))
 			w.warn(warnings...)
 		}
 		w.wrote = w.wrote || err == nil || pve.MayHaveRun(err) || ctx.Err() != nil
@@ -120,15 +129,13 @@ func (w *worker) configure(ctx context.Context, vm *observe.VM, change pve.Chang
 	}
 	keys := w.storageGates(w.ref.Node, storages...)
 	if allocates {
-		return w.task(ctx, keys, func(ctx context.Context) (pve.UPID, error) {
+		return w.task(ctx, "allocate", keys, func(ctx context.Context) (pve.UPID, error) {
 			return w.client.StartConfigure(ctx, w.ref, vm.Config.Digest, change)
 		})
 	}
-	keys = append(keys, gate.Workers(w.ref.Node))
-	return w.pacedTask(ctx, keys, gate.Work{Kind: "config write", Share: 1},
-		func(ctx context.Context) (pve.UPID, error) {
-			return "", w.client.Configure(ctx, w.ref, vm.Config.Digest, change)
-		})
+	return w.task(ctx, "", append(keys, gate.Workers(w.ref.Node)), func(ctx context.Context) (pve.UPID, error) {
+		return "", w.client.Configure(ctx, w.ref, vm.Config.Digest, change)
+	})
 }
 
 // storageGates returns the gates for the storages, as the node sees them.

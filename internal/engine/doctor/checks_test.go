@@ -132,3 +132,20 @@ func TestAGoodSetUpTakesALineForEachCheckAndRolesHaveNamesThatCanBeRead(t *testi
 		}
 	})
 }
+
+func TestTheOwnerOfATemplateWithACloudInitDriveHearsWhatItCosts(t *testing.T) {
+	const fleet = "{stack: shop, vms: [{name: web, count: 3, template: 9000}]}"
+	for _, drive := range []bool{true, false} {
+		cluster := scenario(pvesim.V9)
+		if !drive {
+			delete(cluster.Templates[0].Config, "ide2")
+		}
+		at(t, cluster, func(s *site) {
+			s.follow(fleet, 9000)
+			text := printed(s.examine(fleet))
+			if told := strings.Count(text, "qm set 9000 --delete ide2"); (told == 1) != drive || told > 1 {
+				t.Errorf("with a drive: %t:\n%s", drive, text)
+			}
+		})
+	}
+}

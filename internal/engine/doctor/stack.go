@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -69,6 +70,7 @@ func (e *exam) checkStack(ctx context.Context, stack *manifest.Stack, cluster *o
 		return err
 	}
 	e.checkPlan(stack, creation, append(faults, forbidden...), hidden, given)
+	e.checkCloudInitDrives(creation)
 	complete := !slices.ContainsFunc(creation.Steps, func(s *plan.Step) bool { return !s.Writes() })
 	e.RunAgain = len(missing) > 0 && (len(guess) > 0 || !complete)
 	e.checkPrivileges(missing, len(guess) == 0 && complete, given)
@@ -155,6 +157,25 @@ func (e *exam) checkPlan(stack *manifest.Stack, creation *plan.Plan, faults diag
 		e.add("manifest", Passed, "", "stack %s fits this cluster", stack.Name)
 		for _, warning := range creation.Warnings {
 			e.add("manifest", Warning, "", "%s", warning)
+		}
+	}
+}
+
+// checkCloudInitDrives tells what a template's own cloud-init drive costs, where there is more than one VM to make.
+func (e *exam) checkCloudInitDrives(creation *plan.Plan) {
+	clones := map[int]int{}
+	for _, step := range creation.Steps {
+		create := step.Creation()
+		if create == nil || create.Clone == nil {
+			continue
+		}
+		template, drives := create.Clone.Template.VMID, create.Clone.Config.Drives()
+		i := slices.IndexFunc(drives, pve.Drive.CloudInit)
+		if clones[template]++; clones[template] == 2 && i >= 0 {
+			e.add("speed", Warning,
+				fmt.Sprintf("unless another tool needs it, run: qm set %d --delete %s", template, drives[i].Slot),
+				"template %d has a cloud-init drive that seedd does not use: copying and removing it takes each VM "+
+					"two more turns at the lock of storage %s", template, pve.StorageOf(drives[i].Volume))
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"seedd/internal/queueing/retry"
 	"seedd/pve"
@@ -21,9 +22,11 @@ var (
 func Find(ctx context.Context, client *pve.Client, ref pve.VMRef) (*VM, error) {
 	var vm *VM
 	err := retry.Do(ctx, nil, func() error {
+		asked := time.Now()
 		config, err := client.Config(ctx, ref)
 		if err == nil {
 			vm = NewVM(ref, config)
+			vm.Asked = asked
 			return nil
 		}
 		kind := pve.KindOf(err)

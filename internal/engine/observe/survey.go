@@ -79,6 +79,7 @@ func (c *Cluster) readNodes(
 		c.Nodes = append(c.Nodes, view.node)
 		c.Tasks = append(c.Tasks, view.tasks...)
 		for _, guest := range view.vms {
+			guest.HAManaged = c.Guests[guest.VMID].HAManaged
 			c.Guests[guest.VMID] = Guest{Guest: guest, Live: true}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"seedd/internal/identity"
 	"seedd/pve"
@@ -17,6 +18,7 @@ type VM struct {
 	Halt    Halt // filled by ReadHalts
 	PID     int
 	Config  pve.VMConfig
+	Asked   time.Time // when Find asked for the config
 
 	Mark   identity.Mark // it may be inherited: see Marked
 	Notes  string        // the description below the mark

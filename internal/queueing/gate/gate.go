@@ -1,60 +1,54 @@
-// Package gate queues work where Proxmox would lock it, so that nothing waits out a lock's ten seconds on the server.
+// Package gate queues work where Proxmox would lock it, so that little waits out a lock's ten seconds on the server.
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"sync"
-	"time"
-)
-
-// Work that passes a lock this quickly leaves room for more, and work this slow comes near the lock's timeout.
-const (
-	quick = 2 * time.Second
-	slow  = 6 * time.Second
 )
 
 // Set is all the gates of a process. The zero Set is ready to use.
 type Set struct {
+	// LockWidth, if set before the first use, is how many the gate of each lock admits, whatever the waits.
+	LockWidth int
+
 	mu    sync.Mutex
 	gates map[Key]*gate
 }
 
+// A gate exists only while it is in use, so what it has learnt never goes stale.
 type gate struct {
-	key    Key
-	width  int
-	inside int
-	calm   int // passes since the width last changed
-	queue  []*Pass
-
-	// A paced gate admits nobody while its latest entrant has a head start.
-	leader *Pass
-	crowd  int // if set, paced work needs no head start, and this bounds the width
-	pacers map[string]*pacer
+	key   Key
+	queue []*Pass
+	rule
 }
 
-func (g *gate) full() bool { return g.inside >= g.width || g.leader != nil }
-
-// Pass is a place in one or more gates.
-type Pass struct {
-	set      *Set
-	gates    []*gate
-	work     Work
-	company  bool // it was inside a paced gate together with another
-	timers   []*time.Timer
-	admitted chan struct{}
-	entered  time.Time
-	left     bool
+// A rule knows who is inside a gate, and says when there is room.
+type rule interface {
+	full() bool
+	empty() bool
+	enter(*Pass)
+	leave(*Pass)
 }
+
+// fixed is the rule of a gate with a set width.
+type fixed struct{ width, inside int }
+
+func (f *fixed) full() bool  { return f.inside >= f.width }
+func (f *fixed) empty() bool { return f.inside == 0 }
+func (f *fixed) enter(*Pass) { f.inside++ }
+func (f *fixed) leave(*Pass) { f.inside-- }
 
 // Request says which gates some work needs.
 type Request struct {
 	Keys []Key
+	// Kind names a task whose like take about as long. The next may follow it to a lock before it has ended. Work
+	// without a kind is never followed early, and all of its time is taken for waiting.
+	Kind string
 	// Finishing puts the work ahead of the queue, so that begun VMs are done before more are begun.
 	Finishing bool
-	// Work, if set, lets the next follow into a shared storage's gate before this has ended.
-	Work Work
 	// Queued, if set, is told of a gate that has no room.
 	Queued func(Key)
 }
@@ -91,15 +85,9 @@ func (s *Set) Enter(ctx context.Context, req Request) (*Pass, error) {
 func (s *Set) join(req Request) (pass *Pass, full *gate) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.gates == nil {
-		s.gates = map[Key]*gate{}
-	}
-	pass = &Pass{set: s, work: req.Work, admitted: make(chan struct{})}
+	pass = &Pass{set: s, kind: req.Kind, admitted: make(chan struct{})}
 	for _, key := range req.Keys {
-		if s.gates[key] == nil {
-			s.gates[key] = &gate{key: key, width: key.start, pacers: map[string]*pacer{}}
-		}
-		if g := s.gates[key]; !slices.Contains(pass.gates, g) {
+		if g := s.gate(key); !slices.Contains(pass.gates, g) {
 			pass.gates = append(pass.gates, g)
 		}
 	}
@@ -117,103 +105,19 @@ func (s *Set) join(req Request) (pass *Pass, full *gate) {
 	return pass, full
 }
 
-func (p *Pass) firstFull() *gate {
-	for _, g := range p.gates {
-		if g.full() {
-			return g
-		}
+func (s *Set) gate(key Key) *gate {
+	if s.gates[key] != nil {
+		return s.gates[key]
 	}
-	return nil
-}
-
-func (p *Pass) admit() {
-	p.dequeue()
-	for _, g := range p.gates {
-		if g.inside++; g.key.paced {
-			p.lead(g)
-		}
+	g := &gate{key: key, rule: newCrowd(key.polled)}
+	if width := cmp.Or(key.width, s.LockWidth); width > 0 {
+		g.rule = &fixed{width: width}
 	}
-	p.entered = time.Now()
-	close(p.admitted)
-}
-
-func (p *Pass) lead(g *gate) {
-	g.leader, p.company = p, p.company || g.inside > 1
-	if p.work.Kind == "" {
-		return
+	if s.gates == nil {
+		s.gates = map[Key]*gate{}
 	}
-	if g.pacers[p.work.Kind] == nil {
-		g.pacers[p.work.Kind] = &pacer{least: p.work.Share, share: p.work.Share}
-	}
-	pacer := g.pacers[p.work.Kind]
-	if p.work.Turns > 0 {
-		g.crowd = pacer.crowd(p.work.Turns)
-	}
-	if g.crowd > 0 {
-		g.leader = nil
-	} else if headStart, ok := pacer.headStart(); ok {
-		p.timers = append(p.timers, time.AfterFunc(headStart, func() {
-			p.set.mu.Lock()
-			defer p.set.mu.Unlock()
-			p.stopLeading(g)
-			g.admitWaiting()
-		}))
-	}
-}
-
-func (p *Pass) stopLeading(g *gate) {
-	if g.leader == p {
-		g.leader = nil
-	}
-}
-
-func (p *Pass) dequeue() {
-	for _, g := range p.gates {
-		if i := slices.Index(g.queue, p); i >= 0 {
-			g.queue = slices.Delete(g.queue, i, i+1)
-		}
-	}
-}
-
-// Leave frees the place, and fits the gates to how the work went: crowded means that it timed out on a lock.
-// Only the first call counts.
-func (p *Pass) Leave(crowded bool) {
-	p.leave(func(g *gate) {
-		took := time.Since(p.entered)
-		g.adapt(crowded, took)
-		if pacer := g.pacers[p.work.Kind]; pacer != nil {
-			pacer.learn(took, !p.company && g.inside == 0)
-		}
-	})
-}
-
-// Abandon frees the place after work that failed for another reason, and so tells nothing about the lock.
-func (p *Pass) Abandon() { p.leave(func(*gate) {}) }
-
-func (p *Pass) leave(learn func(*gate)) {
-	p.set.mu.Lock()
-	defer p.set.mu.Unlock()
-	if p.left {
-		return
-	}
-	p.left = true
-	p.dequeue()
-	for _, timer := range p.timers {
-		timer.Stop()
-	}
-	for _, g := range p.gates {
-		if !p.entered.IsZero() {
-			g.inside--
-			p.stopLeading(g)
-			learn(g)
-		}
-	}
-	for _, g := range p.gates {
-		g.admitWaiting()
-		if !g.key.adapts && g.inside == 0 && len(g.queue) == 0 {
-			delete(p.set.gates, g.key)
-		}
-	}
+	s.gates[key] = g
+	return g
 }
 
 func (g *gate) admitWaiting() {
@@ -223,31 +127,5 @@ func (g *gate) admitWaiting() {
 		} else {
 			i++
 		}
-	}
-}
-
-func (g *gate) adapt(crowded bool, took time.Duration) {
-	// Work that is slow by nature says little, so the gate only tries one more now and then.
-	const slowPassesToWiden = 16
-	if !g.key.adapts {
-		return
-	}
-	before := g.width
-	g.calm++
-	switch {
-	case crowded:
-		g.width, g.calm = max(1, g.width/2), 0
-	case g.crowd > 0:
-		if g.calm >= g.width {
-			g.width++
-		}
-		g.width = min(g.width, g.crowd, g.key.widest)
-	case took > slow:
-		g.width, g.calm = max(1, g.width-1), 0
-	case took < quick, g.calm >= slowPassesToWiden && g.width < g.key.start:
-		g.width = min(g.width+1, g.key.widest)
-	}
-	if g.width != before {
-		g.calm = 0
 	}
 }

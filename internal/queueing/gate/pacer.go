@@ -1,66 +1,135 @@
 package gate
 
 import (
-	"cmp"
-	"math"
+	"slices"
 	"time"
 )
 
 const (
 	// retryDelay is how long Proxmox sleeps when it finds a cluster-wide lock taken. It keeps no queue for them.
 	retryDelay = time.Second
-	// Work this long is not overlapped, since whatever waits behind two of them would come near the lock's timeout.
-	tooLongToOverlap = 3 * time.Second
-	// Slow storage stretches the part under the lock. What follows that part stays about this short.
-	longestTail = 350 * time.Millisecond
-	mostShare   = 1.2
-	// A crowd is sized so that a turn at the lock comes well within its ten seconds.
-	longestTurn = 6 * time.Second
+	// Work this brief loses far more by such a sleep than it takes.
+	brief = retryDelay / 2
+	// More than this many asleep at the lock would mostly meet each other.
+	mostAsleep = 4
 )
 
-// Work describes work that recurs, for the gates that pace it.
-type Work struct {
-	Kind string // work of one kind takes about as long each time
-	// Share is the part of that time after which it has probably finished with the lock.
-	Share float64
-	// Turns is how often it takes the lock. Set it only where the lock favours those who have waited longest.
-	Turns int
-}
-
-// pacer learns when the next piece of work may follow one of its kind into a cluster-wide lock.
-// Following too early costs a whole retry delay, and too late leaves the lock idle.
+// pacer is the rule for brief work at a polled lock: one follows another, closer each time, until two meet there.
+// A nil pacer never applies.
 type pacer struct {
-	usual        time.Duration // how long the work takes when it meets nobody
-	least, share float64
+	kinds map[string]*pace
+	last  *visit // of those that have a kind
 }
 
-// headStart returns how long the next must wait, or false if it must wait for the end.
-func (p *pacer) headStart() (time.Duration, bool) {
-	wait := max(time.Duration(p.share*float64(p.usual)), p.usual-longestTail)
-	return wait, p.usual > 0 && p.usual < tooLongToOverlap
+// pace is what is known of one kind of work.
+type pace struct {
+	quickest  time.Duration
+	headStart time.Duration
+	found     bool // a shorter head start has been seen to fail
 }
 
-// crowd returns how many should wait at the lock together, or zero if they should follow one by one.
-// Work that outlasts the retry delay loses less by waiting there than by leaving the lock idle.
-func (p *pacer) crowd(turns int) int {
-	if p.usual < retryDelay || p.usual >= tooLongToOverlap {
-		return 0
+// step is how a visit is paced.
+type step struct {
+	headStart   time.Duration
+	ahead       *visit // the task that it closely followed, whose head start it puts to the test
+	undisturbed bool   // nobody slept at the lock when it entered
+	counted     bool   // as a sleeper
+}
+
+// overdue is the age at which work is taken to sleep at the lock.
+func (p *pace) overdue() time.Duration { return p.quickest * 7 / 4 }
+
+func (p *pacer) applies() bool {
+	if p == nil {
+		return false
 	}
-	return 1 + int(math.Round(float64(turns)*float64(longestTurn)/float64(p.usual)))
+	for _, kind := range p.kinds {
+		if kind.quickest >= brief {
+			return false
+		}
+	}
+	return true
 }
 
-func (p *pacer) learn(took time.Duration, alone bool) {
-	switch collided := took > p.usual+retryDelay/2; {
-	case p.usual == 0 || (alone && collided):
-		p.usual = (cmp.Or(p.usual, took) + took) / 2
-	case took < p.usual-retryDelay/2:
-		// The earlier ones had all waited.
-		p.usual = took
-	case !collided:
-		p.usual += (min(took, p.usual+p.usual/4) - p.usual) / 8
-		p.share = max(p.least, p.share-0.02)
-	case p.usual < retryDelay:
-		// Longer work loses less by a collision than by an idle lock.
-		p.share = min(p.share+0.03, mostShare)
+func (p *pacer) enter(v *visit, inside []*visit) {
+	if p == nil {
+		return
+	}
+	if v.headStart = brief; p.kinds[v.kind] != nil {
+		v.headStart = p.kinds[v.kind].headStart
+	}
+	if p.last != nil && p.last.age() < 2*p.last.headStart && p.kinds[p.last.kind] != nil {
+		v.ahead, v.undisturbed = p.last, !slices.ContainsFunc(inside, p.asleep)
+	}
+	if v.kind != "" {
+		p.last = v
+	}
+	v.reviewIn(v.headStart)
+}
+
+func (p *pacer) asleep(v *visit) bool {
+	return p.kinds[v.kind] != nil && v.age() >= p.kinds[v.kind].overdue()
+}
+
+// full also learns from those whom it finds asleep, which is long before they end.
+func (p *pacer) full(inside []*visit) bool {
+	sleepers, keepClear := 0, false
+	for _, v := range inside {
+		keepClear = keepClear || v.age() < v.headStart || (p.kinds[v.kind] == nil && len(inside) > 1)
+		if !p.asleep(v) {
+			continue
+		}
+		if sleepers++; v.ahead != nil && !v.counted {
+			v.counted = true
+			p.kinds[v.ahead.kind].lengthen(v.ahead.headStart, v.undisturbed)
+		}
+		// A sleeper that woke to a taken lock would sleep again, and one that took it would put the next to sleep.
+		keepClear = keepClear || (v.age()-v.age().Round(retryDelay)).Abs() < v.headStart
+	}
+	return keepClear || sleepers >= mostAsleep
+}
+
+// stillRuns finds out early that a new kind of work is not brief.
+func (p *pacer) stillRuns(pass *Pass) {
+	if p != nil && p.kinds[pass.kind] == nil && pass.age() >= brief {
+		p.kinds[pass.kind] = &pace{quickest: pass.age(), headStart: pass.age()}
+	}
+}
+
+func (p *pacer) ended(v *visit) {
+	if p == nil {
+		return
+	}
+	took := v.age()
+	if p.kinds[v.kind] == nil {
+		p.kinds[v.kind] = &pace{quickest: took, headStart: took}
+	}
+	own := p.kinds[v.kind]
+	own.quickest = min(own.quickest, took)
+	if own.headStart = min(own.headStart, own.overdue()); v.kind == "" {
+		own.headStart = own.overdue()
+	}
+
+	// It proves nothing if the one ahead has not had the lock yet.
+	if v.ahead != nil && v.ahead.kind == v.kind && v.ahead.left && !p.asleep(v) {
+		own.shorten(v.ahead.headStart)
+	}
+	v.ahead = nil
+}
+
+func (p *pace) shorten(passed time.Duration) {
+	if p.found {
+		p.headStart -= p.headStart / 200
+	} else {
+		p.headStart = min(p.headStart, passed*6/7)
+	}
+}
+
+// lengthen takes a smaller step if the collision may have been with a sleeper that woke.
+func (p *pace) lengthen(failed time.Duration, undisturbed bool) {
+	if p.found = true; undisturbed {
+		p.headStart = max(p.headStart, failed*8/7)
+	} else {
+		p.headStart = max(p.headStart, failed*21/20)
 	}
 }

@@ -133,7 +133,8 @@ func TestAnyVMAndAnyJobIsFoundAndItsLinkShared(t *testing.T) {
 }
 
 func TestThePageKeepsItsPlaceWhileJobsArrive(t *testing.T) {
-	s := servicetest.Start(t)
+	// The page leaves out a stage that took no millisecond.
+	s := servicetest.NewCluster(t, pvesim.Latency{ConfigWrite: 10 * time.Millisecond}).Serve()
 	release, err := s.HoldLock(pvesim.Lock{Storage: "ceph"})
 	must(t, err)
 	first := s.Do("PUT /v1/stacks/shop", servicetest.Manifest("name: web, nodes: [pve3], cores: 1")).Job()

@@ -1,0 +1,130 @@
+package gate
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+const (
+	// lockTimeout is how long Proxmox waits for a lock. A crowd is sized to stay just within it.
+	lockTimeout = 10 * time.Second
+	longestWait = lockTimeout - retryDelay
+	widest      = 12
+	// After this many passes, a gate that had to keep work apart tries one more together.
+	patience = 32
+)
+
+// crowd is the rule at a lock. Whoever waits there keeps it from going idle, so the gate admits as many as would each
+// get their turn in time, judging by the waits that their logs show. Work that has had its turn no longer counts.
+type crowd struct {
+	inside []*visit
+	width  int           // how many may be on their way to the lock, or waiting there
+	turn   time.Duration // what each of those adds to a wait, at worst
+	most   int           // how many may be inside at all, where one holds the lock longer than another waits
+	calm   int           // passes since that was set
+	pacer  *pacer        // nil unless the lock is polled
+}
+
+// visit is a pass inside one lock's gate.
+type visit struct {
+	*Pass
+	rivals int // at the lock when it entered, itself included
+	step
+}
+
+func newCrowd(polled bool) *crowd {
+	c := &crowd{width: 1, most: math.MaxInt}
+	if polled {
+		c.pacer = &pacer{kinds: map[string]*pace{}}
+	}
+	return c
+}
+
+func (c *crowd) empty() bool { return len(c.inside) == 0 }
+
+func (c *crowd) full() bool {
+	switch {
+	case len(c.inside) >= c.most:
+		return true
+	case len(c.inside) == 1 && c.inside[0].age() >= brief:
+		// One late reply must not hold up everything.
+		return false
+	case c.pacer.applies():
+		return c.pacer.full(c.inside)
+	}
+	return c.atLock() >= c.width
+}
+
+func (c *crowd) atLock() (count int) {
+	for _, v := range c.inside {
+		if !v.served {
+			count++
+		}
+	}
+	return count
+}
+
+func (c *crowd) enter(p *Pass) {
+	v := &visit{Pass: p, rivals: c.atLock() + 1}
+	c.inside = append(c.inside, v)
+	c.pacer.enter(v, c.inside)
+	p.reviewIn(brief)
+}
+
+func (v *visit) wait() time.Duration {
+	if v.kind == "" {
+		return max(v.waited, v.age())
+	}
+	return v.waited
+}
+
+func (c *crowd) saw(p *Pass, newlyServed bool) {
+	if p.served && p.waited == 0 {
+		c.pacer.stillRuns(p)
+	}
+	// One that has met nobody says nothing about how long it holds the lock.
+	if newlyServed {
+		c.resize(len(c.inside) > 1 || p.waited > 0)
+	}
+}
+
+func (c *crowd) leave(p *Pass) {
+	i := slices.IndexFunc(c.inside, func(v *visit) bool { return v.Pass == p })
+	switch p.ending {
+	case succeeded:
+		if !p.served {
+			c.resize(true)
+		}
+		c.pacer.ended(c.inside[i])
+		if c.calm++; c.calm%patience == 0 && c.most < math.MaxInt {
+			c.most++
+		}
+	case timedOut:
+		p.waited = lockTimeout
+		c.resize(false)
+		holds := func(v *visit) bool { return v.Pass != p && (v.served || v.waited == 0) }
+		if c.width == 1 && slices.ContainsFunc(c.inside, holds) {
+			c.most, c.calm = len(c.inside)-1, 0
+		}
+	case abandoned:
+	}
+	c.inside = slices.Delete(c.inside, i, i+1)
+}
+
+// resize follows a worse wait at once, and forgets it slowly unless it now seems to have been a stranger's doing.
+func (c *crowd) resize(widen bool) {
+	var worst time.Duration
+	for _, v := range c.inside {
+		worst = max(worst, v.wait()/time.Duration(max(v.rivals, c.atLock())))
+	}
+	if worst < c.turn/4 {
+		c.turn -= c.turn / 4
+	} else {
+		c.turn = max(worst, c.turn-c.turn/50)
+	}
+	if widen && !c.pacer.applies() {
+		c.width++
+	}
+	c.width = max(1, min(c.width, widest, int(longestWait/max(c.turn, time.Millisecond))))
+}

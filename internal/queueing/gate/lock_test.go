@@ -1,0 +1,94 @@
+package gate_test
+
+import (
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"seedd/internal/queueing/gate"
+)
+
+func clone(shared bool) gate.Request {
+	return gate.Request{Keys: []gate.Key{gate.Storage("pve1", "disks", shared)}, Kind: "clone"}
+}
+
+// busy returns a gate in which that many clones have had their turn at the lock without waiting, and still run.
+func busy(t *testing.T, clones int) *gate.Set {
+	var set gate.Set
+	for range clones {
+		enter(t, &set, clone(false)).Saw(true, 0)
+	}
+	return &set
+}
+
+func wantRoom(t *testing.T, set *gate.Set, want int) {
+	t.Helper()
+	if got := width(t, set, clone(false)); got != want {
+		t.Errorf("there is room for %d, want %d", got, want)
+	}
+}
+
+func TestALocksGateWidensWhileNobodyWaitsThere(t *testing.T) {
+	for clones, want := range map[int]int{0: 1, 1: 1, 2: 2, 5: 5, 40: 12} {
+		synctest.Test(t, func(t *testing.T) { wantRoom(t, busy(t, clones), want) })
+	}
+}
+
+func TestALongWaitNarrowsAGateUntilItIsSeenToHaveBeenAStrangersDoing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		set := busy(t, 12)
+		waiter := enter(t, set, clone(false))
+		waiter.Saw(true, 4*time.Second)
+		wantRoom(t, set, 2)
+		waiter.Leave(false)
+		for range 12 {
+			enter(t, set, clone(false)).Leave(false)
+		}
+		wantRoom(t, set, 12)
+	})
+}
+
+func TestATimeoutBehindOurOwnWorkKeepsWorkApartAndOneBehindAStrangerDoesNot(t *testing.T) {
+	for firstWaits, want := range map[time.Duration]int{0: 0, 9 * time.Second: 1} {
+		synctest.Test(t, func(t *testing.T) {
+			var set gate.Set
+			first := enter(t, &set, clone(false))
+			first.Saw(firstWaits == 0, firstWaits)
+			enter(t, &set, clone(false)).Leave(true)
+			first.Saw(true, firstWaits)
+			wantRoom(t, &set, want)
+		})
+	}
+}
+
+// The lock here is polled: whoever finds it taken sleeps for a second.
+func TestBriefWorkFollowsEverCloserToAPolledLockAndSeldomMeetsThere(t *testing.T) {
+	const clones, took = 100, 300 * time.Millisecond
+	for _, held := range []time.Duration{took / 10, took / 2, took} {
+		synctest.Test(t, func(t *testing.T) {
+			var set gate.Set
+			var all sync.WaitGroup
+			var lock sync.Mutex
+			began, sleeps := time.Now(), make([]bool, clones)
+			for i := range clones {
+				all.Go(func() {
+					defer enter(t, &set, clone(true)).Leave(false)
+					for !lock.TryLock() {
+						sleeps[i] = true
+						<-time.After(time.Second)
+					}
+					<-time.After(held - time.Millisecond)
+					lock.Unlock()
+					<-time.After(took - held + time.Millisecond)
+				})
+			}
+			all.Wait()
+			slept := len(slices.DeleteFunc(sleeps, func(slept bool) bool { return !slept }))
+			if limit := clones*held*5/4 + 6*time.Second; time.Since(began) > limit || slept > clones/5 {
+				t.Errorf("holding it for %s took %s, want at most %s; %d slept", held, time.Since(began), limit, slept)
+			}
+		})
+	}
+}
