@@ -74,7 +74,8 @@ func (b *builder) clone(ctx context.Context) error {
 // cloneGates mirrors the locks that the clone takes.
 func (b *builder) cloneGates() gate.Request {
 	c := b.source
-	req := gate.Request{Kind: fmt.Sprint("clone of ", c.Template.VMID)}
+	// Since 9.2, those who wait for a cluster-wide lock retry ever faster.
+	req := gate.Request{Kind: fmt.Sprint("clone of ", c.Template.VMID), Orderly: b.cluster.Version.AtLeast(9, 2)}
 	req.Keys = b.storageGates(c.Template.Node, c.Storages...)
 	if b.target.Spec.Pool != "" {
 		req.Keys = append(req.Keys, gate.UserFile())

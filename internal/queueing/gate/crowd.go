@@ -7,9 +7,12 @@ import (
 )
 
 const (
-	// lockTimeout is how long Proxmox waits for a lock. A crowd is sized to stay just within it.
+	// lockTimeout is how long Proxmox waits for a lock.
 	lockTimeout = 10 * time.Second
-	longestWait = lockTimeout - retryDelay
+	// A crowd is sized for these waits. Where a lock goes to any waiter, some wait much longer than the last one did.
+	usualWait   = 7 * time.Second
+	orderlyWait = lockTimeout - retryDelay
+	starving    = time.Second
 	widest      = 12
 	// After this many passes, a gate that had to keep work apart tries one more together.
 	patience = 32
@@ -18,12 +21,13 @@ const (
 // crowd is the rule at a lock. Whoever waits there keeps it from going idle, so the gate admits as many as would each
 // get their turn in time, judging by the waits that their logs show. Work that has had its turn no longer counts.
 type crowd struct {
-	inside []*visit
-	width  int           // how many may be on their way to the lock, or waiting there
-	turn   time.Duration // what each of those adds to a wait, at worst
-	most   int           // how many may be inside at all, where one holds the lock longer than another waits
-	calm   int           // passes since that was set
-	pacer  *pacer        // nil unless the lock is polled
+	inside  []*visit
+	width   int           // how many may be on their way to the lock, or waiting there
+	turn    time.Duration // what each of those adds to a wait, at worst
+	allowed time.Duration // the wait that it is sized for
+	most    int           // how many may be inside at all, where one holds the lock longer than another waits
+	calm    int           // passes since that was set
+	pacer   *pacer        // nil unless the lock is polled
 }
 
 // visit is a pass inside one lock's gate.
@@ -34,7 +38,7 @@ type visit struct {
 }
 
 func newCrowd(polled bool) *crowd {
-	c := &crowd{width: 1, most: math.MaxInt}
+	c := &crowd{width: 1, allowed: usualWait, most: math.MaxInt}
 	if polled {
 		c.pacer = &pacer{kinds: map[string]*pace{}}
 	}
@@ -50,6 +54,9 @@ func (c *crowd) full() bool {
 	case len(c.inside) == 1 && c.inside[0].age() >= brief:
 		// One late reply must not hold up everything.
 		return false
+	case c.pacer == nil && slices.ContainsFunc(c.inside, (*visit).starves):
+		// A node's own lock passes to a waiter at once, so newcomers gain nothing, and might be served first.
+		return true
 	case c.pacer.applies():
 		return c.pacer.full(c.inside)
 	}
@@ -68,9 +75,14 @@ func (c *crowd) atLock() (count int) {
 func (c *crowd) enter(p *Pass) {
 	v := &visit{Pass: p, rivals: c.atLock() + 1}
 	c.inside = append(c.inside, v)
+	if p.orderly && c.pacer != nil {
+		c.allowed = orderlyWait
+	}
 	c.pacer.enter(v, c.inside)
 	p.reviewIn(brief)
 }
+
+func (v *visit) starves() bool { return !v.served && v.waited >= starving }
 
 func (v *visit) wait() time.Duration {
 	if v.kind == "" {
@@ -103,7 +115,7 @@ func (c *crowd) leave(p *Pass) {
 	case timedOut:
 		p.waited = lockTimeout
 		c.resize(false)
-		holds := func(v *visit) bool { return v.Pass != p && (v.served || v.waited == 0) }
+		holds := func(v *visit) bool { return v.Pass != p && v.age()-v.waited >= lockTimeout }
 		if c.width == 1 && slices.ContainsFunc(c.inside, holds) {
 			c.most, c.calm = len(c.inside)-1, 0
 		}
@@ -126,5 +138,5 @@ func (c *crowd) resize(widen bool) {
 	if widen && !c.pacer.applies() {
 		c.width++
 	}
-	c.width = max(1, min(c.width, widest, int(longestWait/max(c.turn, time.Millisecond))))
+	c.width = max(1, min(c.width, widest, int(c.allowed/max(c.turn, time.Millisecond))))
 }

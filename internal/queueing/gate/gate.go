@@ -47,6 +47,8 @@ type Request struct {
 	// Kind names a task whose like take about as long. The next may follow it to a lock before it has ended. Work
 	// without a kind is never followed early, and all of its time is taken for waiting.
 	Kind string
+	// Orderly says that a cluster-wide lock favours those who have waited longest, so that more may wait there.
+	Orderly bool
 	// Finishing puts the work ahead of the queue, so that begun VMs are done before more are begun.
 	Finishing bool
 	// Queued, if set, is told of a gate that has no room.
@@ -85,7 +87,7 @@ func (s *Set) Enter(ctx context.Context, req Request) (*Pass, error) {
 func (s *Set) join(req Request) (pass *Pass, full *gate) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	pass = &Pass{set: s, kind: req.Kind, admitted: make(chan struct{})}
+	pass = &Pass{set: s, kind: req.Kind, orderly: req.Orderly, admitted: make(chan struct{})}
 	for _, key := range req.Keys {
 		if g := s.gate(key); !slices.Contains(pass.gates, g) {
 			pass.gates = append(pass.gates, g)

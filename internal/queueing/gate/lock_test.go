@@ -40,7 +40,7 @@ func TestALongWaitNarrowsAGateUntilItIsSeenToHaveBeenAStrangersDoing(t *testing.
 	synctest.Test(t, func(t *testing.T) {
 		set := busy(t, 12)
 		waiter := enter(t, set, clone(false))
-		waiter.Saw(true, 4*time.Second)
+		waiter.Saw(true, 3*time.Second)
 		wantRoom(t, set, 2)
 		waiter.Leave(false)
 		for range 12 {
@@ -55,12 +55,24 @@ func TestATimeoutBehindOurOwnWorkKeepsWorkApartAndOneBehindAStrangerDoesNot(t *t
 		synctest.Test(t, func(t *testing.T) {
 			var set gate.Set
 			first := enter(t, &set, clone(false))
-			first.Saw(firstWaits == 0, firstWaits)
-			enter(t, &set, clone(false)).Leave(true)
 			first.Saw(true, firstWaits)
+			second := enter(t, &set, clone(false))
+			<-time.After(11 * time.Second)
+			second.Leave(true)
 			wantRoom(t, &set, want)
 		})
 	}
+}
+
+func TestNobodyJoinsThoseWhoWaitAtANodesOwnLock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		set := busy(t, 12)
+		waiter := enter(t, set, clone(false))
+		waiter.Saw(false, time.Second)
+		wantRoom(t, set, 0)
+		waiter.Saw(true, time.Second)
+		wantRoom(t, set, 7)
+	})
 }
 
 // The lock here is polled: whoever finds it taken sleeps for a second.

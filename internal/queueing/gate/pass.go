@@ -10,6 +10,7 @@ type Pass struct {
 	set      *Set
 	gates    []*gate
 	kind     string
+	orderly  bool
 	admitted chan struct{}
 	entered  time.Time
 	left     bool
