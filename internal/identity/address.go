@@ -12,7 +12,7 @@ import (
 // The claims are tentative while the VM also has a try tag.
 const (
 	ClaimPrefix = "seedd.ip."
-	tryPrefix   = "seedd.try."
+	TryPrefix   = "seedd.try."
 )
 
 // ClaimTag is the tag that claims the address.
@@ -33,11 +33,11 @@ func ParseClaim(tag string) (netip.Addr, bool) {
 // NewTryTag returns a tag that no other try has had.
 func NewTryTag() string {
 	const digits = 13 // of 5 bits each
-	return tryPrefix + strings.ToLower(rand.Text()[:digits])
+	return TryPrefix + strings.ToLower(rand.Text()[:digits])
 }
 
 // IsTryTag reports whether NewTryTag made the tag.
-func IsTryTag(tag string) bool { return strings.HasPrefix(tag, tryPrefix) }
+func IsTryTag(tag string) bool { return strings.HasPrefix(tag, TryPrefix) }
 
 // Claims returns the addresses that the tags claim, and their try tag or "".
 func Claims(tags []string) (addresses []netip.Addr, try string) {

@@ -79,6 +79,7 @@ func TestEachFaultOfAVMIsNamed(t *testing.T) {
 		{"template: 'x --> y'", "a template's name"},
 		{"tags: 'a;b'", "a Proxmox tag"},
 		{"tags: [Seedd-other]", "finds its VMs by such tags"},
+		{"tags: [seedd.ip.192.0.2.7]", "claim their addresses by such tags"},
 		{`description: "hi\n<!--  SEEDD v=1 -->"`, "imitates the mark"},
 		{"description: " + strings.Repeat("x", 7001), "longer than 7000"},
 		{`config: {args: "hunter2\nlock: backup"}`, "line break"},

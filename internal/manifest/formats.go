@@ -3,6 +3,7 @@ package manifest
 import (
 	"fmt"
 	"regexp"
+	"seedd/internal/identity"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -84,6 +85,8 @@ func tag() kind[string] {
 		text := strings.ToLower(plain.read(v))
 		if text == "seedd" || strings.HasPrefix(text, "seedd-") {
 			v.fail("choose another tag", "cannot include %q: seedd finds its VMs by such tags", text)
+		} else if strings.HasPrefix(text, identity.ClaimPrefix) || strings.HasPrefix(text, identity.TryPrefix) {
+			v.fail("choose another tag", "cannot include %q: VMs claim their addresses by such tags", text)
 		}
 		return text
 	}}

@@ -111,7 +111,7 @@ func hardwareKeys() []key[entry] {
 			diskSize(), func(e *entry) *int64 { return &e.DiskBytes }),
 		identifying(field("disks", "Up to 24 data disks.",
 			diskList(), func(e *entry) *[]Disk { return &e.Disks })),
-		field("tags", "Tags to add to the template's. `seedd` and `seedd-*` are reserved.",
+		field("tags", "Tags to add to the template's. `seedd`, `seedd-*` and the claims of addresses are reserved.",
 			listOf(tag()), func(e *entry) *[]string { return &e.Tags }),
 		field("description", "The VM's notes in Proxmox.",
 			description(), func(e *entry) *string { return &e.Description }),
