@@ -31,7 +31,7 @@ type poller struct {
 
 	log     TaskLog
 	grew    time.Time     // when the log last did
-	logRead time.Duration // the task's age then
+	logRead time.Duration // the task's age when its log was last read
 	waited  time.Duration
 }
 

@@ -83,16 +83,7 @@ func (g *taskGroup) ask(ctx context.Context, c *Client, upid UPID) (status strin
 	g.mu.Unlock()
 
 	if first {
-		select {
-		case <-time.After(time.Until(due)):
-		case <-ctx.Done():
-		}
-		g.mu.Lock()
-		g.next, g.listed = nil, time.Now()
-		g.mu.Unlock()
-		params := url.Values{"source": {"all"}, "typefilter": {string(upid.Type())}, "limit": {strconv.Itoa(limit)}}
-		listing.rows, _ = get[list[taskRow]](ctx, c, apiPath("nodes", upid.Node(), "tasks"), params)
-		close(listing.done)
+		g.fill(ctx, c, upid, due, limit)
 	}
 	select {
 	case <-listing.done:
@@ -108,4 +99,20 @@ func (g *taskGroup) ask(ctx context.Context, c *Client, upid UPID) (status strin
 		}
 	}
 	return "", false
+}
+
+// fill reads the next listing once it is due. If that fails, each task asks for itself.
+func (g *taskGroup) fill(ctx context.Context, c *Client, like UPID, due time.Time, limit int) {
+	select {
+	case <-time.After(time.Until(due)):
+	case <-ctx.Done():
+	}
+	g.mu.Lock()
+	listing := g.next
+	g.next, g.listed = nil, time.Now()
+	g.mu.Unlock()
+
+	defer close(listing.done)
+	params := url.Values{"source": {"all"}, "typefilter": {string(like.Type())}, "limit": {strconv.Itoa(limit)}}
+	listing.rows, _ = get[list[taskRow]](ctx, c, apiPath("nodes", like.Node(), "tasks"), params)
 }
