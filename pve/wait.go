@@ -62,7 +62,10 @@ func (c *Client) verdict(ctx context.Context, upid UPID, status string) ([]strin
 	// The status decides. Without the log there is only less to tell.
 	log, _ := c.Log(ctx, upid)
 	if strings.HasPrefix(status, "WARNINGS: ") {
-		return log.warnings(), nil
+		if warnings := log.warnings(); len(warnings) > 0 {
+			return warnings, nil
+		}
+		return []string{upid.describe() + " ended with " + status + ", which its log does not show"}, nil
 	}
 	return nil, taskError(upid, status, log.tail())
 }

@@ -70,9 +70,10 @@ func TestFullClonesUseAllOfAStoragesBandwidthAndCopyOnlyAFewAtOnce(t *testing.T)
 		if took, least := time.Since(began), 10*6*time.Minute/2; took < least*9/10 || took > least*11/10 {
 			w.Errorf("ten clones took %s of simulated time, and the bandwidth allows %s", took, least)
 		}
+		change := map[pvesim.EffectKind]int{pvesim.VMReserved: 1, pvesim.VMCreated: -1, pvesim.VMAbandoned: -1}
 		copying, most := 0, 0
 		for _, effect := range w.sim.Journal() {
-			copying += map[pvesim.EffectKind]int{pvesim.VMReserved: 1, pvesim.VMCreated: -1}[effect.Kind]
+			copying += change[effect.Kind]
 			most = max(most, copying)
 		}
 		w.equal("copies at once", most, 6)

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -105,4 +106,27 @@ func TestUploadsForOtherNodesLeaveTheContactedNodeAWorker(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFleetsPrivilegesAreNotTakenFromARuleThatStopsAtVMs(t *testing.T) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		only := pvesim.Grant{Path: "/vms", Privileges: []string{"VM.Audit"}, NoPropagate: true}
+		s.Tokens[0].Grants = append(s.Tokens[0].Grants, only)
+	}), func(w *world) {
+		w.up("name: web, count: 9")
+		w.down()
+	})
+}
+
+func TestADiskThatADestroyLeftIsReportedEvenIfItsLogCannotBeRead(t *testing.T) {
+	simulate(t, with(func(s *pvesim.Scenario) {
+		s.Faults = []pvesim.Fault{{Kind: pvesim.Refuse, Path: ":qmdestroy:.*/log$", Status: http.StatusServiceUnavailable}}
+	}), func(w *world) {
+		w.up("name: web")
+		w.before(http.MethodDelete, fmt.Sprint("/qemu/", webID()), func() {
+			_, err := w.sim.HoldLock(pvesim.Lock{Storage: "ceph", For: 25 * time.Second})
+			w.must(err)
+		})
+		w.wantSays(w.tryDown(), "may be left")
+	})
 }

@@ -64,23 +64,9 @@ func Missing(ctx context.Context, client *pve.Client, needs []Need) ([]Need, err
 }
 
 func ask(ctx context.Context, client *pve.Client, paths []string, granted map[string]pve.Privileges) error {
-	const many = 8
-	isVM := func(path string) bool { return strings.HasPrefix(path, allVMs+"/") }
-	if others := slices.DeleteFunc(slices.Clone(paths), isVM); len(paths)-len(others) > many {
-		// One reply has every VM with a rule or a pool of its own, and the others inherit.
-		rules, err := client.Permissions(ctx, "")
-		if err != nil {
-			return err
-		}
-		inherited := pve.Privileges{}
-		maps.Copy(inherited, rules[allVMs])
-		maps.DeleteFunc(inherited, func(_ string, propagates bool) bool { return !propagates })
-		for _, path := range paths {
-			if granted[path] = rules[path]; granted[path] == nil && isVM(path) {
-				granted[path] = inherited
-			}
-		}
-		paths = others
+	paths, err := askForManyVMs(ctx, client, paths, granted)
+	if err != nil {
+		return err
 	}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
@@ -96,6 +82,26 @@ func ask(ctx context.Context, client *pve.Client, paths []string, granted map[st
 		})
 	}
 	return group.Wait()
+}
+
+// askForManyVMs spares a fleet a request for each VM, and returns the paths that must still be asked for.
+func askForManyVMs(
+	ctx context.Context, client *pve.Client, paths []string, granted map[string]pve.Privileges,
+) ([]string, error) {
+	const many = 8
+	isVM := func(path string) bool { return strings.HasPrefix(path, allVMs+"/") }
+	if len(paths)-len(slices.DeleteFunc(slices.Clone(paths), isVM)) <= many {
+		return paths, nil
+	}
+	// This has every VM with a rule or a pool of its own. The others inherit, though not from a rule that stops at /vms.
+	rules, err := client.Permissions(ctx, "")
+	inherits := len(rules[allVMs]) > 0 && !slices.Contains(slices.Collect(maps.Values(rules[allVMs])), false)
+	return slices.DeleteFunc(paths, func(path string) bool {
+		if granted[path] = rules[path]; granted[path] == nil && inherits && isVM(path) {
+			granted[path] = rules[allVMs]
+		}
+		return granted[path] != nil
+	}), err
 }
 
 func (n Need) metBy(granted map[string]pve.Privileges) bool {

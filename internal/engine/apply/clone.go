@@ -30,16 +30,14 @@ func (b *builder) clone(ctx context.Context) error {
 
 	b.enter(event.Clone)
 	b.startSeed(ctx, b.node, false)
-	if c.Full {
-		// This place is kept through the copy, which the place at the lock is not.
-		copying, err := b.queue(ctx, b.copyGates())
-		if err != nil {
-			return err
-		}
-		defer copying.Abandon()
+	// This place is kept through the copy, which the place at the lock is not.
+	copying, err := b.queue(ctx, b.copyGates())
+	if err != nil {
+		return err
 	}
+	defer copying.Abandon()
 	var upid pve.UPID
-	err := b.through(ctx, b.cloneGates(), func(ctx context.Context, pass *gate.Pass) (err error) {
+	err = b.through(ctx, b.cloneGates(), func(ctx context.Context, pass *gate.Pass) (err error) {
 		// A seed that cannot be placed is a reason not to begin a VM.
 		if err := b.seed.failure(); err != nil {
 			return retry.Stop(err)
@@ -52,6 +50,7 @@ func (b *builder) clone(ctx context.Context) error {
 		b.lastClone.upid, b.lastClone.vmid = upid, opts.VMID
 		return b.awaitClone(ctx, upid, pass)
 	})
+	copying.Abandon()
 	switch {
 	case err == nil:
 		made, _, _ := identity.ParseMark(opts.Description)
@@ -84,6 +83,9 @@ func (b *builder) cloneGates() gate.Request {
 }
 
 func (b *builder) copyGates() (req gate.Request) {
+	if !b.source.Full {
+		return req
+	}
 	node := b.source.Template.Node
 	for _, name := range b.source.Storages {
 		storage, _ := b.cluster.Node(node).Storage(name)

@@ -13,6 +13,8 @@ const (
 	usualWait   = 7 * time.Second
 	orderlyWait = lockTimeout - retryDelay
 	starving    = time.Second
+	// Proxmox aborts what holds a cluster-wide lock for this long, so older work is stuck on something else.
+	longestHold = time.Minute
 	widest      = 12
 	// After this many passes, a gate that had to keep work apart tries one more together.
 	patience = 32
@@ -48,24 +50,25 @@ func newCrowd(polled bool) *crowd {
 func (c *crowd) empty() bool { return len(c.inside) == 0 }
 
 func (c *crowd) full() bool {
+	inside := slices.DeleteFunc(slices.Clone(c.inside), (*visit).stuck)
 	switch {
-	case len(c.inside) >= c.most:
+	case len(inside) >= c.most:
 		return true
-	case len(c.inside) == 1 && c.inside[0].age() >= brief:
+	case len(inside) == 1 && inside[0].age() >= brief:
 		// One late reply must not hold up everything.
 		return false
-	case c.pacer == nil && slices.ContainsFunc(c.inside, (*visit).starves):
+	case c.pacer == nil && slices.ContainsFunc(inside, (*visit).starves):
 		// A node's own lock passes to a waiter at once, so newcomers gain nothing, and might be served first.
 		return true
 	case c.pacer.applies():
-		return c.pacer.full(c.inside)
+		return c.pacer.full(inside)
 	}
 	return c.atLock() >= c.width
 }
 
 func (c *crowd) atLock() (count int) {
 	for _, v := range c.inside {
-		if !v.served {
+		if !v.served && !v.stuck() {
 			count++
 		}
 	}
@@ -81,6 +84,8 @@ func (c *crowd) enter(p *Pass) {
 	c.pacer.enter(v, c.inside)
 	p.reviewIn(brief)
 }
+
+func (v *visit) stuck() bool { return v.age() > longestHold }
 
 func (v *visit) starves() bool { return !v.served && v.waited >= starving }
 
@@ -128,7 +133,9 @@ func (c *crowd) leave(p *Pass) {
 func (c *crowd) resize(widen bool) {
 	var worst time.Duration
 	for _, v := range c.inside {
-		worst = max(worst, v.wait()/time.Duration(max(v.rivals, c.atLock())))
+		if !v.stuck() {
+			worst = max(worst, v.wait()/time.Duration(max(v.rivals, c.atLock())))
+		}
 	}
 	if worst < c.turn/4 {
 		c.turn -= c.turn / 4

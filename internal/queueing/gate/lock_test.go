@@ -75,6 +75,21 @@ func TestNobodyJoinsThoseWhoWaitAtANodesOwnLock(t *testing.T) {
 	})
 }
 
+func TestWorkThatIsStuckHoldsUpTheRestForAMinuteAtMost(t *testing.T) {
+	for _, shared := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			var set gate.Set
+			began := time.Now()
+			for range 3 {
+				defer enter(t, &set, clone(shared)).Abandon()
+			}
+			if waited := time.Since(began); waited > 62*time.Second {
+				t.Errorf("the third waited for %s", waited)
+			}
+		})
+	}
+}
+
 // The lock here is polled: whoever finds it taken sleeps for a second.
 func TestBriefWorkFollowsEverCloserToAPolledLockAndSeldomMeetsThere(t *testing.T) {
 	const clones, took = 100, 300 * time.Millisecond
