@@ -10,8 +10,8 @@ const (
 	// lockTimeout is how long Proxmox waits for a lock.
 	lockTimeout = 10 * time.Second
 	// A crowd is sized for these waits. Where a lock goes to any waiter, some wait much longer than the last one did.
-	usualWait   = 7 * time.Second
-	orderlyWait = lockTimeout - retryDelay
+	usualWait   = 6 * time.Second
+	orderlyWait = 8 * time.Second
 	starving    = time.Second
 	// Proxmox aborts what holds a cluster-wide lock for this long, so older work is stuck on something else.
 	longestHold = time.Minute
@@ -85,6 +85,8 @@ func (c *crowd) enter(p *Pass) {
 	p.reviewIn(brief)
 }
 
+func (v *visit) hasWaited() bool { return v.waited > 0 }
+
 func (v *visit) stuck() bool { return v.age() > longestHold }
 
 func (v *visit) starves() bool { return !v.served && v.waited >= starving }
@@ -100,9 +102,9 @@ func (c *crowd) saw(p *Pass, newlyServed bool) {
 	if p.served && p.waited == 0 {
 		c.pacer.stillRuns(p)
 	}
-	// One that has met nobody says nothing about how long it holds the lock.
+	// One that has met nobody says nothing about how long it holds the lock, and one that waited may wait again.
 	if newlyServed {
-		c.resize(len(c.inside) > 1 || p.waited > 0)
+		c.resize(len(c.inside) > 1 && p.waited == 0)
 	}
 }
 
@@ -110,9 +112,8 @@ func (c *crowd) leave(p *Pass) {
 	i := slices.IndexFunc(c.inside, func(v *visit) bool { return v.Pass == p })
 	switch p.ending {
 	case succeeded:
-		if !p.served {
-			c.resize(true)
-		}
+		// A quick call between tasks that wait is no sign of room.
+		c.resize(p.kind != "" || !slices.ContainsFunc(c.inside, (*visit).hasWaited))
 		c.pacer.ended(c.inside[i])
 		if c.calm++; c.calm%patience == 0 && c.most < math.MaxInt {
 			c.most++

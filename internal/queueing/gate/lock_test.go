@@ -71,7 +71,7 @@ func TestNobodyJoinsThoseWhoWaitAtANodesOwnLock(t *testing.T) {
 		waiter.Saw(false, time.Second)
 		wantRoom(t, set, 0)
 		waiter.Saw(true, time.Second)
-		wantRoom(t, set, 7)
+		wantRoom(t, set, 6)
 	})
 }
 
