@@ -16,20 +16,18 @@ const (
 	// Proxmox aborts what holds a cluster-wide lock for this long, so older work is stuck on something else.
 	longestHold = time.Minute
 	widest      = 12
-	// After this many passes, a gate that had to keep work apart tries one more together.
-	patience = 32
 )
 
 // crowd is the rule at a lock. Whoever waits there keeps it from going idle, so the gate admits as many as would each
 // get their turn in time, judging by the waits that their logs show. Work that has had its turn no longer counts.
 type crowd struct {
-	inside  []*visit
-	width   int           // how many may be on their way to the lock, or waiting there
-	turn    time.Duration // what each of those adds to a wait, at worst
-	allowed time.Duration // the wait that it is sized for
-	most    int           // how many may be inside at all, where one holds the lock longer than another waits
-	calm    int           // passes since that was set
-	pacer   *pacer        // nil unless the lock is polled
+	inside         []*visit
+	width          int           // how many may be on their way to the lock, or waiting there
+	turn           time.Duration // what each of those adds to a wait, at worst
+	allowed        time.Duration // the wait that it is sized for
+	most           int           // how many may be inside at all, where one holds the lock longer than another waits
+	calm, patience int           // passes since that was set, and after how many it is raised
+	pacer          *pacer        // nil unless the lock is polled
 }
 
 // visit is a pass inside one lock's gate.
@@ -40,7 +38,7 @@ type visit struct {
 }
 
 func newCrowd(polled bool) *crowd {
-	c := &crowd{width: 1, allowed: usualWait, most: math.MaxInt}
+	c := &crowd{width: 1, patience: 2, allowed: usualWait, most: math.MaxInt}
 	if polled {
 		c.pacer = &pacer{kinds: map[string]*pace{}}
 	}
@@ -62,6 +60,9 @@ func (c *crowd) full() bool {
 		return true
 	case c.pacer.applies():
 		return c.pacer.full(inside)
+	case c.turn > c.allowed/3 && len(inside) > 1:
+		// Turns this long leave time for only one to wait, and a clone that has had its turn comes back for its next disk.
+		return true
 	}
 	return c.atLock() >= c.width
 }
@@ -115,7 +116,7 @@ func (c *crowd) leave(p *Pass) {
 		// A quick call between tasks that wait is no sign of room.
 		c.resize(p.kind != "" || !slices.ContainsFunc(c.inside, (*visit).hasWaited))
 		c.pacer.ended(c.inside[i])
-		if c.calm++; c.calm%patience == 0 && c.most < math.MaxInt {
+		if c.calm++; c.calm%c.patience == 0 && c.most < math.MaxInt {
 			c.most++
 		}
 	case timedOut:
@@ -123,7 +124,7 @@ func (c *crowd) leave(p *Pass) {
 		c.resize(false)
 		holds := func(v *visit) bool { return v.Pass != p && v.age()-v.waited >= lockTimeout }
 		if c.width == 1 && slices.ContainsFunc(c.inside, holds) {
-			c.most, c.calm = len(c.inside)-1, 0
+			c.most, c.calm, c.patience = len(c.inside)-1, 0, min(4*c.patience, 128)
 		}
 	case abandoned:
 	}

@@ -40,8 +40,8 @@ func TestALongWaitNarrowsAGateUntilItIsSeenToHaveBeenAStrangersDoing(t *testing.
 	synctest.Test(t, func(t *testing.T) {
 		set := busy(t, 12)
 		waiter := enter(t, set, clone(false))
-		waiter.Saw(true, 3*time.Second)
-		wantRoom(t, set, 2)
+		waiter.Saw(true, 2*time.Second)
+		wantRoom(t, set, 3)
 		waiter.Leave(false)
 		for range 12 {
 			enter(t, set, clone(false)).Leave(false)
