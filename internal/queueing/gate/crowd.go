@@ -61,7 +61,7 @@ func (c *crowd) full() bool {
 	case c.pacer.applies():
 		return c.pacer.full(inside)
 	case c.turn > c.allowed/3 && len(inside) > 1:
-		// Turns this long leave time for only one to wait, and a clone that has had its turn comes back for its next disk.
+		// Turns this long leave time for only one to wait, and a clone comes back to the lock for its next disk.
 		return true
 	}
 	return c.atLock() >= c.width
