@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"seedd/internal/pvesim"
+	"seedd/internal/report"
 )
 
 func TestAHeldLockIsWaitedOutAndHoldsUpOnlyWhatNeedsIt(t *testing.T) {
@@ -41,6 +42,19 @@ func TestAKilledClonesStubIsReportedAndNeverSteppedPast(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAHiddenStubIsNotTakenForAStrangerWhileItsNodeListsNoTasks(t *testing.T) {
+	simulate(t, with(scopeToPool), func(w *world) {
+		w.before(http.MethodPost, "/clone", func() {
+			w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.HopRefused, Path: "/pve1/tasks$"}))
+			w.must(w.sim.AddFault(pvesim.Fault{
+				Kind: pvesim.KillTask, Path: "/clone", Nth: 1, After: 100 * time.Millisecond,
+			}))
+		})
+		w.wantResults(w.tryUp("name: web, pool: ci"), report.Failed)
+		w.equal("ids that were taken", len(w.effects(pvesim.VMReserved)), 1)
+	})
 }
 
 func TestACloneThatLostItsDisksAtThePoolStepIsNeverTakenForAVM(t *testing.T) {

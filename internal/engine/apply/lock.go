@@ -127,7 +127,9 @@ func (l *lockWatch) findDeadTask(ctx context.Context, lock string, visible bool)
 	}
 	for _, node := range l.cluster.Online() {
 		tasks, err := l.client.RecentTasks(ctx, node.Name, "", 0)
-		if err != nil && pve.KindOf(err) != pve.NodeDown {
+		// Only the node that ran this worker's own clone can say that it left no stub.
+		ranOurs := l.lastClone.vmid == l.vmid && l.lastClone.upid.Node() == node.Name
+		if err != nil && (ranOurs || pve.KindOf(err) != pve.NodeDown) {
 			return "", false, err
 		}
 		// Only the latest task on the VM can have left it so.
