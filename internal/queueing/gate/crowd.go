@@ -27,6 +27,7 @@ type crowd struct {
 	allowed        time.Duration // the wait that it is sized for
 	most           int           // how many may be inside at all, where one holds the lock longer than another waits
 	calm, patience int           // passes since that was set, and after how many it is raised
+	sinceTimeout   int           // passes
 	pacer          *pacer        // nil unless the lock is polled
 }
 
@@ -38,7 +39,7 @@ type visit struct {
 }
 
 func newCrowd(polled bool) *crowd {
-	c := &crowd{width: 1, patience: 2, allowed: usualWait, most: math.MaxInt}
+	c := &crowd{width: 1, patience: 2, sinceTimeout: 2, allowed: usualWait, most: math.MaxInt}
 	if polled {
 		c.pacer = &pacer{kinds: map[string]*pace{}}
 	}
@@ -116,6 +117,7 @@ func (c *crowd) leave(p *Pass) {
 		// A quick call between tasks that wait is no sign of room.
 		c.resize(p.kind != "" || !slices.ContainsFunc(c.inside, (*visit).hasWaited))
 		c.pacer.ended(c.inside[i])
+		c.sinceTimeout++
 		if c.calm++; c.calm%c.patience == 0 && c.most < math.MaxInt {
 			c.most++
 		}
@@ -123,9 +125,11 @@ func (c *crowd) leave(p *Pass) {
 		p.waited = lockTimeout
 		c.resize(false)
 		holds := func(v *visit) bool { return v.Pass != p && v.age()-v.waited >= lockTimeout }
-		if c.width == 1 && slices.ContainsFunc(c.inside, holds) {
+		// One timeout may be bad luck, and working one at a time can cost half of the speed.
+		if c.width == 1 && c.sinceTimeout < 2 && slices.ContainsFunc(c.inside, holds) {
 			c.most, c.calm, c.patience = len(c.inside)-1, 0, min(4*c.patience, 128)
 		}
+		c.sinceTimeout = 0
 	case abandoned:
 	}
 	c.inside = slices.Delete(c.inside, i, i+1)

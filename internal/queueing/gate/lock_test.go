@@ -50,15 +50,17 @@ func TestALongWaitNarrowsAGateUntilItIsSeenToHaveBeenAStrangersDoing(t *testing.
 	})
 }
 
-func TestATimeoutBehindOurOwnWorkKeepsWorkApartAndOneBehindAStrangerDoesNot(t *testing.T) {
-	for firstWaits, want := range map[time.Duration]int{0: 0, 9 * time.Second: 1} {
+func TestTimeoutsBehindOurOwnWorkKeepWorkApartAndThoseBehindAStrangerDoNot(t *testing.T) {
+	for firstWaits, want := range map[time.Duration]int{0: 0, 20 * time.Second: 1} {
 		synctest.Test(t, func(t *testing.T) {
 			var set gate.Set
 			first := enter(t, &set, clone(false))
 			first.Saw(true, firstWaits)
-			second := enter(t, &set, clone(false))
-			<-time.After(11 * time.Second)
-			second.Leave(true)
+			for range 2 {
+				second := enter(t, &set, clone(false))
+				<-time.After(11 * time.Second)
+				second.Leave(true)
+			}
 			wantRoom(t, &set, want)
 		})
 	}
