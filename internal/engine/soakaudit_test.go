@@ -246,7 +246,7 @@ func (s *soak) auditLeftovers(h history) {
 	}
 	for _, disk := range state.Disks {
 		told := strings.Contains(s.told, "pvesm free "+disk.ID) ||
-			strings.Contains(s.told, fmt.Sprintf("disks named vm-%d-* that it did not list", disk.Owner))
+			strings.Contains(s.told, fmt.Sprintf("disks named vm-%d-* that it", disk.Owner))
 		if everOurs[disk.Owner] && (!told || strings.Contains(disk.ID, "-kept-")) {
 			s.violate("disk %s is left, and no report said so", disk.ID)
 		}

@@ -51,6 +51,9 @@ func (b *builder) clone(ctx context.Context) error {
 		return b.awaitClone(ctx, upid, pass)
 	})
 	copying.Abandon()
+	if err != nil && pve.KindOf(err) != pve.VMExists && (upid != "" || pve.MayHaveRun(err)) {
+		b.spoilt = opts.VMID
+	}
 	switch {
 	case err == nil:
 		made, _, _ := identity.ParseMark(opts.Description)

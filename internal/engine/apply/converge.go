@@ -30,6 +30,7 @@ type builder struct {
 	unclaimed   bool     // the id was free when last seen, so the clone needs no look first
 	onlyReserve bool     // it ends once the VM has its addresses
 	provided    []string // the kept disks that were seen to exist
+	spoilt      int      // the id of its last clone that may have failed halfway
 	known       progress
 }
 
