@@ -120,7 +120,7 @@ func TestAFleetsPrivilegesAreNotTakenFromARuleThatStopsAtVMs(t *testing.T) {
 
 func TestADiskThatADestroyLeftIsReportedEvenIfItsLogCannotBeRead(t *testing.T) {
 	simulate(t, with(func(s *pvesim.Scenario) {
-		s.Faults = []pvesim.Fault{{Kind: pvesim.Refuse, Path: ":qmdestroy:.*/log$", Status: http.StatusServiceUnavailable}}
+		s.Faults = []pvesim.Fault{{Kind: pvesim.Refuse, Path: ":qmdestroy:.*/log$", Status: http.StatusBadGateway}}
 	}), func(w *world) {
 		w.up("name: web")
 		w.before(http.MethodDelete, fmt.Sprint("/qemu/", webID()), func() {

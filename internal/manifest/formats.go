@@ -3,10 +3,11 @@ package manifest
 import (
 	"fmt"
 	"regexp"
-	"seedd/internal/identity"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"seedd/internal/identity"
 )
 
 // format is a kind of name. None admits a character that could end a field of a mark, a URL or one of Proxmox's

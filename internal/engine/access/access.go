@@ -93,7 +93,7 @@ func askForManyVMs(
 	if len(paths)-len(slices.DeleteFunc(slices.Clone(paths), isVM)) <= many {
 		return paths, nil
 	}
-	// This has every VM with a rule or a pool of its own. The others inherit, though not from a rule that stops at /vms.
+	// This has every VM with a rule or a pool of its own. The others inherit, unless a rule stops at /vms.
 	rules, err := client.Permissions(ctx, "")
 	inherits := len(rules[allVMs]) > 0 && !slices.Contains(slices.Collect(maps.Values(rules[allVMs])), false)
 	return slices.DeleteFunc(paths, func(path string) bool {

@@ -3,10 +3,11 @@ package apply
 import (
 	"context"
 	"fmt"
-	"seedd/internal/engine/observe"
-	"seedd/pve"
 	"slices"
 	"strings"
+
+	"seedd/internal/engine/observe"
+	"seedd/pve"
 )
 
 // freeLeaks frees the disks that a destroy gave up on, which only its log tells.
