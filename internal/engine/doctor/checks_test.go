@@ -117,7 +117,9 @@ func TestAMissingPoolComesWithItsCommand(t *testing.T) {
 }
 
 func TestAGoodSetUpTakesALineForEachCheckAndRolesHaveNamesThatCanBeRead(t *testing.T) {
-	at(t, scenario(pvesim.V9), func(s *site) {
+	good := scenario(pvesim.V9)
+	delete(good.Templates[0].Config, "ide2")
+	at(t, good, func(s *site) {
 		first := printed(s.examine(shop))
 		for _, role := range []string{"--roles seedd-ci-pve-seedd-on-pool-shop ", "--roles seedd-SDN.Use "} {
 			if !strings.Contains(first, role) {
