@@ -51,14 +51,17 @@ func TestSeedsReachEachNodesOwnStorage(t *testing.T) {
 
 func TestATeardownOutlivesWorkersThatNeverStart(t *testing.T) {
 	simulate(t, load(t, "busy-workers-lose-tasks"), func(w *world) {
-		w.up("name: web, count: 30, nodes: pve1, template: debian-12-local, seed_storage: local")
-		before := len(w.sim.Requests())
-		w.down()
-		if !slices.ContainsFunc(w.sim.Requests()[before:], func(r pvesim.Request) bool {
-			return r.Reason == "got no worker upid - start worker failed"
-		}) {
-			w.Error("no worker failed to start, so the scenario tested nothing")
+		noWorker := func(r pvesim.Request) bool { return r.Reason == "got no worker upid - start worker failed" }
+		// The order of requests within an instant is the scheduler's, so one teardown in ten misses the race.
+		for range 20 {
+			w.up("name: web, count: 30, nodes: pve1, template: debian-12-local, seed_storage: local")
+			before := len(w.sim.Requests())
+			w.down()
+			if slices.ContainsFunc(w.sim.Requests()[before:], noWorker) {
+				return
+			}
 		}
+		w.Error("no worker failed to start, so the scenario tested nothing")
 	})
 }
 
