@@ -34,14 +34,15 @@ type crowd struct {
 // visit is a pass inside one lock's gate.
 type visit struct {
 	*Pass
-	rivals int // at the lock when it entered, itself included
+	rivals int // at the lock when it entered or had its turn, itself included
 	step
 }
 
 func newCrowd(polled bool) *crowd {
-	c := &crowd{width: 1, patience: 2, sinceTimeout: 2, allowed: usualWait, most: math.MaxInt}
+	c := &crowd{width: 2, patience: 2, sinceTimeout: 2, allowed: usualWait, most: math.MaxInt}
 	if polled {
-		c.pacer = &pacer{kinds: map[string]*pace{}}
+		// Here two that meet cost a second.
+		c.width, c.pacer = 1, &pacer{kinds: map[string]*pace{}}
 	}
 	return c
 }
@@ -104,14 +105,22 @@ func (c *crowd) saw(p *Pass, newlyServed bool) {
 	if p.served && p.waited == 0 {
 		c.pacer.stillRuns(p)
 	}
-	// One that has met nobody says nothing about how long it holds the lock, and one that waited may wait again.
-	if newlyServed {
-		c.resize(len(c.inside) > 1 && p.waited == 0)
+	if !newlyServed {
+		return
 	}
+	// Latecomers may have been served first, so they share its wait.
+	v := c.inside[c.index(p)]
+	v.rivals = max(v.rivals, c.atLock())
+	// One that has met nobody says nothing about how long it holds the lock, and one that waited may wait again.
+	c.resize(len(c.inside) > 1 && p.waited == 0)
+}
+
+func (c *crowd) index(p *Pass) int {
+	return slices.IndexFunc(c.inside, func(v *visit) bool { return v.Pass == p })
 }
 
 func (c *crowd) leave(p *Pass) {
-	i := slices.IndexFunc(c.inside, func(v *visit) bool { return v.Pass == p })
+	i := c.index(p)
 	switch p.ending {
 	case succeeded:
 		// A quick call between tasks that wait is no sign of room.

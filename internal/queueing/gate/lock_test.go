@@ -31,7 +31,7 @@ func wantRoom(t *testing.T, set *gate.Set, want int) {
 }
 
 func TestALocksGateWidensWhileNobodyWaitsThere(t *testing.T) {
-	for clones, want := range map[int]int{0: 1, 1: 1, 2: 2, 5: 5, 40: 12} {
+	for clones, want := range map[int]int{0: 2, 1: 2, 2: 3, 5: 6, 40: 12} {
 		synctest.Test(t, func(t *testing.T) { wantRoom(t, busy(t, clones), want) })
 	}
 }
@@ -45,6 +45,21 @@ func TestALongWaitNarrowsAGateUntilItIsSeenToHaveBeenAStrangersDoing(t *testing.
 		waiter.Leave(false)
 		for range 12 {
 			enter(t, set, clone(false)).Leave(false)
+		}
+		wantRoom(t, set, 12)
+	})
+}
+
+func TestAWaitInACrowdIsNoSignOfLongTurnsOnceTheCrowdHasGone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		set := busy(t, 12)
+		var crowd []*gate.Pass
+		for range 12 {
+			crowd = append(crowd, enter(t, set, clone(false)))
+		}
+		crowd[0].Saw(true, 3*time.Second)
+		for _, pass := range crowd[1:] {
+			pass.Saw(true, 0)
 		}
 		wantRoom(t, set, 12)
 	})
@@ -90,6 +105,26 @@ func TestWorkThatIsStuckHoldsUpTheRestForAMinuteAtMost(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestBriefWorkFollowsCloselyWhileTheFirstReplyIsLate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const clones, took = 50, 100 * time.Millisecond
+		var set gate.Set
+		var all sync.WaitGroup
+		defer enter(t, &set, clone(true)).Abandon()
+		began := time.Now()
+		for range clones {
+			all.Go(func() {
+				defer enter(t, &set, clone(true)).Leave(false)
+				<-time.After(took)
+			})
+		}
+		all.Wait()
+		if limit := clones * took * 3 / 4; time.Since(began) > limit {
+			t.Errorf("they took %s, want at most %s", time.Since(began), limit)
+		}
+	})
 }
 
 // The lock here is polled: whoever finds it taken sleeps for a second.

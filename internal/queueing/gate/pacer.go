@@ -84,7 +84,8 @@ func (p *pacer) full(inside []*visit) bool {
 			p.kinds[v.ahead.kind].lengthen(v.ahead.headStart, v.undisturbed)
 		}
 		// A sleeper that woke to a taken lock would sleep again, and one that took it would put the next to sleep.
-		keepClear = keepClear || (v.age()-v.age().Round(retryDelay)).Abs() < v.headStart
+		margin := min(v.headStart, p.kinds[v.kind].headStart)
+		keepClear = keepClear || (v.age()-v.age().Round(retryDelay)).Abs() < margin
 	}
 	return keepClear || sleepers >= mostAsleep
 }
