@@ -35,7 +35,10 @@ func (c *command) applyInTwo(ctx context.Context, p, first *plan.Plan, seeds *sw
 		reserved[step.Name] = !step.Leaves()
 	}
 	rows := c.beginWithout(event.Done, reserved).Apply(ctx, first)
+	warned := map[string][]string{}
 	for i, row := range rows {
+		// The second plan says again whatever of the first still holds.
+		warned[row.Name] = without(row.Warnings, first.Steps[i].Warnings)
 		if first.Steps[i].Leaves() {
 			removed = append(removed, row)
 		} else if row.Error != nil {
@@ -51,6 +54,7 @@ func (c *command) applyInTwo(ctx context.Context, p, first *plan.Plan, seeds *sw
 	result.VMs = c.beginWithout(event.Queued, reserved).Apply(ctx, second)
 	for i, step := range second.Steps {
 		row := &result.VMs[i]
+		row.Warnings = append(row.Warnings, without(warned[row.Name], row.Warnings)...)
 		if _, abandoned := step.Work.(*plan.Remove); abandoned && row.Error == nil {
 			row.Result, row.VMID, row.Node, row.Seed = report.Skipped, 0, "", nil
 			row.Error = report.Errorf(report.DependencyFailed, "%s", step.Reason).Fix("widen the range")
@@ -61,6 +65,10 @@ func (c *command) applyInTwo(ctx context.Context, p, first *plan.Plan, seeds *sw
 	result.VMs = append(result.VMs, removed...)
 	c.sweep(ctx, seeds, &result)
 	return result
+}
+
+func without(texts, unwanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return slices.Contains(unwanted, text) })
 }
 
 // planRest plans anew for the VMs that stay. It may destroy none that the first plan did not name.

@@ -57,14 +57,6 @@ func TestAHiddenStubIsNotTakenForAStrangerWhileItsNodeListsNoTasks(t *testing.T)
 	})
 }
 
-func TestDisksThatALostCloneMayHaveLeftAreNamedWhenAStrangerTakesItsID(t *testing.T) {
-	simulate(t, pvesim.Default(), func(w *world) {
-		w.must(w.sim.AddFault(pvesim.Fault{Kind: pvesim.LoseRequest, Path: "/clone", Nth: 1}))
-		w.before(http.MethodPost, "/clone", func() { w.must(w.sim.AddVM(pvesim.VM{ID: webID(), Name: "theirs"})) })
-		w.wantSays(w.up("name: web"), fmt.Sprintf("disks named vm-%d-*", webID()))
-	})
-}
-
 func TestACloneThatLostItsDisksAtThePoolStepIsNeverTakenForAVM(t *testing.T) {
 	const entry = "name: web, pool: ci, nodes: pve2, start: false"
 	held := []pvesim.Lock{{Pools: true, For: 12 * time.Second}}

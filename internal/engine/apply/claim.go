@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
@@ -33,9 +32,8 @@ func (b *builder) notThere(ctx context.Context, why error) error {
 	if !errors.Is(why, errOther) {
 		return b.clone(ctx)
 	}
-	if b.spoilt == b.ref.VMID {
-		b.warn(fmt.Sprintf("a clone to id %d may have failed, and another guest now has that id: "+
-			"free any disks named vm-%[1]d-* that its config does not list, with pvesm free", b.spoilt))
+	if errors.Is(why, errUnseen) {
+		b.warnOfHiddenClone()
 	}
 	if !b.nextID() {
 		return report.Errorf(report.VMIDTaken, "another guest took id %d, and the manifest allows no other",

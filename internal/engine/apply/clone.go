@@ -52,7 +52,7 @@ func (b *builder) clone(ctx context.Context) error {
 	})
 	copying.Abandon()
 	if err != nil && pve.KindOf(err) != pve.VMExists && (upid != "" || pve.MayHaveRun(err)) {
-		b.spoilt = opts.VMID
+		b.spoilt = append(b.spoilt, opts.VMID)
 	}
 	switch {
 	case err == nil:

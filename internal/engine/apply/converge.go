@@ -30,7 +30,7 @@ type builder struct {
 	unclaimed   bool     // the id was free when last seen, so the clone needs no look first
 	onlyReserve bool     // it ends once the VM has its addresses
 	provided    []string // the kept disks that were seen to exist
-	spoilt      int      // the id of its last clone that may have failed halfway
+	spoilt      []int    // the ids of its clones that may have failed halfway
 	known       progress
 }
 
@@ -64,8 +64,9 @@ func (w *worker) update(ctx context.Context, work *plan.Update) error {
 }
 
 // converge advances the VM, one write a round, until it lacks nothing.
-func (b *builder) converge(ctx context.Context) error {
+func (b *builder) converge(ctx context.Context) (err error) {
 	defer b.stopSeed()
+	defer func() { b.warnOfStrays(ctx, err == nil) }()
 	for rounds := 0; rounds < maxRounds; {
 		done := false
 		err := b.attempt(ctx, func() (err error) {

@@ -2,7 +2,10 @@ package apply
 
 import (
 	"context"
+	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"seedd/internal/engine/observe"
 	"seedd/internal/engine/plan"
@@ -47,13 +50,7 @@ func (b *builder) clearFailedClone(ctx context.Context, vm *observe.VM) (bool, e
 // cloud-init volume, which holds nothing that is not generated, and which would fail every further clone to the id.
 func (b *builder) freeOrphans(ctx context.Context) (freed bool) {
 	node := b.source.Template.Node
-	var orphans []string
-	for _, storage := range b.source.Storages {
-		disks, _ := b.client.Disks(ctx, node, storage, b.ref.VMID)
-		for _, disk := range disks {
-			orphans = append(orphans, disk.ID)
-		}
-	}
+	orphans, _ := b.disksOfID(ctx)
 	if len(orphans) == 0 {
 		return false
 	}
@@ -66,9 +63,62 @@ func (b *builder) freeOrphans(ctx context.Context) (freed bool) {
 			b.freeDisk(ctx, node, volid)
 			freed = true
 		} else {
-			b.warn("disk " + volid + " has this VM's id and belongs to no VM: " +
-				"if a failed clone left it, free it with: pvesm free " + volid)
+			b.warnOfOrphan(volid)
 		}
 	}
 	return freed
+}
+
+// disksOfID returns the disks with the VM's id on the storages that its clone writes to, and whether all answered.
+func (b *builder) disksOfID(ctx context.Context) (volids []string, whole bool) {
+	whole = true
+	for _, storage := range b.source.Storages {
+		disks, err := b.client.Disks(ctx, b.source.Template.Node, storage, b.ref.VMID)
+		whole = whole && err == nil
+		for _, disk := range disks {
+			volids = append(volids, disk.ID)
+		}
+	}
+	return volids, whole
+}
+
+// warnOfStrays accounts for every clone that may have failed halfway. The look just after it is not enough: there is
+// none if its reply was lost, and a token that is scoped to a pool sees an id's disks only once its VM is there.
+func (b *builder) warnOfStrays(ctx context.Context, made bool) {
+	// A linked clone is the same disk with or without its base in the name.
+	listed := func(volid string) bool {
+		same := func(d pve.Drive) bool { return diskName(d.Volume) == diskName(volid) }
+		return slices.ContainsFunc(b.last.Drives(), same)
+	}
+	for _, id := range slices.Compact(b.spoilt) {
+		if made && id == b.ref.VMID {
+			if volids, whole := b.disksOfID(ctx); whole {
+				for _, volid := range slices.DeleteFunc(volids, listed) {
+					b.warnOfOrphan(volid)
+				}
+				continue
+			}
+		}
+		b.warn(fmt.Sprintf("a clone to id %d may have failed halfway: "+
+			"free any disks named vm-%[1]d-* that it left and no VM's config lists, with pvesm free", id))
+	}
+}
+
+func diskName(volid string) string {
+	storage, name, _ := strings.Cut(volid, ":")
+	return storage + ":" + path.Base(name)
+}
+
+func (b *builder) warnOfOrphan(volid string) {
+	b.warn("disk " + volid + " has this VM's id and belongs to no VM: " +
+		"if a failed clone left it, free it with: pvesm free " + volid)
+}
+
+// warnOfHiddenClone is for a hidden guest that no dead task explains, since a list of tasks can lack one.
+func (b *builder) warnOfHiddenClone() {
+	if id := b.ref.VMID; slices.Contains(b.spoilt, id) {
+		b.warn(fmt.Sprintf("VM %d is hidden from the token, and a failed clone may have left it: "+
+			"only if qm config %[1]d shows the name %s, then %s",
+			id, b.source.Name(b.step.Stack, b.step.Name), plan.UnlockHint(b.source.Template.Node, id, true)))
+	}
 }
